@@ -1,0 +1,1 @@
+"""An expert-system shell: rules under Bayesian odds or certainty factors."""

@@ -1,0 +1,102 @@
+"""The one root error, and diagnostics that point into a file."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+
+class ExpertShellError(Exception):
+    """Anything a user can put right. `help` says how."""
+
+    def __init__(self, message: str, help: str = "") -> None:
+        super().__init__(message, help)
+        self.message = message
+        self.help = help
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.help}" if self.help else self.message
+
+
+class Source:
+    """A file's text, under the name that messages give it."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+
+
+class Span(NamedTuple):
+    """A stretch of a source, in characters."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return bisect_right(self.source.line_starts, self.start)
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.line_starts[self.line - 1] + 1
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    span: Span
+    message: str
+    help: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.span}: {self.message}" + (f" ({self.help})" if self.help else "")
+
+
+class FaultyFileError(ExpertShellError):
+    """Every fault found in a file and the files that it includes, in reading order."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = sorted(
+            dict.fromkeys(diagnostics), key=lambda fault: (fault.span.source.name, fault.span.start)
+        )
+        super().__init__("\n".join(map(str, self.diagnostics)))
+
+
+def listing(words: Iterable[str], last: str = "and", most: int = 8) -> str:
+    """`a, b and c`, cut short when there are many."""
+    items = list(words)
+    if len(items) > most + 1:
+        items[most:] = [f"{len(items) - most} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def did_you_mean(word: str, candidates: Iterable[str], likeness: float = 0.6) -> str:
+    """A hint with the nearest candidates, or nothing when none is near."""
+    spellings = {candidate.casefold(): candidate for candidate in candidates}
+    typed = word.casefold()[:200]
+    nearest = (
+        get_close_matches(typed, spellings, 3, likeness)
+        or [key for key in spellings if len(typed) > 2 and typed in key][:3]
+    )
+    return f"did you mean {listing((f'`{spellings[key]}`' for key in nearest), 'or')}?" if nearest else ""

@@ -1,0 +1,137 @@
+"""YAML as people write it: every scalar stays text, and every item knows its place in the file."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import yaml
+
+from expertshell.errors import (
+    Diagnostic,
+    ExpertShellError,
+    FaultyFileError,
+    Source,
+    Span,
+    did_you_mean,
+    listing,
+)
+
+MAX_DEPTH = 50
+# An alias counts as all that it stands for, so that a few lines cannot stand for billions of items.
+MAX_ALIASED_ITEMS = 1_000_000
+
+
+class Item(NamedTuple):
+    span: Span
+    value: "str | list[Item] | list[tuple[Item, Item]]"
+    is_map: bool = False
+    size: int = 1
+
+    def fault(self, message: str, help: str = "") -> FaultyFileError:
+        return FaultyFileError([Diagnostic("format", self.span, message, help)])
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Report an error that has no place of its own at this item."""
+        try:
+            yield
+        except FaultyFileError:
+            raise
+        except ExpertShellError as error:
+            raise self.fault(error.message, error.help) from None
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            raise self.fault("expected a single value here, not a list or a map")
+        return self.value
+
+    @property
+    def items(self) -> "list[Item]":
+        if self.is_map or (isinstance(self.value, str) and self.value):
+            raise self.fault("expected a list here", "start each entry with `- `, or write `[a, b]`")
+        return list[Any](self.value)
+
+    @property
+    def pairs(self) -> "list[tuple[Item, Item]]":
+        if not self.is_map and self.value:
+            raise self.fault("expected a map here", "write `name: value`, with a space after the colon")
+        return list[Any](self.value)
+
+    def fields(self, allowed: Collection[str]) -> "dict[str, Item]":
+        """A map whose keys are keywords, in any letter case."""
+        fields = {}
+        for key, value in self.pairs:
+            name = key.text.lower()
+            if name not in allowed or name in fields:
+                hint = did_you_mean(name, set(allowed) - {name}) or f"the keys here are {listing(allowed)}"
+                raise key.fault(f"`{key.text[:60]}` is not expected here", hint)
+            fields[name] = value
+        return fields
+
+
+def parse_document(source: Source) -> Item:
+    def place(mark: Any) -> int:
+        return min(
+            source.line_starts[min(mark.line, len(source.lines) - 1)] + int(mark.column), len(source.text)
+        )
+
+    anchors: dict[str, Item] = {}
+    open_items: list[tuple[Any, list[Item]]] = [(None, [])]
+    aliased = 0
+    try:
+        for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
+            item = Item(Span(source, place(event.start_mark), place(event.end_mark)), "")
+            if isinstance(event, yaml.CollectionStartEvent):
+                open_items.append((event, []))
+                if len(open_items) > MAX_DEPTH:
+                    raise item.fault(f"this is nested more than {MAX_DEPTH} deep")
+                continue
+            if isinstance(event, yaml.CollectionEndEvent):
+                event, members = open_items.pop()
+                span = item.span._replace(start=place(event.start_mark))
+                item = _collection(span, members, isinstance(event, yaml.MappingStartEvent))
+            elif isinstance(event, yaml.ScalarEvent):
+                item = Item(item.span, event.value)
+            elif isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise item.fault(
+                        f"there is no anchor `&{event.anchor}` above", "put text that starts with * in quotes"
+                    )
+                aliased += anchors[event.anchor].size
+                if aliased > MAX_ALIASED_ITEMS:
+                    raise item.fault(f"the aliases stand for more than {MAX_ALIASED_ITEMS:,} items")
+                item = anchors[event.anchor]
+            else:
+                continue
+            if event.anchor:
+                anchors[event.anchor] = item
+            open_items[-1][1].append(item)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        start = (
+            place(mark)
+            if mark
+            else len(source.text.encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
+        )
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+        hint = "indent with spaces, keep entries in line, and quote text that holds `: ` or a bracket"
+        raise Item(Span(source, start, start + 1), "").fault(
+            f"this is not valid YAML: {problem}", hint
+        ) from None
+    first, *others = open_items[0][1] or [Item(Span(source, 0, 0), "")]
+    if extra := [document for document in others if document.value]:
+        raise extra[0].fault("this file holds a second document", "remove the `---` line above it")
+    return first
+
+
+def _collection(span: Span, members: list[Item], is_map: bool) -> Item:
+    size = 1 + sum(member.size for member in members)
+    if not is_map:
+        return Item(span, members, False, size)
+    seen = set()
+    for key in members[::2]:
+        if key.text in seen:
+            raise key.fault(f"`{key.text}` is given twice", "keep one")
+        seen.add(key.text)
+    return Item(span, list(zip(members[::2], members[1::2], strict=True)), True, size)

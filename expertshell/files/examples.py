@@ -1,0 +1,38 @@
+"""The shipped examples, found by name."""
+
+import os
+from pathlib import Path
+
+from expertshell.errors import ExpertShellError, did_you_mean
+from expertshell.files.text import STDIN
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the examples inside the package; a checkout has them beside it.
+FOLDER = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKAGE.parent / "rulebases"
+
+RULES = ".rules"
+DIALOG = ".dialog.yaml"
+
+
+def shipped(suffix: str) -> dict[str, Path]:
+    return dict(sorted((path.name.removesuffix(suffix), path) for path in FOLDER.glob(f"*{suffix}")))
+
+
+def locate(name: str, suffix: str, beside: Path | None = None) -> Path:
+    """The user's file of that name, with or without its suffix; failing that, the shipped example."""
+    if name == str(STDIN) and beside is None:
+        return STDIN
+    hint = (
+        "`examples` lists what is shipped" if beside is None else f"it was looked for in {beside.absolute()}"
+    )
+    beside = beside or Path()
+    path = beside / os.path.expanduser(name)  # noqa: PTH111  (Path.expanduser raises on an unknown user)
+    for candidate in (path, Path(f"{path}{suffix}")):
+        if os.path.exists(candidate) and not candidate.is_dir():  # noqa: PTH110  (nor does this raise)
+            return candidate
+    examples = shipped(suffix)
+    if name.casefold() in examples:
+        return examples[name.casefold()]
+    nearby = [file.name for file in beside.glob(f"*{suffix}")]
+    hint = did_you_mean(name, [*examples, *nearby]) or hint
+    raise ExpertShellError(f"there is no file or example named `{name}`", hint)

@@ -1,0 +1,57 @@
+"""Numbers as people type them."""
+
+import math
+import re
+
+from expertshell.errors import ExpertShellError
+
+UNSIGNED = r"(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+SIGNED = rf"[-+−–]?{UNSIGNED}"
+
+_NUMBER = re.compile(SIGNED)
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_MINUS = str.maketrans("−–", "--")
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def parse_number(text: str) -> float:
+    """A finite number with a decimal point or a decimal comma."""
+    if not is_number(text):
+        raise ExpertShellError(f"`{text}` is not a number")
+    text = text.translate(_MINUS)
+    if _THOUSANDS.fullmatch(text):
+        whole, fraction = text.replace(",", ""), f"{float(text.replace(',', '.')):g}"
+        raise ExpertShellError(
+            f"`{text}` could mean {whole} or {fraction}", f"write `{whole}` or `{fraction}`"
+        )
+    number = float(text.replace(",", "."))
+    if not math.isfinite(number):
+        raise ExpertShellError(f"`{text}` is too large")
+    return number
+
+
+def exact(number: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(number).removesuffix(".0")
+
+
+def short(number: float) -> str:
+    """Four decimals at most, but four digits of what is tiny; for showing, never for storing."""
+    if abs(number) >= 1e9 or 0 < abs(number) < 0.01:
+        return f"{number:.4g}"
+    return f"{number + 0.0:.4f}".rstrip("0").removesuffix(".")
+
+
+def figure(belief: float | None, places: int = 4) -> str:
+    """A belief, with more decimals where these would pass it off as impossible or certain."""
+    if belief is None or math.isnan(belief):
+        return "conflict"
+    gap = min(abs(belief), 1 - abs(belief))
+    if 1e-12 < gap < 0.01:
+        places = max(places, places // 4 + 1 - math.floor(math.log10(gap)) + (places > 2))
+        if places > 8:
+            return f"{belief:.1e}" if abs(belief) < 0.5 else f"{math.trunc(belief * 1e6) / 1e6:.6f}"
+    return f"{round(belief, 12) + 0.0:.{places}f}"

@@ -1,0 +1,104 @@
+"""Checks on tables that need the whole rule base, and the grouping of a table's rows into findings."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from expertshell.errors import listing
+from expertshell.language.faults import Faults
+from expertshell.language.reads import reads_of
+from expertshell.language.rulebase import Origin, Read, RuleBase
+from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Word, first_word
+from expertshell.language.tables import SUM_TOLERANCE
+from expertshell.language.unparse import expression_text
+
+
+class Finding(NamedTuple):
+    """One variable of a `hypotheses` table: conditions that exclude each other, with P(each | column)."""
+
+    conditions: tuple[Expression, ...]
+    likelihoods: tuple[tuple[float, ...], ...]
+    exhaustive: bool  # one of the conditions must hold
+
+    @property
+    def reads(self) -> list[Read]:
+        return [read for condition in self.conditions for read in reads_of(condition)]
+
+    @property
+    def remainder(self) -> tuple[float, ...]:
+        """P(none of the conditions | column)."""
+        return tuple(
+            max(0.0, round(1 - math.fsum(column), 15)) for column in zip(*self.likelihoods, strict=True)
+        )
+
+
+def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
+    groups: dict[str | int, list[tuple[Expression, tuple[float, ...]]]] = defaultdict(list)
+    for number, (condition, likelihoods) in enumerate(table.rows):
+        variable = base.variables.get(condition.name.key) if isinstance(condition, Is) else None
+        # The values that rules give a name are independent, so they are not one variable.
+        exclusive = (
+            variable
+            and variable.kind is not Kind.ANY_OF
+            and not (variable.choices and variable.question is None and variable.origin is Origin.RULES)
+        )
+        groups[variable.key if variable and exclusive else number].append((condition, likelihoods))
+    findings = []
+    for key, rows in groups.items():
+        values = len(base.variables[key].choices) or 2 if isinstance(key, str) else 0
+        conditions, shares = zip(*rows, strict=True)
+        findings.append(Finding(conditions, shares, len(rows) == values))
+    return findings
+
+
+def check_tables(base: RuleBase, faults: Faults) -> None:
+    for table in base.tables:
+        seen = set()
+        for condition, _ in table.rows:
+            if (text := expression_text(condition).casefold()) in seen:
+                faults.add(
+                    "duplicate", table.span, first_word(condition), "this row is given twice", "keep one"
+                )
+            seen.add(text)
+        for finding in findings_of(table, base):
+            name = first_word(finding.conditions[-1])
+            for column, shares in zip(table.columns, zip(*finding.likelihoods, strict=True), strict=True):
+                if sum(shares) > 1 + SUM_TOLERANCE:
+                    message = f"the rows on `{name.text}` add up to {sum(shares):g} under `{column.text}`"
+                    faults.add(
+                        "table", table.span, name, message, "they exclude each other, so 1 is the most"
+                    )
+                    break
+    for decision in base.decisions:
+        _check_outcomes(decision, base, faults)
+
+
+def _check_outcomes(decision: Decision, base: RuleBase, faults: Faults) -> None:
+    facts = []
+    for outcome in filter(None, decision.outcomes):
+        name, value = outcome if isinstance(outcome, Is) else (first_word(outcome), None)
+        variable = base.variables.get(name.key)
+        if (
+            variable is None
+            or not isinstance(outcome, Is | Word)
+            or not variable.has(variable.fact(value)[0])
+        ):
+            return
+        facts.append(fact := variable.fact(value)[0])
+        if fact not in base.priors:
+            message = f"`{base.label(fact)}` has no prior, so it has no probability to weigh by"
+            faults.add("prior", decision.span, name, message, f"write `prior {base.label(fact)} = …`")
+            return
+    rests = decision.outcomes.count(None)
+    if rests == 1 and len(facts) <= 1:
+        return
+    hint = "head the columns with the values of one `hypotheses` table, or with one belief and `otherwise`"
+    variable = base.variables[facts[0][0]] if facts else None
+    distinct = rests <= 1 and len(set(facts)) == len(facts)
+    if distinct and variable and variable.origin is Origin.TABLE and all(map(variable.facts.count, facts)):
+        if rests or len(facts) == len(variable.facts):
+            return
+        missing = listing(f"`{base.label(fact)}`" for fact in variable.facts if fact not in facts)
+        hint = f"add {missing}, or a column `otherwise`"
+    message = f"the columns of `{decision.name.text}` must exclude each other and cover every case"
+    faults.add("table", decision.span, decision.name, message, hint)

@@ -1,0 +1,147 @@
+"""Reads a rule file with its includes, and puts the checked rule base together."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from expertshell.errors import ExpertShellError, Source
+from expertshell.files.examples import RULES, locate
+from expertshell.files.text import read_source
+from expertshell.language.answers import parse_answer
+from expertshell.language.faults import Faults
+from expertshell.language.findings import check_tables
+from expertshell.language.names import Names, use_of
+from expertshell.language.parser import parse
+from expertshell.language.priors import check_weights, gather_priors, implied_calculus
+from expertshell.language.rulebase import Fact, Origin, Read, Recipe, RuleBase, Variable, Way
+from expertshell.language.syntax import (
+    Advice,
+    Decision,
+    Goal,
+    Hypotheses,
+    Include,
+    Let,
+    Rule,
+    Setting,
+    Statement,
+    Strategy,
+)
+
+DEFAULT_THRESHOLD = 0.2
+MAX_INCLUDE_DEPTH = 50
+
+Wanted = TypeVar("Wanted")
+
+
+class _Includer:
+    """Lays out the statements of a file and its includes. A file that is included twice counts once."""
+
+    def __init__(self, faults: Faults) -> None:
+        self.faults = faults
+        self.statements: list[Statement] = []
+        self.files: list[Path] = []
+        self._open: list[Path] = []
+
+    def add_file(self, path: Path) -> dict[str, Any]:
+        real = path.resolve()
+        if real in self._open:
+            chain = " → ".join(file.name for file in [*self._open[self._open.index(real) :], real])
+            raise ExpertShellError(f"these files include each other: {chain}", "remove one `include`")
+        if len(self._open) > MAX_INCLUDE_DEPTH:
+            raise ExpertShellError(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
+        if real in self.files:
+            return {}
+        source = read_source(path)
+        self.files.append(real)
+        self._open.append(real)
+        settings = self.add(source, path.parent)
+        self._open.pop()
+        return settings
+
+    def add(self, source: Source, folder: Path) -> dict[str, Any]:
+        """Add a source's statements, and return its settings laid over those of its includes."""
+        included: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for statement in parse(source, self.faults):
+            if isinstance(statement, Include):
+                try:
+                    included |= self.add_file(locate(statement.file.text, RULES, folder))
+                except ExpertShellError as error:
+                    self.faults.add("include", statement.span, statement.file, error.message, error.help)
+                    self.faults.incomplete = True
+            elif not isinstance(statement, Setting):
+                self.statements.append(statement)
+            elif own.setdefault(statement.name, statement.value) != statement.value:
+                message = f"`{statement.name}` is already set to `{own[statement.name]}`"
+                self.faults.add("duplicate", statement.span, None, message, "keep one")
+        return included | own
+
+
+def read_rulebase(recipe: Recipe, faults: Faults) -> RuleBase:
+    """The rule base as far as it can be made out. It is sound only if no fault was added."""
+    includer = _Includer(faults)
+    settings = includer.add_file(recipe.path) if recipe.path else {}
+    settings |= includer.add(Source("<typed>", recipe.typed), Path())
+    statements = includer.statements
+
+    def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
+        return tuple(statement for statement in statements if isinstance(statement, kind))
+
+    names = Names(statements, faults)
+    base = RuleBase(
+        recipe=recipe,
+        files=tuple(includer.files),
+        title=settings.get("title", ""),
+        calculus=recipe.options.calculus or settings.get("calculus") or implied_calculus(statements),
+        strategy=recipe.options.questions or settings.get("questions", Strategy.NEEDED),
+        threshold=settings.get("threshold", DEFAULT_THRESHOLD),
+        enough=recipe.options.enough or settings.get("enough"),
+        variables=names.variables,
+        goals=_declared_goals(every(Goal), names) or _implied_goals(statements, names),
+        priors=gather_priors(statements, names, faults),
+        advice=_advice(every(Advice), names),
+        rules=every(Rule),
+        reads=tuple(
+            reads for each, reads in zip(statements, names.reads, strict=True) if isinstance(each, Rule)
+        ),
+        lets=every(Let),
+        tables=every(Hypotheses),
+        decisions=every(Decision),
+    )
+    check_weights(base, faults)
+    check_tables(base, faults)
+    for variable in base.questions.values():
+        if variable.question and variable.question.default:
+            with faults.catching("unknown-choice", variable.question.span, variable.question.default):
+                parse_answer(variable, variable.question.default.text)
+    return base
+
+
+def _declared_goals(goals: tuple[Goal, ...], names: Names) -> tuple[Variable, ...]:
+    named = [names.check(goal.span, Read(Way.KNOWN, name)) for goal in goals for name in goal.names]
+    decisions = [variable for variable in names.variables.values() if variable.origin is Origin.DECISION]
+    return tuple({goal.key: goal for goal in [*named, *decisions] if goal}.values()) if goals else ()
+
+
+def _implied_goals(statements: list[Statement], names: Names) -> tuple[Variable, ...]:
+    """What nothing reads on behalf of another name. A belief that only a decision weighs stays a goal."""
+    read: set[str] = set()
+    for statement, reads in zip(statements, names.reads, strict=True):
+        keys = {
+            use.name.key for use in reads if use.way is not Way.BELIEF or not isinstance(statement, Decision)
+        }
+        if isinstance(statement, Rule):
+            keys -= {each.name.key for branch in statement.branches for each in branch.conclusions}
+        read |= keys
+    drawn = [variable for variable in names.variables.values() if variable.origin is not Origin.ANSWER]
+    goals = [variable for variable in drawn if variable.key not in read or variable.origin is Origin.DECISION]
+    return tuple(sorted(goals or drawn, key=lambda goal: (goal.origin is Origin.DECISION, goal.key)))
+
+
+def _advice(statements: tuple[Advice, ...], names: Names) -> dict[tuple[Fact, bool], list[str]]:
+    advice = defaultdict(list)
+    for span, about, text in statements:
+        if variable := names.check(span, use_of(about)):
+            fact, denied = variable.fact(about.value)
+            advice[fact, denied != about.negated].append(text)
+    return dict(advice)

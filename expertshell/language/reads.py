@@ -1,0 +1,182 @@
+"""Type-checks expressions, and lists the names that they read."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from expertshell.errors import Source, Span
+from expertshell.files.numbers import parse_number
+from expertshell.language.faults import Faults
+from expertshell.language.rulebase import Read, Way
+from expertshell.language.syntax import (
+    Call,
+    Comparison,
+    Decision,
+    Expression,
+    Hypotheses,
+    Is,
+    Junction,
+    Known,
+    Let,
+    Not,
+    Question,
+    Rule,
+    Statement,
+    Word,
+    first_word,
+)
+from expertshell.language.unparse import expression_text
+
+# The fewest and the most arguments of each function.
+FUNCTIONS = {
+    **dict.fromkeys(("abs", "sqrt", "log", "exp", "belief"), (1, 1)),
+    "round": (1, 2),
+    "min": (2, 1000),
+    "max": (2, 1000),
+}
+
+
+class Suspect(NamedTuple):
+    """A bare word where a value of `name` may have been meant: `sex = male`, `colour is red or blue`."""
+
+    span: Span
+    name: Word
+    word: Word
+    operator: str
+
+
+class Reader:
+    def __init__(self, faults: Faults) -> None:
+        self.faults = faults
+        self.suspects: list[Suspect] = []
+        # Names of which some condition wants two values at once.
+        self.joined: set[str] = set()
+        self._span = Span(Source("", ""), 0, 0)
+        self._reads: list[Read] = []
+
+    def reads(self, statement: Statement) -> list[Read]:
+        self._span, self._reads = statement.span, []
+        match statement:
+            case Rule():
+                for condition, conclusions in statement.branches:
+                    if condition is not None:
+                        self._condition(condition)
+                    for conclusion in conclusions:
+                        if conclusion.formula is not None:
+                            self._equation(conclusion.name, conclusion.formula, "=")
+                            self._number(conclusion.formula)
+            case Question() if statement.guard is not None:
+                self._condition(statement.guard)
+            case Let():
+                self._number(statement.formula)
+            case Hypotheses():
+                for condition, _ in statement.rows:
+                    self._condition(condition)
+            case Decision():
+                for outcome in filter(None, statement.outcomes):
+                    self._belief(outcome)
+                for _, utilities in statement.actions:
+                    for utility in utilities:
+                        self._number(utility)
+        return self._reads
+
+    def reads_in(self, expression: Expression, numeric: bool) -> list[Read]:
+        self._reads = []
+        (self._number if numeric else self._condition)(expression)
+        return self._reads
+
+    def _fault(self, expression: Expression, message: str, help: str) -> None:
+        text = expression_text(expression)[:60]
+        self.faults.add("type", self._span, first_word(expression), f"`{text}` {message}", help)
+
+    def _condition(self, expression: Expression) -> None:
+        if isinstance(expression, Is):
+            self._reads.append(Read(Way.CERTAINTY, expression.name, expression.value))
+        elif isinstance(expression, Junction):
+            self._junction(expression)
+        elif isinstance(expression, Word) and expression.type != "NUMBER":
+            self._reads.append(Read(Way.CERTAINTY, expression))
+        elif isinstance(expression, Not):
+            self._condition(expression.operand)
+        elif isinstance(expression, Known):
+            self._reads.append(Read(Way.KNOWN, expression.name))
+        elif isinstance(expression, Comparison):
+            if expression.operator.key in ("=", "!="):
+                self._equation(expression.left, expression.right, expression.operator.key)
+            self._number(expression.left)
+            self._number(expression.right)
+        else:
+            self._fault(expression, "is a number, not a condition", "compare it, as in `… > 0.5`")
+
+    def _junction(self, junction: Junction) -> None:
+        wanted: dict[str, str] = {}
+        for operand in junction.operands:
+            self._condition(operand)
+            if junction.operator == "and" and isinstance(operand, Is):
+                name, value = operand
+                if wanted.setdefault(name.key, value.key) != value.key:
+                    self.joined.add(name.key)
+        tested = None
+        for before, operand in pairwise(junction.operands):
+            while isinstance(before, Junction | Not):
+                before = before.operand if isinstance(before, Not) else before.operands[-1]
+            tested = before.name if isinstance(before, Is) else tested if isinstance(before, Word) else None
+            while isinstance(operand, Junction):
+                operand = operand.operands[0]
+            if tested and isinstance(operand, Word) and junction.operator != "unless":
+                self.suspects.append(Suspect(self._span, tested, operand, junction.operator))
+
+    def _equation(self, left: Expression, right: Expression, operator: str) -> None:
+        if isinstance(left, Word) and isinstance(right, Word) and "NUMBER" not in (left.type, right.type):
+            self.suspects.append(Suspect(self._span, left, right, operator))
+
+    def _number(self, expression: Expression) -> None:
+        match expression:
+            case Word("NUMBER", text):
+                with self.faults.catching("number", self._span, expression):
+                    parse_number(text)
+            case Word():
+                self._reads.append(Read(Way.NUMBER, expression))
+            case Call(function, arguments):
+                if function.type != "NAME" or self._check_call(function, len(arguments)):
+                    for argument in arguments:
+                        (self._belief if function.key == "belief" else self._number)(argument)
+            case _:
+                self._fault(
+                    expression, "is a condition, not a number", "`belief(…)` gives a belief as a number"
+                )
+
+    def _check_call(self, function: Word, count: int) -> bool:
+        if function.key not in FUNCTIONS:
+            hint = (
+                self.faults.suggest(function.text, FUNCTIONS) or f"the functions are {', '.join(FUNCTIONS)}"
+            )
+            self.faults.add(
+                "unknown-name", self._span, function, f"there is no function `{function.text}`", hint
+            )
+            return False
+        fewest, most = FUNCTIONS[function.key]
+        if not fewest <= count <= most:
+            wanted = "one argument" if most == 1 else f"{fewest} to {most} arguments"
+            message = f"`{function.key}` takes {wanted}, not {count}"
+            self.faults.add("type", self._span, function, message, "a number here has a decimal point: `2.5`")
+        return fewest <= count <= most
+
+    def _belief(self, expression: Expression) -> None:
+        if isinstance(expression, Is):
+            self._reads.append(Read(Way.BELIEF, expression.name, expression.value))
+        elif isinstance(expression, Word) and expression.type != "NUMBER":
+            self._reads.append(Read(Way.BELIEF, expression))
+        else:
+            self._fault(
+                expression, "has no belief of its own", "name one conclusion, as in `tomorrow is rain`"
+            )
+
+
+def reads_of(expression: Expression, *, numeric: bool = False) -> list[Read]:
+    """What a condition or a formula that has already been checked reads."""
+    return Reader(Faults()).reads_in(expression, numeric)
+
+
+def belief_reads(decision: Decision) -> list[Read]:
+    """The beliefs that a decision weighs."""
+    return [read for read in Reader(Faults()).reads(decision) if read.way is Way.BELIEF]

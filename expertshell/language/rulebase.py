@@ -1,0 +1,153 @@
+"""A checked rule base: its statements, and what each name in them stands for."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.language.settings import Options
+from expertshell.language.syntax import (
+    Calculus,
+    Decision,
+    Enough,
+    Hypotheses,
+    Kind,
+    Let,
+    Question,
+    Rule,
+    Strategy,
+    Word,
+    key_of,
+)
+
+# The keys of a name and of one of its values. A yes/no name or a number has the one value "".
+Fact: TypeAlias = tuple[str, str]
+
+TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
+SOMETHING_ELSE = "something else"
+
+
+class Origin(Enum):
+    """What gives a name its value, apart from an answer."""
+
+    ANSWER = auto()
+    RULES = auto()
+    LET = auto()
+    TABLE = auto()
+    DECISION = auto()
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    key: str
+    kind: Kind
+    origin: Origin
+    choices: dict[str, str] = field(default_factory=dict)
+    question: Question | None = None
+
+    @cached_property
+    def facts(self) -> tuple[Fact, ...]:
+        return tuple((self.key, value) for value in self.choices or [""])
+
+    def has(self, fact: Fact) -> bool:
+        return fact[1] in self.choices if self.choices else not fact[1]
+
+    def fact(self, value: Word | None) -> tuple[Fact, bool]:
+        """The fact that `name is value` speaks of, and whether it denies it, as `fever is no` does."""
+        if value is None:
+            return (self.key, ""), False
+        if self.kind is Kind.YES_NO:
+            return (self.key, ""), not TRUTH_VALUES.get(value.key, True)
+        return (self.key, value.key), False
+
+
+class Way(Enum):
+    """How an expression reads a name."""
+
+    CERTAINTY = auto()
+    BELIEF = auto()
+    KNOWN = auto()
+    NUMBER = auto()
+
+
+class Read(NamedTuple):
+    way: Way
+    name: Word
+    value: Word | None = None
+
+
+class Recipe(NamedTuple):
+    """What a rule base is loaded from: a file, statements typed on top of it, and overriding settings."""
+
+    path: Path | None = None
+    typed: str = ""
+    options: Options = Options()
+
+
+@dataclass(frozen=True)
+class RuleBase:
+    recipe: Recipe
+    files: tuple[Path, ...]
+    title: str
+    calculus: Calculus
+    strategy: Strategy
+    threshold: float
+    enough: Enough | None
+    variables: dict[str, Variable]
+    goals: tuple[Variable, ...]
+    priors: dict[Fact, float]
+    advice: dict[tuple[Fact, bool], list[str]]  # by fact, and whether it is for the fact's denial
+    rules: tuple[Rule, ...]
+    reads: tuple[list[Read], ...]  # of each rule
+    lets: tuple[Let, ...]
+    tables: tuple[Hypotheses, ...]
+    decisions: tuple[Decision, ...]
+
+    @property
+    def name(self) -> str:
+        return self.recipe.path.stem if self.recipe.path else "typed rules"
+
+    @cached_property
+    def questions(self) -> dict[str, Variable]:
+        return {key: variable for key, variable in self.variables.items() if variable.question}
+
+    def label(self, fact: Fact) -> str:
+        variable = self.variables[fact[0]]
+        return f"{variable.name} is {variable.choices[fact[1]]}" if fact[1] else variable.name
+
+    def probability_prior(self, fact: Fact) -> float | None:
+        """The prior of a fact whose belief is a probability; None if its belief is a certainty."""
+        origin = self.variables[fact[0]].origin
+        if origin is Origin.TABLE or (origin is Origin.RULES and self.calculus is Calculus.BAYES):
+            return self.priors.get(fact)
+        return None
+
+    def variable(self, name: str) -> Variable:
+        """The variable that a user names."""
+        key = key_of(name)
+        if found := self.variables.get(key) or self.variables.get(key.strip('"“”')):
+            return found
+        names = [variable.name for variable in self.variables.values()]
+        hint = did_you_mean(name, names) or f"the names are {listing(names)}"
+        raise ExpertShellError(f"nothing in {self.name} is named `{name.strip()}`", hint)
+
+    def facts_named(self, text: str) -> tuple[Fact, ...]:
+        """The facts that a user means by `name is value`, by a name alone or by a value alone."""
+        key = key_of(text.replace('"', ""))
+        if key in self.variables:
+            return self.variables[key].facts
+        facts = [fact for variable in self.variables.values() for fact in variable.facts]
+        found = [fact for fact in facts if key in (" is ".join(fact), "=".join(fact))]
+        found = found or [fact for fact in facts if key == fact[1]]
+        if concluded := [fact for fact in found if self.variables[fact[0]].origin is not Origin.ANSWER]:
+            return tuple(concluded)
+        if found:
+            return tuple(found)
+        names = [variable.name for variable in self.variables.values()]
+        values = {value: fact for fact in facts if (value := fact[1])}
+        hint = did_you_mean(text, map(self.label, facts) if " is " in key else [*names, *values])
+        goals = listing(f"`{goal.name}`" for goal in self.goals)
+        raise ExpertShellError(f"nothing in {self.name} is named `{text}`", hint or f"its goals are {goals}")

@@ -1,0 +1,170 @@
+"""Turns one statement's parse tree into its rule object, with the checks that need no other statement."""
+
+import re
+from typing import Any
+
+from lark import Tree
+
+from expertshell.errors import ExpertShellError, Span
+from expertshell.files.numbers import parse_number
+from expertshell.language import settings, tables
+from expertshell.language.faults import Faults
+from expertshell.language.syntax import (
+    Advice,
+    Branch,
+    Conclusion,
+    Goal,
+    Include,
+    Kind,
+    Let,
+    Prior,
+    Question,
+    Rule,
+    Setting,
+    Statement,
+    Weights,
+    Word,
+    first_word,
+)
+from expertshell.language.weights import WeightError, check_prior, parse_weights
+
+_NO_WEIGHTS = Weights()
+_SWALLOWED_CLAUSE = re.compile(r" (uncertain$|default |when )")
+
+
+class Drafter:
+    def __init__(self, span: Span, faults: Faults) -> None:
+        self.span = span
+        self.faults = faults
+
+    def draft(self, tree: Tree[Any]) -> Statement | None:
+        span, parts = self.span, list[Any](tree.children)
+        match tree.data:
+            case "rule":
+                label, *branches, because = parts
+                built = tuple([self._branch(branch) for branch in branches if branch is not None])
+                return Rule(span, label.text if label else "", built, because or "")
+            case "question":
+                return self._question(parts[0], parts[1], [clause.children for clause in parts[2:]])
+            case "setting":
+                with self.faults.catching("setting", span, parts[1]):
+                    return Setting(span, parts[0].key, settings.PARSERS[parts[0].key](parts[1].text))
+                return None
+            case "prior":
+                with self.faults.catching("weight", span, first_word(parts[2])):
+                    prior = tables.constant(parts[2])
+                    check_prior(prior)
+                    return Prior(span, parts[0]._replace(weights=Weights(prior=prior)))
+                return None
+            case "include":
+                return Include(span, parts[0])
+            case "goal":
+                return Goal(span, tuple(parts))
+            case "let":
+                return Let(span, parts[0], parts[2])
+            case "advice":
+                return Advice(span, parts[0], parts[1])
+        build = tables.hypotheses if tree.data == "hypotheses" else tables.decision
+        return build(span, parts[0], [row.children for row in parts[1:]], self.faults)
+
+    def _branch(self, tree: Tree[Any]) -> Branch:
+        parts = list[Any](tree.children)
+        condition = parts.pop(0) if tree.data == "branch" else None
+        shared = [part for part in parts if isinstance(part, Word)]
+        del parts[: len(shared)]
+        before = len(self.faults.found)
+        conclusions = tuple([self._conclusion(part, shared) for part in parts])
+        if len(conclusions) > 1 and len(self.faults.found) == before:
+            self._check_all_weighted([each for each in conclusions if each.formula is None])
+        return Branch(condition, conclusions)
+
+    def _conclusion(self, part: Any, shared: list[Word]) -> Conclusion:
+        blocks = shared.copy()
+        while isinstance(part, Tree):
+            blocks.append(part.children[1])
+            part = part.children[0]
+        weights = _NO_WEIGHTS
+        for block in blocks:
+            weights = self._merged(weights, block)
+        if part.formula is not None and blocks:
+            hint = "give `name = …` a rule of its own, without weights"
+            self.faults.add("weight", self.span, blocks[0], "a number takes no weights", hint)
+            weights = _NO_WEIGHTS
+        return Conclusion(part.name, part.value, part.negated, weights, part.formula)
+
+    def _merged(self, weights: Weights, block: Word) -> Weights:
+        try:
+            more = parse_weights(block.text)
+        except WeightError as error:
+            place = block._replace(start=block.start + error.start, end=block.start + error.end)
+            self.faults.add("weight", self.span, place, error.message, error.help)
+            return weights
+        if weights is _NO_WEIGHTS:
+            return more
+        for name, old, new in zip(("LS", "LN", "cf", "prior"), weights, more, strict=True):
+            if old is not None and new is not None:
+                hint = "give it after the condition or after the conclusion, not both"
+                self.faults.add("weight", self.span, block, f"{name} is given twice", hint)
+        return Weights(*(new if old is None else old for old, new in zip(weights, more, strict=True)))
+
+    def _check_all_weighted(self, conclusions: list[Conclusion]) -> None:
+        bare = [each for each in conclusions if not each.weights.weighted]
+        if bare and len(bare) < len(conclusions):
+            self.faults.add(
+                "weight",
+                self.span,
+                bare[0].name,
+                "this conclusion has no weight, but another of the same rule has",
+                "give each its own, or put one weight before `then` for them all",
+            )
+
+    def _question(self, name: Word, text: str, clauses: list[list[Any]]) -> Question:
+        fields: dict[str, Any] = {}
+        for keyword, *rest in clauses:
+            given = self._clause(keyword, rest)
+            if twice := given.keys() & fields.keys():
+                what = "type" if "kind" in twice else f"`{keyword.type.lower()}`"
+                self.faults.add(
+                    "duplicate", self.span, keyword, f"this question has a second {what}", "keep one"
+                )
+            else:
+                fields |= given
+        return Question(self.span, name, text, **fields)
+
+    def _clause(self, keyword: Word, rest: list[Any]) -> dict[str, Any]:
+        match keyword.type:
+            case "CHOICES":
+                self._check_choices(rest)
+                return {"kind": Kind(keyword.key), "choices": tuple(rest)}
+            case "YES_NO":
+                return {"kind": Kind.YES_NO}
+            case "NUMERIC":
+                return {"kind": Kind.NUMBER, "limits": self._limits(keyword)}
+            case "UNCERTAIN":
+                return {"uncertain": True}
+            case "HELP":
+                return {"help": rest[0]}
+            case "WHEN":
+                return {"guard": rest[0]}
+        return {"default": keyword}
+
+    def _limits(self, keyword: Word) -> tuple[float, float] | None:
+        if ends := keyword.text.split()[2::2]:
+            with self.faults.catching("range", self.span, keyword):
+                low, high = map(parse_number, ends)
+                if low > high:
+                    raise ExpertShellError("this range is empty", f"write `from {ends[1]} to {ends[0]}`")
+                return low, high
+        return None
+
+    def _check_choices(self, choices: list[Word]) -> None:
+        tables.check_distinct(choices, self.span, self.faults)
+        last = choices[-1]
+        if last.type == "NAME" and (clause := _SWALLOWED_CLAUSE.search(last.key)):
+            self.faults.add(
+                "ambiguous",
+                self.span,
+                last,
+                f"`{last.text}` would be read as one choice",
+                f"start a new line with `{clause[1].strip()}`, or put the choice in quotes",
+            )

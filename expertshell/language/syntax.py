@@ -1,0 +1,212 @@
+"""Rule objects: what a file says, frozen, with its place in the file."""
+
+import unicodedata
+from enum import StrEnum
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias
+
+from expertshell.errors import Span
+
+_SAME = str.maketrans({"’": "'", "‘": "'", "–": "-", "‑": "-", "\u00ad": None, "\u200b": None})
+
+
+@lru_cache(maxsize=1 << 16)
+def key_of(text: str) -> str:
+    """What two spellings of one name have in common."""
+    return " ".join(unicodedata.normalize("NFC", text.translate(_SAME).casefold()).split())
+
+
+class Calculus(StrEnum):
+    BAYES = "bayes"
+    CERTAINTY = "certainty"
+
+
+class Strategy(StrEnum):
+    NEEDED = "needed"
+    ALL = "all"
+    BEST = "best"
+
+
+Enough: TypeAlias = float | Literal["settled"]
+
+
+class Kind(StrEnum):
+    YES_NO = "yes/no"
+    ONE_OF = "one of"
+    ANY_OF = "any of"
+    NUMBER = "number"
+
+
+class Word(NamedTuple):
+    """A token, and the leaf of every expression: a name of any length, a quoted text or a number."""
+
+    type: str
+    text: str
+    key: str
+    start: int
+    end: int
+
+
+class Is(NamedTuple):
+    name: Word
+    value: Word
+
+
+class Known(NamedTuple):
+    name: Word
+
+
+class Not(NamedTuple):
+    operand: "Expression"
+
+
+class Junction(NamedTuple):
+    operator: Literal["and", "or", "unless"]
+    operands: tuple["Expression", ...]
+
+
+class Comparison(NamedTuple):
+    operator: Word
+    left: "Expression"
+    right: "Expression"
+
+
+class Call(NamedTuple):
+    """An arithmetic operator or a function."""
+
+    function: Word
+    arguments: tuple["Expression", ...]
+
+
+Expression: TypeAlias = Word | Is | Known | Not | Junction | Comparison | Call
+
+
+def parts_of(expression: Expression) -> tuple[Expression, ...]:
+    match expression:
+        case Not(operand):
+            return (operand,)
+        case Junction(_, parts) | Call(_, parts):
+            return parts
+        case Comparison(_, left, right):
+            return (left, right)
+    return ()
+
+
+def first_word(expression: Expression) -> Word:
+    while parts := parts_of(expression):
+        expression = parts[0]
+    assert isinstance(expression, Word | Is | Known)
+    return expression if isinstance(expression, Word) else expression.name
+
+
+class Weights(NamedTuple):
+    ls: float | None = None
+    ln: float | None = None
+    cf: float | None = None
+    prior: float | None = None
+
+    @property
+    def has_ratio(self) -> bool:
+        return self.ls is not None or self.ln is not None
+
+    @property
+    def weighted(self) -> bool:
+        return self.cf is not None or self.has_ratio
+
+
+class Conclusion(NamedTuple):
+    """`name`, `name is value`, either of them negated, or `name = formula`."""
+
+    name: Word
+    value: Word | None = None
+    negated: bool = False
+    weights: Weights = Weights()
+    formula: Expression | None = None
+
+
+class Branch(NamedTuple):
+    """`if … then …`, `else if … then …`, or a bare `else …`, which has no condition."""
+
+    condition: Expression | None
+    conclusions: tuple[Conclusion, ...]
+
+
+class Rule(NamedTuple):
+    span: Span
+    label: str
+    branches: tuple[Branch, ...]
+    because: str
+
+    @property
+    def title(self) -> str:
+        return f"rule {self.label}" if self.label else f"rule at line {self.span.line}"
+
+
+class Question(NamedTuple):
+    span: Span
+    name: Word
+    text: str
+    kind: Kind = Kind.YES_NO
+    choices: tuple[Word, ...] = ()
+    limits: tuple[float, float] | None = None
+    uncertain: bool = False
+    help: str = ""
+    guard: Expression | None = None
+    default: Word | None = None
+
+
+class Setting(NamedTuple):
+    span: Span
+    name: str
+    value: str | float
+
+
+class Include(NamedTuple):
+    span: Span
+    file: Word
+
+
+class Goal(NamedTuple):
+    span: Span
+    names: tuple[Word, ...]
+
+
+class Prior(NamedTuple):
+    span: Span
+    about: Conclusion
+
+
+class Advice(NamedTuple):
+    span: Span
+    about: Conclusion
+    text: str
+
+
+class Let(NamedTuple):
+    span: Span
+    name: Word
+    formula: Expression
+
+
+class Hypotheses(NamedTuple):
+    """Columns that exclude each other; each row is a condition with P(row | column)."""
+
+    span: Span
+    name: Word
+    columns: tuple[Word, ...]
+    priors: tuple[float, ...]
+    rows: tuple[tuple[Expression, tuple[float, ...]], ...]
+
+
+class Decision(NamedTuple):
+    """Each action's utility in each outcome. The outcome None is whatever the others leave."""
+
+    span: Span
+    name: Word
+    outcomes: tuple[Expression | None, ...]
+    actions: tuple[tuple[Word, tuple[Expression, ...]], ...]
+
+
+Statement: TypeAlias = (
+    Rule | Question | Setting | Include | Goal | Prior | Advice | Let | Hypotheses | Decision
+)
