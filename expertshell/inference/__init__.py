@@ -1,0 +1,1 @@
+"""Rule objects and answers to beliefs: the network and the calculi."""

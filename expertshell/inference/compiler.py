@@ -1,0 +1,226 @@
+"""Wires each name to its answer, its default and the effects that bear on it."""
+
+import math
+from collections import defaultdict
+from functools import reduce
+
+from expertshell.errors import ExpertShellError
+from expertshell.inference import operations as op
+from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.effects import Effect, Mode, rule_effects, table_effects
+from expertshell.inference.expressions import Clause, Expressions, slots_of
+from expertshell.inference.graph import Graph
+from expertshell.inference.steps import Node
+from expertshell.language.answers import UNKNOWN, Answer, parse_answer
+from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
+from expertshell.language.syntax import Decision, Hypotheses, Kind, Rule, first_word
+
+
+class Wiring:
+    """A rule base as a graph, and which of its rows holds what."""
+
+    def __init__(self, base: RuleBase) -> None:
+        self.base = base
+        self.graph = graph = Graph()
+        self._expressions = expressions = Expressions(base, graph)
+        self.value = expressions.value
+        self.patient = expressions.patient
+        self.belief: dict[Fact, int] = {}  # NaN in a conflict
+        self.inputs: dict[str, tuple[int, ...]] = {}
+        self.askable: dict[str, int] = {}
+        self.guards: dict[str, Clause] = {}
+        self.defaults: dict[str, list[int]] = defaultdict(list)
+        self.assigned: dict[Fact, int] = {}  # the least number that a rule gives
+        self.utilities: dict[str, list[int]] = {}
+        self.early_belief: dict[Fact, int] = {}
+
+        self.effects = rule_effects(expressions)
+        for table in base.tables:
+            self.effects += table_effects(expressions, table)
+        self.effects_on: dict[Fact, list[Effect]] = defaultdict(list)
+        for effect in self.effects:
+            self.effects_on[effect.fact].append(effect)
+        for variable in base.variables.values():
+            if variable.origin in (Origin.ANSWER, Origin.RULES):
+                self._wire(variable)
+        for let in base.lets:
+            if (fact := (let.name.key, "")) in self.value:
+                self._publish(fact, graph.new(op.SAME, expressions.number(let.formula)))
+        for table in base.tables:
+            self._wire_table(table)
+        for decision in base.decisions:
+            self._wire_decision(decision)
+        self._wire_beliefs()
+
+    def _wire(self, variable: Variable) -> None:
+        slots = slots_of(variable)
+        question = variable.question
+        if question and variable.origin is Origin.ANSWER and not question.guard and not question.default:
+            self._wire_inputs(variable, [self.value[slot] for slot in slots])
+            self.belief.update((slot, self.value[slot]) for slot in slots)
+            return
+        drawn = early = None
+        if variable.origin is Origin.RULES:
+            drawn = early = [self._combine(variable, slot, self.effects_on[slot]) for slot in slots]
+            if any(effect.late for slot in slots for effect in self.effects_on[slot]):
+                early = [
+                    self._combine(variable, slot, [each for each in self.effects_on[slot] if not each.late])
+                    for slot in slots
+                ]
+        if question:
+            self._wire_question(variable, early)
+            answered = self._answered(variable, drawn)
+            drawn, early = answered, answered if early is drawn else self._answered(variable, early)
+        assert drawn and early
+        for slot, final_row, early_row in zip(slots, drawn, early, strict=True):
+            self._publish(slot, final_row)
+            self.early_belief[slot] = early_row
+            if slot in self._expressions.early:
+                self.graph.nodes[self._expressions.early[slot]] = self._reading(slot, early_row)
+
+    def _publish(self, fact: Fact, belief: int) -> None:
+        self.belief[fact] = belief
+        self.graph.nodes[self.value[fact]] = self._reading(fact, belief)
+
+    def _reading(self, fact: Fact, belief: int) -> Node:
+        """How conditions see a belief."""
+        if self.base.variables[fact[0]].kind is Kind.NUMBER:
+            return Node(op.SAME, (belief,))
+        prior = self.base.probability_prior(fact)
+        return Node(op.READ, (belief,)) if prior is None else Node(op.SHIFT, (belief,), (prior,))
+
+    def _combine(self, variable: Variable, fact: Fact, effects: list[Effect]) -> int:
+        graph, expressions = self.graph, self._expressions
+        if variable.kind is Kind.NUMBER:
+            rows = [effect.row for effect in effects] or [expressions.missing]
+            self.assigned.setdefault(fact, least := graph.add(op.LEAST, *rows))
+            return graph.new(op.AGREED, least, graph.add(op.GREATEST, *rows))
+        if effects and effects[0].mode is Mode.DEFINITION:
+            return graph.new(op.MAXIMUM, *(effect.row for effect in effects))
+        # Adding in an order of their own keeps even the last bit independent of the file's order.
+        ordered = sorted(effects, key=_canonical)
+        total = graph.add(op.TOTAL, *(effect.row for effect in ordered)) if effects else expressions.zero
+        prior = self.base.probability_prior(fact)
+        return (
+            graph.new(op.CERTAINTY, total)
+            if prior is None
+            else graph.new(op.PROBABILITY, total, parameters=(prior,))
+        )
+
+    def _wire_inputs(self, variable: Variable, rows: list[int]) -> None:
+        self.inputs[variable.key] = tuple(rows)
+        if variable.kind is Kind.NUMBER:
+            self.graph.blank[rows[0]] = math.nan
+
+    def _wire_question(self, variable: Variable, drawn: list[int] | None) -> None:
+        assert variable.question
+        graph, expressions = self.graph, self._expressions
+        self._wire_inputs(variable, [graph.new() for _ in slots_of(variable)])
+        conditions = []
+        if variable.question.guard:
+            self.guards[variable.key] = expressions.condition(variable.question.guard)
+            conditions.append(expressions.above(self.guards[variable.key].row))
+        if drawn:
+            conditions.append(graph.add(op.NOT, self._concluded(variable, drawn)))
+        if conditions:
+            self.askable[variable.key] = graph.add(op.MINIMUM, *conditions)
+
+    def _concluded(self, variable: Variable, drawn: list[int]) -> int:
+        readings = [self._reading(slot, row) for slot, row in zip(slots_of(variable), drawn, strict=True)]
+        rows = [
+            self.graph.add(each.operation or op.SAME, *each.operands, parameters=each.parameters)
+            for each in readings
+        ]
+        return self._expressions.known(variable, rows, self._expressions.level)
+
+    def _answered(self, variable: Variable, drawn: list[int] | None) -> list[int]:
+        """The beliefs of a question: its answer, or else what its rules give, or else its default."""
+        graph, slots = self.graph, slots_of(variable)
+        stated = self._guarded(variable, list(self.inputs[variable.key]))
+        rest = drawn
+        if default := _default(variable).values:
+            rows = [graph.new(op.SAME, graph.constant(value)) for value in default]
+            graph.blank.update(dict.fromkeys(rows, math.nan) if variable.kind is Kind.NUMBER else {})
+            self.defaults[variable.key] += rows
+            rest = self._as_beliefs(slots, self._guarded(variable, rows))
+            if drawn:
+                rest = self._choose(self._concluded(variable, drawn), drawn, rest)
+        if rest is None:
+            return stated
+        return self._choose(
+            self._expressions.known(variable, stated, 0.0), self._as_beliefs(slots, stated), rest
+        )
+
+    def _guarded(self, variable: Variable, rows: list[int]) -> list[int]:
+        expressions = self._expressions
+        if variable.key not in self.guards:
+            return rows
+        false = expressions.above(self.graph.add(op.NOT, self.guards[variable.key].row), ROUNDING)
+        unknown = expressions.missing if variable.kind is Kind.NUMBER else expressions.zero
+        return self._choose(false, [unknown] * len(rows), rows)
+
+    def _choose(self, test: int, then: list[int], otherwise: list[int]) -> list[int]:
+        return [self.graph.add(op.CHOOSE, test, *pair) for pair in zip(then, otherwise, strict=True)]
+
+    def _as_beliefs(self, slots: tuple[Fact, ...], certainties: list[int]) -> list[int]:
+        priors = map(self.base.probability_prior, slots)
+        return [
+            row if prior is None else self.graph.add(op.UNSHIFT, row, parameters=(prior,))
+            for row, prior in zip(certainties, priors, strict=True)
+        ]
+
+    def _wire_table(self, table: Hypotheses) -> None:
+        graph, posterior = self.graph, op.posterior()
+        facts = [(table.name.key, column.key) for column in table.columns]
+        totals = [
+            graph.add(op.TOTAL, *[effect.row for effect in self.effects_on[fact]] or [self._expressions.zero])
+            for fact in facts
+        ]
+        greatest = graph.add(op.GREATEST, *totals)
+        for fact, total, prior in zip(facts, totals, table.priors, strict=True):
+            if fact in self.value:
+                self._publish(fact, graph.new(posterior, total, greatest, parameters=(prior,)))
+
+    def _wire_decision(self, decision: Decision) -> None:
+        expressions = self._expressions
+        arithmetic = expressions.arithmetic
+        utilities = []
+        for _, cells in decision.actions:
+            columns = list(zip(decision.outcomes, map(expressions.number, cells), strict=True))
+            # Measured from the last column, each probability appears once, which keeps the bounds tight.
+            *others, (_, rest) = sorted(columns, key=lambda column: column[0] is None)
+            gains = [
+                arithmetic("*", expressions.belief(outcome, True), arithmetic("-", utility, rest))
+                for outcome, utility in others
+                if outcome is not None
+            ]
+            utilities.append(reduce(lambda total, gain: arithmetic("+", total, gain), gains, rest))
+        self.utilities[decision.name.key] = utilities
+        best = reduce(lambda left, right: arithmetic("max", left, right), utilities)
+        for (action, _), utility in zip(decision.actions, utilities, strict=True):
+            if (fact := (decision.name.key, action.key)) in self.value:
+                self._publish(fact, self.graph.add(op.COMPARISONS[">="], utility, best))
+
+    def _wire_beliefs(self) -> None:
+        for (fact, early, probable), row in self._expressions.believed.items():
+            belief = (self.early_belief if early else self.belief).get(fact, self._expressions.missing)
+            if probable and self.base.probability_prior(fact) is None:
+                belief = self.graph.add(op.UNSHIFT, belief, parameters=(self.base.priors[fact],))
+            self.graph.define(row, op.AS_NUMBER, belief, parameters=(0.0 if probable else -1.0,))
+
+
+def _canonical(effect: Effect) -> tuple[tuple[float, ...], str]:
+    assert isinstance(effect.origin, Rule) and effect.origin.branches[0].condition
+    source, _, end = effect.origin.span
+    return effect.factors, source.text[first_word(effect.origin.branches[0].condition).start : end]
+
+
+def _default(variable: Variable) -> Answer:
+    try:
+        return (
+            parse_answer(variable, variable.question.default.text)
+            if variable.question and variable.question.default
+            else UNKNOWN
+        )
+    except ExpertShellError:  # the loader has reported it
+        return UNKNOWN

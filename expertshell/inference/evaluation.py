@@ -1,0 +1,153 @@
+"""What one evaluated case says: beliefs, numbers, decisions, conflicts and each goal's leader."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from expertshell.inference.calculi import ROUNDING, Array
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.network import Answers, Network
+from expertshell.inference.steps import Mask
+from expertshell.language.rulebase import Fact, Origin, Variable
+from expertshell.language.syntax import Kind
+
+
+class Conflict(NamedTuple):
+    conclusion: str
+    rules: list[str]
+
+
+class Verdict(NamedTuple):
+    """A value that leads its goal. `denied` marks the lone value of a goal that is held to be false."""
+
+    fact: Fact
+    denied: bool
+    belief: float
+    believed: bool
+    advice: list[str]
+
+
+def doubt_band(network: Network, fact: Fact) -> tuple[float, float]:
+    """A belief above this range is believed, and one below it disbelieved."""
+    if network.base.probability_prior(fact) is not None:
+        return 0.5 - ROUNDING, 0.5 + ROUNDING
+    return -network.base.threshold - ROUNDING, network.base.threshold + ROUNDING
+
+
+def standing_rows(network: Network, goal: Variable) -> list[int]:
+    """The rows by which a goal's values are ranked."""
+    return network.wiring.utilities.get(goal.key) or [network.wiring.belief[fact] for fact in goal.facts]
+
+
+def lead_floor(network: Network, goal: Variable) -> float:
+    """What a value must exceed to lead a goal that has several."""
+    certainties = any(network.base.probability_prior(fact) is None for fact in goal.facts)
+    return ROUNDING if certainties and goal.origin is not Origin.DECISION else -math.inf
+
+
+def leaders(network: Network, goal: Variable, values: Array) -> Mask:
+    """Which values lead the goal, in each case. A goal with a lone value has two rows: it, and its denial."""
+    standing = values[standing_rows(network, goal)]
+    if len(goal.facts) == 1 and goal.origin is not Origin.DECISION:
+        low, high = doubt_band(network, goal.facts[0])
+        return np.concatenate([standing > high, standing < low])
+    top = standing.max(axis=0) if goal.origin is Origin.DECISION else np.fmax.reduce(standing, axis=0)
+    leading: Mask = (standing >= top - 1e-12 * np.abs(top)) & (standing > lead_floor(network, goal))
+    return leading
+
+
+class Evaluation:
+    def __init__(self, network: Network, values: Array) -> None:
+        self.network = network
+        self.values = values
+
+    def belief(self, fact: Fact) -> float | None:
+        """A fact's belief, or a name's number; None for a conflict or a missing number."""
+        return self.at(self.network.wiring.belief[fact])
+
+    def at(self, row: int) -> float | None:
+        value = float(self.values[row])
+        return None if math.isnan(value) else value + 0.0
+
+    @property
+    def beliefs(self) -> dict[str, float | None]:
+        numbers = self.values.take(self.network.belief_rows) + 0.0  # never −0
+        beliefs = dict(zip(self.network.conclusions, numbers.tolist(), strict=True))
+        if math.isnan(numbers.sum()):
+            return {label: None if math.isnan(belief) else belief for label, belief in beliefs.items()}
+        return beliefs
+
+    @property
+    def results(self) -> dict[str, float | str | None]:
+        """The computed numbers and the decisions."""
+        results: dict[str, float | str | None] = {}
+        for key, variable in sorted(self.network.base.variables.items()):
+            if variable.origin is Origin.DECISION:
+                chosen = [variable.choices[verdict.fact[1]] for verdict in self.verdicts(variable)]
+                results[variable.name] = chosen[0] if chosen else None
+            elif variable.kind is Kind.NUMBER and variable.origin is not Origin.ANSWER:
+                results[variable.name] = self.belief((key, ""))
+        return results
+
+    @property
+    def utilities(self) -> dict[str, dict[str, float | None]]:
+        variables = self.network.base.variables
+        return {
+            variables[key].name: dict(zip(variables[key].choices.values(), map(self.at, rows), strict=True))
+            for key, rows in self.network.wiring.utilities.items()
+        }
+
+    def in_conflict(self, fact: Fact) -> bool:
+        wiring = self.network.wiring
+        if self.network.base.variables[fact[0]].kind is Kind.NUMBER:
+            return (
+                fact in wiring.assigned
+                and self.belief(fact) is None
+                and self.at(wiring.assigned[fact]) is not None
+            )
+        return self.belief(fact) is None
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        base, wiring = self.network.base, self.network.wiring
+        found: dict[str, set[str]] = {}
+        for fact in sorted(filter(self.in_conflict, wiring.effects_on)):
+            table = base.variables[fact[0]].origin is Origin.TABLE
+            culprits = found.setdefault(base.variables[fact[0]].name if table else base.label(fact), set())
+            culprits.update(self._culprit(effect) for effect in wiring.effects_on[fact])
+        return [
+            Conflict(label, sorted(rules - {""}, key=lambda rule: (len(rule), rule)))
+            for label, rules in found.items()
+        ]
+
+    def _culprit(self, effect: Effect) -> str:
+        value = self.values[effect.row]
+        if not (math.isfinite(value) if effect.mode is Mode.NUMBER else math.isinf(value)):
+            return ""
+        return (
+            f"the row on {effect.reads[0].name.text}"
+            if effect.mode is Mode.TABLE and effect.reads
+            else effect.title
+        )
+
+    def verdicts(self, goal: Variable) -> list[Verdict]:
+        """The goal's leader; several if they tie, and none while nothing stands out."""
+        if goal.kind is Kind.NUMBER:
+            return []
+        rows = standing_rows(self.network, goal)
+        verdicts = []
+        for index in np.flatnonzero(leaders(self.network, goal, self.values)):
+            denied, place = divmod(int(index), len(rows))
+            fact, belief = goal.facts[place], float(self.values[rows[place]]) + 0.0
+            believed = (
+                bool(denied) or goal.origin is Origin.DECISION or belief > doubt_band(self.network, fact)[1]
+            )
+            advice = self.network.base.advice.get((fact, bool(denied)), []) if believed else []
+            verdicts.append(Verdict(fact, bool(denied), belief, believed, advice))
+        return verdicts
+
+
+def evaluate(network: Network, answers: Answers) -> Evaluation:
+    """The final result: whatever has no answer is unknown."""
+    return Evaluation(network, network.run(network.encode(answers)))

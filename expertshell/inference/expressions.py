@@ -1,0 +1,166 @@
+"""Compiles conditions and arithmetic into nodes."""
+
+import math
+from collections.abc import Container, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from expertshell.files.numbers import is_number
+from expertshell.inference import operations as op
+from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.graph import Graph
+from expertshell.language.answers import choices_of
+from expertshell.language.reads import FUNCTIONS
+from expertshell.language.rulebase import Fact, RuleBase, Variable
+from expertshell.language.syntax import (
+    Calculus,
+    Call,
+    Comparison,
+    Expression,
+    Is,
+    Junction,
+    Kind,
+    Known,
+    Not,
+    Word,
+)
+
+
+class Clause(NamedTuple):
+    """A condition or a part of one, with the row that holds its certainty."""
+
+    expression: Expression
+    row: int
+    parts: tuple["Clause", ...] = ()
+
+
+def slots_of(variable: Variable) -> tuple[Fact, ...]:
+    """The facts that an answer has a value for."""
+    if variable.kind is Kind.ANY_OF:
+        return tuple((variable.key, choice) for choice in choices_of(variable))
+    return variable.facts
+
+
+class Expressions:
+    """What has been reported as a fault compiles to unknown, so that loops can still be looked for."""
+
+    def __init__(self, base: RuleBase, graph: Graph) -> None:
+        self.base = base
+        self.graph = graph
+        self.level = base.threshold + ROUNDING
+        self.zero = graph.constant(0.0)
+        self.missing = graph.constant(math.nan)
+        # What conditions read: a certainty or a number.
+        self.value = {
+            slot: graph.new() for variable in base.variables.values() for slot in slots_of(variable)
+        }
+        # Rows that are asked for here and defined once all rules are in.
+        self.early: dict[Fact, int] = {}
+        self.believed: dict[tuple[Fact, bool, bool], int] = {}
+        # Tests that a later answer may turn around, rather than just settle.
+        self.patient: set[int] = set()
+        # What the rule at hand concludes, and so sees as its other rules leave it.
+        self.own: Container[Fact] = ()
+
+    def condition(self, expression: Expression) -> Clause:
+        if isinstance(expression, Is):
+            return Clause(expression, self._certainty(*expression))
+        if isinstance(expression, Word):
+            return Clause(expression, self._certainty(expression, None))
+        if isinstance(expression, Junction):
+            return self.junction(expression, tuple([self.condition(part) for part in expression.operands]))
+        if isinstance(expression, Not):
+            return self.negation(self.condition(expression.operand))
+        if isinstance(expression, Comparison):
+            sign, left, right = expression
+            return Clause(
+                expression, self.graph.add(op.COMPARISONS[sign.key], self.number(left), self.number(right))
+            )
+        if isinstance(expression, Known) and (variable := self.base.variables.get(expression.name.key)):
+            slots = slots_of(variable)
+            early = any(slot in self.own for slot in slots)
+            row = self.known(variable, [self._read(slot, early) for slot in slots], self.level)
+            self.patient.add(row)
+            return Clause(expression, row)
+        return Clause(expression, self.zero)
+
+    def negation(self, clause: Clause) -> Clause:
+        return Clause(Not(clause.expression), self.graph.add(op.NOT, clause.row), (clause,))
+
+    def junction(self, junction: Junction, parts: tuple[Clause, ...]) -> Clause:
+        rows = [part.row for part in parts]
+        if junction.operator == "unless":
+            exceptions = [self.above(row) for row in rows[1:]]
+            self.patient.update(exceptions)
+            rows[1:] = [self.graph.add(op.NOT, row) for row in exceptions]
+        return Clause(
+            junction, self.graph.add(op.MAXIMUM if junction.operator == "or" else op.MINIMUM, *rows), parts
+        )
+
+    def above(self, row: int, level: float | None = None) -> int:
+        return self.graph.add(op.ABOVE, row, parameters=(self.level if level is None else level,))
+
+    def known(self, variable: Variable, rows: Sequence[int], level: float) -> int:
+        if variable.kind is Kind.NUMBER:
+            return self.graph.add(op.PRESENT, rows[0])
+        if variable.kind is Kind.YES_NO:
+            rows = [rows[0], self.graph.add(op.NOT, rows[0])]
+        return self.above(self.graph.add(op.MAXIMUM, *rows), level)
+
+    def _read(self, fact: Fact, early: bool) -> int:
+        if early and fact not in self.early:
+            self.early[fact] = self.graph.new()
+        return self.early[fact] if early else self.value[fact]
+
+    def _fact(self, name: Word, value: Word | None) -> tuple[Fact, bool] | None:
+        variable = self.base.variables.get(name.key)
+        found = variable.fact(value) if variable else None
+        return found if found and found[0] in self.value else None
+
+    def _certainty(self, name: Word, value: Word | None) -> int:
+        if (found := self._fact(name, value)) is None:
+            return self.zero
+        fact, denied = found
+        row = self._read(fact, fact in self.own)
+        return self.graph.add(op.NOT, row) if denied else row
+
+    def number(self, expression: Expression) -> int:
+        match expression:
+            case Word("NUMBER", text) if is_number(text):
+                return self.graph.constant(float(text.replace(",", ".")))
+            case Word():
+                return self._certainty(expression, None)
+            case Call(Word(key="belief"), (argument,)):
+                return self.belief(argument, self.base.calculus is Calculus.BAYES)
+            case Call(function, arguments) if function.key in op.ARITHMETIC:
+                rows = [self.number(argument) for argument in arguments]
+                if len(rows) == 1 and function.key in ("-", "round"):
+                    rows = [self.zero, *rows] if function.key == "-" else [*rows, self.zero]
+                if FUNCTIONS.get(function.key) == (1, 1):
+                    return self.arithmetic(function.key, rows[0])
+                return reduce(lambda left, right: self.arithmetic(function.key, left, right), rows)
+        return self.missing
+
+    def arithmetic(self, function: str, *rows: int) -> int:
+        return self.graph.add(op.ARITHMETIC[function], *rows)
+
+    def belief(self, about: Expression, as_probability: bool) -> int:
+        """A belief as a number. `as_probability` turns a certainty into one, where there is a prior."""
+        found = (
+            self._fact(*about)
+            if isinstance(about, Is)
+            else self._fact(about, None)
+            if isinstance(about, Word)
+            else None
+        )
+        if found is None:
+            return self.missing
+        fact, denied = found
+        probable = (as_probability and fact in self.base.priors) or self.base.probability_prior(
+            fact
+        ) is not None
+        key = (fact, fact in self.own, probable)
+        if key not in self.believed:
+            self.believed[key] = self.graph.new()
+        row = self.believed[key]
+        return self.arithmetic("-", self.graph.constant(float(probable)), row) if denied else row

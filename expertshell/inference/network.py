@@ -1,0 +1,196 @@
+"""The one evaluator: a rule base compiled into steps, run on one case or on many."""
+
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from expertshell.errors import FaultyFileError
+from expertshell.inference.calculi import Array, probability_at
+from expertshell.inference.compiler import Wiring
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import slots_of
+from expertshell.inference.loops import resolve_loops
+from expertshell.inference.steps import Bounds, Loop, Mask, Step
+from expertshell.language.answers import Answer
+from expertshell.language.faults import Faults
+from expertshell.language.loader import read_rulebase
+from expertshell.language.priors import check_weights
+from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase
+from expertshell.language.syntax import Calculus, Kind
+
+Answers: TypeAlias = Mapping[str, Answer]
+
+# Cells evaluated at once: a few megabytes, which the processor's caches can mostly hold.
+CHUNK_CELLS = 500_000
+
+
+class Cases(NamedTuple):
+    """A row for each node and, unless this is a single case, a column for each case."""
+
+    values: Array
+    pinned: Mask | None = None
+
+
+class Network:
+    def __init__(self, wiring: Wiring, steps: list[Step], looped: frozenset[int]) -> None:
+        self.base = wiring.base
+        self.wiring = wiring
+        self.steps = steps
+        self.looped = looped
+        self.blank = np.zeros(len(wiring.graph.nodes))
+        self.blank[list(wiring.graph.blank)] = list(wiring.graph.blank.values())
+
+    @cached_property
+    def conclusions(self) -> dict[str, Fact]:
+        """Everything that has a belief, by label, in alphabetical order."""
+        drawn = (Origin.RULES, Origin.TABLE)
+        variables = [
+            each
+            for each in self.base.variables.values()
+            if each.origin in drawn and each.kind is not Kind.NUMBER
+        ]
+        return {
+            self.base.label(fact): fact for fact in sorted(fact for each in variables for fact in each.facts)
+        }
+
+    @cached_property
+    def belief_rows(self) -> np.typing.NDArray[np.intp]:
+        return np.array([self.wiring.belief[fact] for fact in self.conclusions.values()], dtype=np.intp)
+
+    @cached_property
+    def effect_at(self) -> dict[int, Effect]:
+        return {effect.row: effect for effect in self.wiring.effects}
+
+    def effects_beside(self, effect: Effect) -> list[Effect]:
+        """A rule's effect alone, or a finding's effects on all columns, which have consecutive rows."""
+        if effect.mode is not Mode.TABLE:
+            return [effect]
+        facts = self.base.variables[effect.fact[0]].facts
+        first = effect.row - facts.index(effect.fact)
+        return [self.effect_at[row] for row in range(first, first + len(facts))]
+
+    @cached_property
+    def effect_rows(self) -> np.typing.NDArray[np.intp]:
+        """The row of each effect, and below it the row of its condition."""
+        effects = self.wiring.effects
+        return np.array([[each.row for each in effects], [each.clauses[0].row for each in effects]], np.intp)
+
+    @cached_property
+    def step_of(self) -> np.typing.NDArray[np.intp]:
+        """For each row, when it is computed."""
+        order = np.zeros(len(self.blank), np.intp)
+        for number, step in enumerate(self.steps, 1):
+            for inner in step.steps if isinstance(step, Loop) else [step]:
+                order[inner.rows] = number
+        return order
+
+    @property
+    def chunk(self) -> int:
+        """How many cases to evaluate at once."""
+        return max(32, CHUNK_CELLS // len(self.blank))
+
+    def encode(self, answers: Answers) -> Cases:
+        values, inputs = self.blank.copy(), self.wiring.inputs
+        pinned = None
+        rows: list[int] = []
+        numbers: list[float] = []
+        for key, (_, given) in answers.items():
+            if given and key in inputs:
+                rows += inputs[key]
+                numbers += given
+            elif given:
+                pinned = np.zeros(len(values), bool) if pinned is None else pinned
+                for row, belief in self._replaced(key, given):
+                    values[row], pinned[row] = belief, True
+        values[rows] = numbers
+        return Cases(values, pinned)
+
+    def _replaced(self, key: str, given: tuple[float, ...]) -> Iterator[tuple[int, float]]:
+        """The beliefs that an answer sets when it is about a conclusion and not a question."""
+        for fact, value in zip(slots_of(self.base.variables[key]), given, strict=True):
+            prior = self.base.probability_prior(fact)
+            belief = value if prior is None else float(probability_at(value, prior))
+            yield self.wiring.belief[fact], belief
+            yield self.wiring.early_belief.get(fact, self.wiring.belief[fact]), belief
+
+    def vary(self, answers: Answers, changes: Sequence[Answers]) -> Cases:
+        """One case for each set of changes to the same answers."""
+        inputs = self.wiring.inputs
+        if not all(key in inputs for change in changes for key in change):
+            cases = [self.encode({**answers, **change}) for change in changes]
+            pins = [np.zeros(len(self.blank), bool) if case.pinned is None else case.pinned for case in cases]
+            return Cases(np.stack([case.values for case in cases], axis=1), np.stack(pins, axis=1))
+        start, pinned = self.encode(answers)
+        values = np.repeat(start[:, None], len(changes), axis=1)
+        cells = [
+            (row, column, number)
+            for column, change in enumerate(changes)
+            for key, answer in change.items()
+            for row, number in zip(inputs[key], answer.values or self.blank[list(inputs[key])], strict=True)
+        ]
+        if cells:
+            rows, columns, numbers = zip(*cells, strict=True)
+            values[rows, columns] = numbers
+        return Cases(values, None if pinned is None else np.broadcast_to(pinned[:, None], values.shape))
+
+    def run(self, cases: Cases) -> Array:
+        """Fill in every row, in place."""
+        values, pinned = cases
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                step.run(values, pinned)
+        return values
+
+    def bound(self, cases: Cases, open_rows: Mask) -> Bounds:
+        """The lowest and highest value of every row, whatever is answered in the open ones."""
+        reach = np.where(np.isnan(self.blank), np.inf, 1.0)
+        low = np.where(open_rows.T, -reach, cases.values.T).T
+        high = np.where(open_rows.T, reach, cases.values.T).T
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                step.bound(low, high, cases.pinned)
+        return low, high
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading makes many small objects and no garbage; looking for some would take a third of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def load(recipe: Recipe) -> Network:
+    faults = Faults()
+    with _without_collection():
+        return _compile(read_rulebase(recipe, faults), faults)
+
+
+def under(calculus: Calculus, base: RuleBase) -> Network:
+    """The same rules under another calculus. Fails with the weights that they lack for it."""
+    faults = Faults()
+    options = base.recipe.options._replace(calculus=calculus)
+    base = replace(base, calculus=calculus, recipe=base.recipe._replace(options=options))
+    check_weights(base, faults)
+    return _compile(base, faults)
+
+
+def _compile(base: RuleBase, faults: Faults) -> Network:
+    wiring = Wiring(base)
+    steps = wiring.graph.steps()
+    looped = resolve_loops(wiring, faults) if steps is None else frozenset()
+    if faults.found:
+        raise FaultyFileError(faults.found)
+    if steps is None:
+        steps = wiring.graph.steps(wiring.graph.loops())
+    assert steps is not None
+    return Network(wiring, steps, looped)

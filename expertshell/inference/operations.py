@@ -1,0 +1,204 @@
+"""What a node of the network can compute, and how far that may still move."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from expertshell.inference import calculi
+from expertshell.inference.calculi import Array, Numbers
+from expertshell.inference.steps import (
+    Bounds,
+    Elementwise,
+    Likelihood,
+    OpaqueReduction,
+    Operation,
+    Reduction,
+    is_fixed,
+    widened,
+)
+
+_BELIEF, _NEGATION, _EITHER, _BOTH, _OTHER, _WEIGHT, _TOTAL = range(7)
+
+# Numbers this close, for their size, are equal: 0.1 + 0.2 is 0.3.
+_TOLERANCE = 1e-13
+
+
+def _or_unknown(certainty: Array) -> Array:
+    return np.where(np.isnan(certainty), 0.0, certainty)
+
+
+def _shift(probability: Array, prior: Array) -> Array:
+    return _or_unknown(calculi.mb_minus_md(probability, prior))
+
+
+def _clipped(function: Callable[..., Array], lows: list[Array], highs: list[Array], *rest: Array) -> Bounds:
+    return np.maximum(function(*lows, *rest), -1), np.minimum(function(*highs, *rest), 1)
+
+
+def _extremes(function: Callable[..., Array], lows: list[Array], highs: list[Array], *rest: Array) -> Bounds:
+    """Bounds of a weight, which is monotonic on either side of 0."""
+    (low,), (high,) = lows, highs
+    first, middle, last = (function(each, *rest) for each in (low, np.clip(0, low, high), high))
+    return np.minimum(np.minimum(first, middle), last), np.maximum(np.maximum(first, middle), last)
+
+
+def _total_bound(low: Array, high: Array) -> Bounds:
+    return widened(np.isnan(low) != np.isnan(high), low, high)
+
+
+def _above(certainty: Array, level: Array) -> Array:
+    return np.where(certainty > level, 1.0, -1.0)
+
+
+def _define(certainty: Array, level: Array) -> Array:
+    return np.where((certainty > level) | (certainty < 0), certainty, 0.0)
+
+
+def _choose(test: Array, then: Array, otherwise: Array) -> Array:
+    return np.where(test > 0, then, otherwise)
+
+
+def _choose_bound(lows: list[Array], highs: list[Array]) -> Bounds:
+    low = np.where(lows[0] > 0, lows[1], _choose(highs[0], np.minimum(lows[1], lows[2]), lows[2]))
+    high = np.where(lows[0] > 0, highs[1], _choose(highs[0], np.maximum(highs[1], highs[2]), highs[2]))
+    return widened((lows[0] <= 0) & (highs[0] > 0) & (np.isnan(lows[1]) != np.isnan(lows[2])), low, high)
+
+
+READ = Operation(Elementwise, _or_unknown, _BELIEF, partial(_clipped, _or_unknown))
+SHIFT = Operation(Elementwise, _shift, _BELIEF, partial(_clipped, _shift))
+UNSHIFT = Operation(Elementwise, calculi.probability_at, _BELIEF)
+CERTAINTY = Operation(Elementwise, calculi.certainty_of, _BELIEF)
+PROBABILITY = Operation(Elementwise, calculi.probability_of, _BELIEF)
+NOT = Operation(Elementwise, np.negative, _NEGATION, lambda lows, highs: (-highs[0], -lows[0]))
+MAXIMUM = Operation(Reduction, np.maximum, _EITHER)
+MINIMUM = Operation(Reduction, np.minimum, _BOTH)
+ABOVE = Operation(Elementwise, _above, _OTHER)
+CHOOSE = Operation(Elementwise, _choose, _OTHER, _choose_bound)
+DEFINE = Operation(Elementwise, _define, _WEIGHT)
+CERTAINTY_WEIGHT = Operation(
+    Elementwise, calculi.certainty_weight, _WEIGHT, partial(_extremes, calculi.certainty_weight)
+)
+ODDS_WEIGHT = Operation(Elementwise, calculi.odds_weight, _WEIGHT, partial(_extremes, calculi.odds_weight))
+LIKELIHOOD = Operation(Likelihood, None, _WEIGHT)
+TOTAL = Operation(Reduction, np.add, _TOTAL, _total_bound)
+GREATEST = Operation(OpaqueReduction, np.fmax, _TOTAL)
+LEAST = Operation(OpaqueReduction, np.fmin, _TOTAL)
+
+
+def _rivals(joint: Array) -> Array:
+    """For each column, the log of the sum over all other columns."""
+    rivals = np.full_like(joint, -np.inf)
+    rivals[..., 1:] = np.logaddexp.accumulate(joint, axis=-1)[..., :-1]
+    later = np.logaddexp.accumulate(joint[..., ::-1], axis=-1)[..., -2::-1]
+    rivals[..., :-1] = np.logaddexp(rivals[..., :-1], later)
+    return rivals
+
+
+def _posterior_bound(lows: list[Array], highs: list[Array], priors: Array) -> Bounds:
+    least, most = lows[0] + np.log(priors), highs[0] + np.log(priors)
+    may_conflict = np.isneginf(least).all(axis=-1, keepdims=True)
+    low = np.where(may_conflict, 0, 1 / (1 + np.exp(_rivals(most) - least)))
+    high = np.where(may_conflict, 1, 1 / (1 + np.exp(_rivals(least) - most)))
+    settled = is_fixed(lows[1], highs[1]) | np.isneginf(most).all(axis=-1, keepdims=True)
+    value = calculi.posterior(lows[0], lows[0].max(axis=-1, keepdims=True), priors)
+    return np.where(settled, value, low), np.where(settled, value, high)
+
+
+def posterior() -> Operation:
+    """Bayes' rule across a step's nodes. Each table needs its own, so that its columns form one step."""
+    return Operation(Elementwise, calculi.posterior, _BELIEF, _posterior_bound)
+
+
+def _finite(function: Callable[..., Numbers], *operands: Array) -> Array:
+    """Unknown in, unknown out; and what has no finite value, such as 1 / 0, is unknown too."""
+    result = function(*operands)
+    return np.where(reduce(np.logical_and, map(np.isfinite, (result, *operands))), result, np.nan)
+
+
+def _arithmetic_bound(
+    function: Callable[..., Array], by_corners: bool, lows: list[Array], highs: list[Array]
+) -> Bounds:
+    missing = reduce(np.logical_or, map(np.isnan, lows))
+    unsettled = reduce(np.logical_or, map(np.less, lows, highs))
+    corners = [
+        function(*corner) for corner in (product(*zip(lows, highs, strict=True)) if by_corners else [lows])
+    ]
+    low, high = np.minimum.reduce(corners), np.maximum.reduce(corners)
+    return widened(unsettled & ~missing & (np.isnan(low) | (not by_corners)), low, high)
+
+
+def _arithmetic(function: Callable[..., Numbers], by_corners: bool = False) -> Operation:
+    guarded = partial(_finite, function)
+    return Operation(Elementwise, guarded, _OTHER, partial(_arithmetic_bound, guarded, by_corners))
+
+
+def _round(number: Array, places: Array) -> Numbers:
+    """Halves go away from zero, as on paper."""
+    scale = 10.0 ** np.trunc(places)
+    return np.copysign(np.floor(np.abs(number) * scale * (1 + 1e-15) + 0.5), number) / scale
+
+
+def _order(left: Array, right: Array) -> Array:
+    equal = np.abs(left - right) <= _TOLERANCE * np.maximum(np.abs(left), np.abs(right))
+    return np.where(equal, 0.0, np.sign(left - right))
+
+
+def _compare(holds: Any, left: Array, right: Array) -> Array:
+    order = _order(left, right)
+    return np.where(np.isnan(order), 0.0, np.where(holds(order, 0), 1.0, -1.0))
+
+
+def _compare_bound(holds: Any, lows: list[Array], highs: list[Array]) -> Bounds:
+    value = _compare(holds, lows[0], highs[1])
+    same = _order(lows[0], highs[1]) == _order(highs[0], lows[1])
+    settled = np.isnan(lows[0]) | np.isnan(lows[1]) | (same & np.isfinite(lows[0]) & np.isfinite(lows[1]))
+    return np.where(settled, value, -1.0), np.where(settled, value, 1.0)
+
+
+def _present(number: Array) -> Array:
+    return np.where(np.isfinite(number), 1.0, -1.0)
+
+
+def _as_number_bound(lows: list[Array], highs: list[Array], floor: Array) -> Bounds:
+    """A belief that can still go anywhere may also end in a conflict."""
+    return widened((lows[0] <= floor) & (highs[0] >= 1), lows[0], highs[0])
+
+
+ARITHMETIC = {
+    "+": _arithmetic(np.add, True),
+    "-": _arithmetic(np.subtract, True),
+    "*": _arithmetic(np.multiply, True),
+    "min": _arithmetic(np.minimum, True),
+    "max": _arithmetic(np.maximum, True),
+    "sqrt": _arithmetic(np.sqrt, True),
+    "log": _arithmetic(np.log, True),
+    "exp": _arithmetic(np.exp, True),
+    "/": _arithmetic(np.divide),
+    "^": _arithmetic(np.power),
+    "abs": _arithmetic(np.abs),
+    "round": _arithmetic(_round),
+}
+SAME = _arithmetic(np.positive, True)
+AGREED = _arithmetic(lambda least, greatest: np.where(_order(least, greatest) == 0, least, np.nan))
+SIGNS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    "=": np.equal,
+    "!=": np.not_equal,
+    ">=": np.greater_equal,
+    ">": np.greater,
+}
+COMPARISONS = {
+    sign: Operation(Elementwise, partial(_compare, holds), _OTHER, partial(_compare_bound, holds))
+    for sign, holds in SIGNS.items()
+}
+PRESENT = Operation(
+    Elementwise,
+    _present,
+    _OTHER,
+    lambda lows, highs: (_present(lows[0]), np.where(np.isnan(lows[0]), -1.0, 1.0)),
+)
+AS_NUMBER = Operation(Elementwise, lambda belief, floor: belief, _OTHER, _as_number_bound)
