@@ -1,0 +1,1 @@
+"""Which question comes next, explanations and dialog files. Nothing here prints or prompts."""

@@ -1,0 +1,205 @@
+"""The dialog file: one YAML format for recording, saving, resuming, replay and rule tests."""
+
+import os
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from expertshell.consultation.session import Consultation
+from expertshell.errors import ExpertShellError
+from expertshell.files.documents import Item, parse_document
+from expertshell.files.examples import FOLDER, RULES, locate
+from expertshell.files.text import STDIN, read_source
+from expertshell.language import settings
+from expertshell.language.rulebase import Origin, Recipe
+from expertshell.language.syntax import Kind
+
+MAX_EXPECTED = 8
+
+_KEYS = ("rulebase", "rules", "calculus", "questions", "enough", "dialog", "cases")
+_SHAPE = "a dialog file has `rulebase:`, and `dialog:` or `cases:`"
+
+
+class DialogStep(NamedTuple):
+    place: Item
+    ask: Item | None
+    answer: Item | None
+    do: Item | None
+    shows: list[Item]
+    expect: list[tuple[Item, Item]]
+
+
+class Case(NamedTuple):
+    name: str
+    answers: list[tuple[Item, Item]]
+    expect: list[tuple[Item, Item]]
+
+
+class Dialog(NamedTuple):
+    path: Path
+    rulebase: Item | None
+    typed: str
+    options: settings.Options
+    steps: list[DialogStep] | None
+    cases: list[Case]
+
+    def recipe(self) -> Recipe:
+        if self.rulebase is None:
+            return Recipe(None, self.typed, self.options)
+        with self.rulebase.blamed():
+            return Recipe(locate(self.rulebase.text, RULES, self.path.parent), self.typed, self.options)
+
+
+def read_dialog(path: Path) -> Dialog:
+    document = parse_document(read_source(path))
+    keys = {key.text.lower() for key, _ in document.pairs} if document.is_map else set()
+    if keys.isdisjoint(_KEYS):
+        raise document.fault("this is not a dialog file", _SHAPE)
+    fields = document.fields(_KEYS)
+    if keys.isdisjoint(("rulebase", "rules")) or keys.isdisjoint(("dialog", "cases")):
+        raise document.fault("this dialog file is incomplete", _SHAPE)
+    options: dict[str, Any] = {}
+    for name in fields.keys() & settings.Options._fields:
+        with fields[name].blamed():
+            options[name] = settings.PARSERS[name](fields[name].text)
+    return Dialog(
+        path,
+        fields.get("rulebase"),
+        fields["rules"].text if "rules" in fields else "",
+        settings.Options(**options),
+        [_step(item) for item in fields["dialog"].items] if "dialog" in fields else None,
+        [
+            _case(item, number)
+            for number, item in enumerate(fields["cases"].items if "cases" in fields else (), 1)
+        ],
+    )
+
+
+def _answer(item: Item) -> Item:
+    """Several choices may be written as a list."""
+    if isinstance(item.value, str):
+        return item
+    if item.is_map:
+        return Item(item.span, ", ".join(f"{choice.text} {sure.text}" for choice, sure in item.pairs))
+    return Item(item.span, ", ".join(choice.text for choice in item.items) or "none")
+
+
+def _step(item: Item) -> DialogStep:
+    fields = item.fields(("ask", "answer", "do", "shows", "expect"))
+    if not fields or ("do" in fields and "answer" in fields) or ("shows" in fields and "do" not in fields):
+        raise item.fault(
+            "this step is not one that can be played", "write `ask` with `answer`, or `do` with `shows`"
+        )
+    shows = fields.get("shows")
+    return DialogStep(
+        item,
+        fields.get("ask"),
+        _answer(fields["answer"]) if "answer" in fields else None,
+        fields.get("do"),
+        [] if shows is None else [shows] if isinstance(shows.value, str) else shows.items,
+        fields["expect"].pairs if "expect" in fields else [],
+    )
+
+
+def _case(item: Item, number: int) -> Case:
+    fields = item.fields(("name", "answers", "expect"))
+    answers = (
+        [(name, _answer(answer)) for name, answer in fields["answers"].pairs] if "answers" in fields else []
+    )
+    name = fields["name"].text if "name" in fields else f"case {number}"
+    return Case(name, answers, fields["expect"].pairs if "expect" in fields else [])
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+class _OneLine(dict[str, object]):
+    pass
+
+
+_Dumper.add_representer(
+    Decimal, lambda dumper, number: dumper.represent_scalar("tag:yaml.org,2002:float", f"{number:f}")
+)
+_Dumper.add_representer(
+    _OneLine, lambda dumper, pairs: dumper.represent_mapping("tag:yaml.org,2002:map", pairs, True)
+)
+
+
+def _dump(value: object) -> str:
+    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
+
+
+class Recorder:
+    """Writes a consultation as the dialog that leads straight to its answers, so that it always replays.
+
+    Changed and forgotten answers leave no trace in it. Its steps are reused while answers are only added.
+    """
+
+    def __init__(self) -> None:
+        self._played: Consultation | None = None
+        self._steps: list[str] = []
+
+    def text(self, consultation: Consultation, path: Path) -> str:
+        answers, played = consultation.answers, self._played
+        self._played = None  # until its steps are complete, in case of an interruption
+        if (
+            played is None
+            or played.network is not consultation.network
+            or not played.answers.items() <= answers.items()
+        ):
+            played, self._steps = Consultation(consultation.network, consultation.planner), []
+        while len(played.answers) < len(answers):
+            question = played.question
+            if question is not None and question.key in answers:
+                played.answer(answers[question.key])
+                step: dict[str, object] = {"ask": question.name, "answer": answers[question.key].text}
+            else:
+                key = next(key for key in answers if key not in played.answers)
+                played.set({key: answers[key]})
+                step = {"do": f"set {played.base.variables[key].name}={answers[key].text}"}
+            self._steps.append(_dump([step | _expectation(played)]))
+        self._played = played
+        steps = self._steps + [_dump([{"do": "done"} | _expectation(consultation)])] * consultation.halted
+        recipe = consultation.base.recipe
+        header = {"rulebase": recipe.path and _reference(recipe.path, path.parent), "rules": recipe.typed}
+        header |= {name: value and str(value) for name, value in recipe.options._asdict().items()}
+        body = "".join(f"  {line}\n" for step in steps for line in step.rstrip("\n").split("\n"))
+        return _dump({key: value for key, value in header.items() if value}) + (
+            f"dialog:\n{body}" if body else "dialog: []\n"
+        )
+
+
+def _reference(rules: Path, folder: Path) -> str:
+    if rules == STDIN:
+        raise ExpertShellError(
+            "a dialog cannot be saved for rules that came from stdin", "put them in a file"
+        )
+    rules, folder = rules.resolve(), folder.resolve()
+    if rules.parent == FOLDER.resolve() != folder and locate(rules.stem, RULES, folder).resolve() == rules:
+        return rules.stem
+    return Path(os.path.relpath(rules, folder) if rules.drive == folder.drive else rules).as_posix()
+
+
+def _expectation(consultation: Consultation) -> dict[str, object]:
+    running, base = consultation.agenda.running, consultation.base
+    goals = [goal for goal in base.goals if goal.origin is not Origin.ANSWER]
+    results = running.results
+    beliefs = {
+        fact: running.belief(fact)
+        for goal in goals
+        if goal.name not in results and goal.kind is not Kind.NUMBER
+        for fact in goal.facts
+    }
+    leading = sorted(beliefs, key=lambda fact: -(beliefs[fact] or 0))[:MAX_EXPECTED]
+    expected: dict[str, float | str | None] = {
+        base.label(fact): beliefs[fact] for fact in leading if beliefs[fact] != 0
+    }
+    expected |= {goal.name: results[goal.name] for goal in goals if results.get(goal.name) is not None}
+    written = {
+        name: Decimal(f"{value:.4f}") if isinstance(value, float) else value
+        for name, value in expected.items()
+    }
+    return {"expect": _OneLine(written)} if written else {}

@@ -1,0 +1,212 @@
+"""`how`: the proof of a belief. A conclusion that many rules read is proved once."""
+
+import math
+from collections.abc import Sequence
+
+from expertshell.consultation.firings import Firing, firings, has_fired, outcome_of, strength
+from expertshell.consultation.reasons import (
+    Reason,
+    capped,
+    concluded_in,
+    is_answered,
+    note,
+    reads_of_test,
+    source_of,
+    sources_of,
+    standing,
+    tests_in,
+    truth,
+)
+from expertshell.consultation.session import Consultation
+from expertshell.errors import counted
+from expertshell.files.numbers import figure, short
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import Clause
+from expertshell.language.reads import belief_reads, reads_of
+from expertshell.language.rulebase import Fact, Origin, Read, Variable, Way
+from expertshell.language.syntax import Junction, Rule
+from expertshell.language.unparse import expression_text
+
+MAX_DEPTH = 4
+MAX_LINES = 40
+MAX_RULES = 5
+MAX_TESTS = 6
+
+
+class Prover:
+    """`whole` lifts the limits on rules and lines, but not the one on depth."""
+
+    def __init__(self, consultation: Consultation, whole: bool = False) -> None:
+        self.consultation = consultation
+        self.agenda = consultation.agenda
+        self.base = consultation.base
+        self.whole = whole
+        self._proved: set[Fact] = set()
+        self._lines = 0
+
+    def prove(self, fact: Fact, depth: int = 0) -> Reason:
+        variable = self.base.variables[fact[0]]
+        label, text = self.base.label(fact), standing(self.consultation, fact)
+        prior = self.base.probability_prior(fact)
+        figures = {"belief": self.agenda.running.belief(fact), "prior": prior}
+        if variable.origin is Origin.ANSWER or is_answered(self.consultation, variable):
+            return Reason("belief", label, f"{text} ({source_of(self.consultation, variable)})", (), figures)
+        if fact in self._proved:
+            return Reason("belief", label, f"{text} (shown above)", (), figures)
+        if depth >= MAX_DEPTH or (depth and self._lines > MAX_LINES and not self.whole):
+            return Reason("belief", label, f"{text} (`how` goes on from here)", (), figures)
+        self._proved.add(fact)
+        if variable.origin is Origin.LET:
+            formula = next(let.formula for let in self.base.lets if let.name.key == variable.key)
+            parts = self._inputs(reads_of(formula, numeric=True), depth)
+            return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
+        if variable.origin is Origin.DECISION:
+            return Reason("belief", label, "by expected utility", self._decision(fact, depth), figures)
+        parts = self._rules(fact, depth)
+        if variable.question and variable.question.default:
+            parts.append(
+                note(f"where the rules leave it unknown, the default is {variable.question.default.text}")
+            )
+        return Reason(
+            "belief",
+            label,
+            text if prior is None else f"{text}, from a prior of {short(prior)}",
+            parts,
+            figures,
+        )
+
+    def _inputs(self, reads: list[Read], depth: int) -> list[Reason]:
+        variables = self.base.variables
+        facts = dict.fromkeys(variables[read.name.key].fact(read.value)[0] for read in reads)
+        return capped([self.prove(fact, depth + 1) for fact in facts], MAX_TESTS, "names")
+
+    def _decision(self, fact: Fact, depth: int) -> list[Reason]:
+        decision = next(each for each in self.base.decisions if each.name.key == fact[0])
+        utilities = self.agenda.running.utilities[self.base.variables[fact[0]].name]
+        lines = []
+        for (action, cells), utility in zip(decision.actions, utilities.values(), strict=True):
+            terms = [
+                expression_text(cell)
+                + (f" if {expression_text(outcome)}" if outcome else " otherwise" * (len(cells) > 1))
+                for outcome, cell in zip(decision.outcomes, cells, strict=True)
+            ]
+            expected = "unknown" if utility is None else short(utility)
+            lines.append(
+                Reason("rule", action.text, f"{', '.join(terms)} → {expected}", (), {"utility": utility})
+            )
+        numbers = [
+            read for _, cells in decision.actions for cell in cells for read in reads_of(cell, numeric=True)
+        ]
+        return lines + self._inputs(belief_reads(decision) + numbers, depth)
+
+    def _rules(self, fact: Fact, depth: int) -> list[Reason]:
+        effects = self.consultation.network.wiring.effects_on[fact]
+        fired = [effect for effect in effects if has_fired(self.agenda, effect)]
+        idle = [effect for effect in fired if effect.mode is Mode.ODDS and not strength(self.agenda, effect)]
+        working = [
+            effect for effect in fired if effect.mode is not Mode.ODDS or strength(self.agenda, effect)
+        ]
+        if effects and effects[0].mode is Mode.DEFINITION and (self.agenda.running.belief(fact) or 0) < 0:
+            working = effects  # it is false because they all are
+        strongest = sorted(working, key=lambda effect: -abs(strength(self.agenda, effect)))
+        most = len(working) if self.whole else MAX_RULES if depth else 2 * MAX_RULES
+        shown = sorted(strongest[:most], key=lambda effect: effect.row)
+        steps = firings(self.agenda, fact, shown) if shown else []
+        shares = _shares([strength(self.agenda, effect) for effect in working])
+        share_of = {effect.row: share for effect, share in zip(working, shares, strict=True)}
+        self._lines += 3 * len(shown)
+        reasons = []
+        if weaker := len(working) - len(shown):
+            text = f"{counted(weaker, 'weaker rule')} (`how --all` lists them)"
+            together = steps[0].before if steps[0].mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE) else None
+            text += "" if together is None else f" → {figure(together)}"
+            reasons.append(Reason("note", "", text, (), {"after": together}))
+        reasons += [
+            self._rule(each, step, share_of[each.row], depth) for each, step in zip(shown, steps, strict=True)
+        ]
+        waiting = sum(bool(self.agenda.waiting[effect.row]) for effect in effects)
+        silent = len(effects) - len(working) - len(idle) - waiting
+        counts = {
+            "still waiting for an answer": waiting,
+            "with a ratio of 1": len(idle),
+            "that did not fire": silent,
+        }
+        noun = "row" if effects and effects[0].mode is Mode.TABLE else "rule"
+        if (depth == 0 or not reasons) and any(counts.values()):
+            others = [f"{counted(count, noun)} {state}" for state, count in counts.items() if count]
+            reasons.append(note(f"{', '.join(others)}; see `whynot`"))
+        return reasons
+
+    def _rule(self, effect: Effect, firing: Firing, share: float, depth: int) -> Reason:
+        clause = outcome_of(self.agenda, effect)
+        parts = []
+        if isinstance(effect.origin, Rule):
+            if effect.origin.because:
+                parts.append(Reason("because", "", effect.origin.because))
+            if not _is_plain(clause):
+                parts.append(note(f"if {expression_text(clause.expression)}"))
+        tests = list(tests_in(clause))
+        if effect.mode is not Mode.TABLE or concluded_in(self.consultation, effect.reads):
+            hidden = [] if self.whole or len(tests) <= MAX_TESTS + 1 else tests[MAX_TESTS:]
+            parts += [self._test(test, depth) for test in tests[: len(tests) - len(hidden)]]
+            parts += [note(f"and {len(hidden):,} more tests")] * bool(hidden)
+        if effect.conclusion and effect.conclusion.formula is not None:
+            parts += self._inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
+        self._lines += len(parts)
+        figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
+        figures |= {"before": firing.before, "after": firing.after}
+        if effect.mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE):
+            figures["share"] = share
+        return Reason("rule", firing.rule, firing.arithmetic, parts, figures)
+
+    def _test(self, test: Clause, depth: int) -> Reason:
+        certainty = float(self.agenda.running.values[test.row])
+        reads = reads_of_test(test)
+        subject, text = (
+            expression_text(test.expression),
+            truth(certainty) + sources_of(self.consultation, reads),
+        )
+        facts = concluded_in(self.consultation, reads)
+        if reads and reads[0].way is Way.KNOWN:
+            facts = [
+                fact
+                for fact in facts
+                if fact not in self._proved and (self.agenda.running.belief(fact) or 0) > 0
+            ]
+        proofs = [self.prove(fact, depth + 1) for fact in facts[:MAX_TESTS]]
+        if len(proofs) == 1 and proofs[0].subject == subject:
+            return proofs[0]._replace(figures={**proofs[0].figures, "certainty": certainty})
+        return Reason("condition", subject, text, proofs, {"certainty": certainty})
+
+
+def _is_plain(clause: Clause) -> bool:
+    """Whether listing a condition's tests says it all, as it does when they are joined by `and`."""
+    tests = list(tests_in(clause))
+    junction = clause.expression
+    return tests == [clause] or (
+        isinstance(junction, Junction) and junction.operator == "and" and tests == list(clause.parts)
+    )
+
+
+def _shares(weights: list[float]) -> list[float]:
+    """Each weight's part of all the weight, for or against. Certain rules share it all."""
+    if any(map(math.isinf, weights)):
+        weights = [math.copysign(math.isinf(weight), weight) for weight in weights]
+    whole = math.fsum(map(abs, weights))
+    return [weight / whole if whole else 0.0 for weight in weights]
+
+
+def how(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:
+    prover = Prover(consultation, whole)
+    return [prover.prove(fact) for fact in facts]
+
+
+def leading_facts(consultation: Consultation, variables: Sequence[Variable] = ()) -> list[Fact]:
+    """What `how` proves when it is given whole names, or none: their leaders and their conflicts."""
+    running = consultation.agenda.running
+    facts = []
+    for variable in variables or consultation.base.goals:
+        leading = [verdict.fact for verdict in running.verdicts(variable)]
+        leading += [fact for fact in variable.facts if running.in_conflict(fact)]
+        facts += leading or sorted(variable.facts, key=lambda fact: -(running.belief(fact) or 0))[:1]
+    return sorted(facts, key=lambda fact: -min(running.belief(fact) or 0, 1))[:MAX_RULES]

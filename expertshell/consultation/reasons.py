@@ -1,0 +1,120 @@
+"""Explanations as trees, and the wording that they share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from expertshell.consultation.session import Consultation
+from expertshell.files.numbers import figure, short
+from expertshell.inference.effects import EARLIER_BRANCH
+from expertshell.inference.expressions import Clause
+from expertshell.language.reads import reads_of
+from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
+from expertshell.language.syntax import Junction, Kind, Not
+
+
+class Reason(NamedTuple):
+    """One line of an explanation. `figures` has its numbers at full precision."""
+
+    kind: Literal["belief", "rule", "condition", "because", "note"]
+    subject: str
+    text: str = ""
+    parts: Sequence["Reason"] = ()
+    figures: Mapping[str, float | None] = MappingProxyType({})
+
+
+def note(text: str) -> Reason:
+    return Reason("note", "", text)
+
+
+def capped(reasons: list[Reason], most: int, noun: str) -> list[Reason]:
+    return (
+        reasons
+        if len(reasons) <= most + 1
+        else [*reasons[:most], note(f"and {len(reasons) - most:,} more {noun}")]
+    )
+
+
+def truth(certainty: float) -> str:
+    certainty = round(certainty, 12)
+    if certainty == 0:
+        return "unknown"
+    word = "true" if certainty > 0 else "false"
+    return word if abs(certainty) == 1 else f"{word} at {short(abs(certainty))}"
+
+
+def tests_in(clause: Clause) -> Iterator[Clause]:
+    """The single tests of a condition, each with its own `not`."""
+    inner = clause
+    while isinstance(inner.expression, Not):
+        inner = inner.parts[0]
+    if isinstance(inner.expression, Junction):
+        for part in inner.parts:
+            yield from tests_in(part)
+    else:
+        yield clause
+
+
+def facts_read(base: RuleBase, reads: list[Read]) -> list[Fact]:
+    facts: list[Fact] = []
+    for way, name, value in reads:
+        variable = base.variables[name.key]
+        facts += variable.facts if way is Way.KNOWN else [variable.fact(value)[0]]
+    return list(dict.fromkeys(facts))
+
+
+def reads_of_test(test: Clause) -> list[Read]:
+    return [] if test.expression in (EARLIER_BRANCH, Not(EARLIER_BRANCH)) else reads_of(test.expression)
+
+
+def standing(consultation: Consultation, fact: Fact) -> str:
+    """A fact's belief or number, as the running view has it."""
+    running, variable = consultation.agenda.running, consultation.base.variables[fact[0]]
+    belief = running.belief(fact)
+    if variable.kind is Kind.NUMBER and not running.in_conflict(fact):
+        return "unknown" if belief is None else short(belief)
+    return truth(belief or 0) if variable.origin in (Origin.ANSWER, Origin.DECISION) else figure(belief)
+
+
+def is_barred(consultation: Consultation, variable: Variable) -> bool:
+    guard = consultation.network.wiring.guards.get(variable.key)
+    return guard is not None and round(float(consultation.agenda.running.values[guard.row]), 12) < 0
+
+
+def is_answered(consultation: Consultation, variable: Variable) -> bool:
+    """Whether an answer, and not a rule or a default, gives the name its value."""
+    answer = consultation.answers.get(variable.key)
+    return answer is not None and not answer.unknown and not is_barred(consultation, variable)
+
+
+def source_of(consultation: Consultation, variable: Variable) -> str:
+    """Where a question's value comes from."""
+    answer = consultation.answers.get(variable.key)
+    if is_barred(consultation, variable):
+        return "does not apply, by its `when`"
+    if variable.key in consultation.agenda.pending:
+        return "not asked yet"
+    said = f"you said {answer.text}" if answer else "not asked"
+    if variable.question and variable.question.default and (answer is None or answer.unknown):
+        return f"{said}, so the default {variable.question.default.text} stands in"
+    return said
+
+
+def sources_of(consultation: Consultation, reads: list[Read]) -> str:
+    """Where the answers behind one test come from, in brackets; nothing if it reads only conclusions."""
+    variables = {read.name.key: consultation.base.variables[read.name.key] for read in reads}.values()
+    asked = [each for each in variables if each.origin is Origin.ANSWER or is_answered(consultation, each)]
+    named = len(variables) > 1
+    sources = [f"{each.name}: " * named + source_of(consultation, each) for each in asked]
+    return f" ({'; '.join(sources)})" if sources else ""
+
+
+def concluded_in(consultation: Consultation, reads: list[Read]) -> list[Fact]:
+    """The facts among these reads that rules, a table or a formula account for."""
+    variables = consultation.base.variables
+    return [
+        fact
+        for fact in facts_read(consultation.base, reads)
+        if variables[fact[0]].origin is not Origin.ANSWER
+        and not is_answered(consultation, variables[fact[0]])
+    ]

@@ -1,0 +1,147 @@
+"""Trying other answers without giving them: `whatif`, and `flip`'s search for the fewest that matter."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from expertshell.consultation.session import Consultation
+from expertshell.errors import ExpertShellError
+from expertshell.files.numbers import figure, short
+from expertshell.inference.evaluation import Evaluation, evaluate, leaders, standing_rows
+from expertshell.language.answers import Answer
+from expertshell.language.rulebase import Origin, Variable
+from expertshell.language.syntax import Kind
+
+# Rows × cases that `flip` evaluates at most, a second or two of work.
+MAX_FLIP_CELLS = 200_000_000
+MAX_FLIP_CASES = 300_000
+MAX_FLIPS = 3
+
+
+class Shift(NamedTuple):
+    name: str
+    before: float | str | None
+    after: float | str | None
+    is_belief: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.name} {self._shown(self.before)} → {self._shown(self.after)}"
+
+    def _shown(self, value: float | str | None) -> str:
+        if isinstance(value, str):
+            return value
+        return figure(value, 2) if self.is_belief else "unknown" if value is None else short(value)
+
+
+def shifts(before: Evaluation, after: Evaluation) -> list[Shift]:
+    """How the goals differ between two evaluations: decisions and numbers, then the largest moves."""
+    base = before.network.base
+    old, new = before.results, after.results
+    found = [
+        Shift(goal.name, old[goal.name], new[goal.name], False) for goal in base.goals if goal.name in old
+    ]
+    facts = [
+        fact
+        for goal in base.goals
+        if goal.name not in old and goal.kind is not Kind.NUMBER
+        for fact in goal.facts
+    ]
+    pairs = [(fact, before.belief(fact), after.belief(fact)) for fact in facts]
+    sizes = {
+        fact: math.inf if was is None or now is None else abs(now - was)
+        for fact, was, now in pairs
+        if was != now
+    }
+    moved = sorted(
+        (pair for pair in pairs if sizes.get(pair[0], 0) > 1e-12), key=lambda pair: -sizes[pair[0]]
+    )
+    return [shift for shift in found if shift.before != shift.after] + [
+        Shift(base.label(fact), was, now) for fact, was, now in moved
+    ]
+
+
+class Flip(NamedTuple):
+    changes: dict[str, Answer]
+    result: Evaluation
+
+
+class FlipSearch(NamedTuple):
+    goal: Variable
+    flips: list[Flip]  # all of the same, smallest size
+    searched: int  # every way of changing up to this many answers was tried
+    changeable: int
+
+
+def leading_goal(consultation: Consultation, evaluation: Evaluation) -> Variable:
+    """The first goal; or, of several yes/no goals, the one most believed."""
+    goals = [goal for goal in consultation.base.goals if goal.kind is not Kind.NUMBER]
+    if not goals:
+        raise ExpertShellError(f"{consultation.base.name} has no goal with a leading conclusion")
+    rivals = [goal for goal in goals if len(goal.facts) == 1 and goal.origin is not Origin.DECISION]
+    if goals[0] not in rivals[:1]:
+        return goals[0]
+    return max(rivals, key=lambda goal: evaluation.belief(goal.facts[0]) or 0)
+
+
+def flip(consultation: Consultation, goal: Variable) -> FlipSearch:
+    network, answers = consultation.network, consultation.answers
+    keys = _answers_behind(consultation, goal)
+    options = {
+        key: consultation.alternatives.instead_of(consultation.base.variables[key], answers[key])
+        for key in keys
+    }
+    now = leaders(network, goal, consultation.agenda.final.values)
+    room = min(MAX_FLIP_CASES, MAX_FLIP_CELLS // len(network.blank))
+    counts = [1]  # of the ways to change 0, 1, 2… answers
+    for choices in options.values():
+        counts = [
+            same + fewer * len(choices) for same, fewer in zip([*counts, 0], [0, *counts], strict=True)
+        ][:21]
+    for size, count in enumerate(counts[1:], 1):
+        if (room := room - count) < 0 and size > 1:
+            return FlipSearch(goal, [], size - 1, len(keys))
+        found: dict[tuple[str, ...], dict[str, Answer]] = {}
+        trials = _changes(options, size)
+        while chunk := list(islice(trials, network.chunk)):
+            then = leaders(network, goal, network.run(network.vary(answers, chunk)))
+            for index in np.flatnonzero((now != then.T).any(axis=1)):
+                found.setdefault(tuple(chunk[index]), chunk[index])
+        if found:
+            # Giving another answer says more than taking one back.
+            plainest = sorted(
+                found.values(), key=lambda change: sum(answer.unknown for answer in change.values())
+            )
+            flips = [
+                Flip(change, evaluate(network, {**answers, **change})) for change in plainest[:MAX_FLIPS]
+            ]
+            return FlipSearch(goal, flips, size, len(keys))
+    return FlipSearch(goal, [], len(counts) - 1, len(keys))
+
+
+def _changes(options: dict[str, list[Answer]], size: int) -> Iterator[dict[str, Answer]]:
+    for keys in combinations(options, size):
+        for answers in product(*(options[key] for key in keys)):
+            yield dict(zip(keys, answers, strict=True))
+
+
+def _answers_behind(consultation: Consultation, goal: Variable) -> list[str]:
+    """The answers from which some path leads to the goal."""
+    wiring = consultation.network.wiring
+    todo = standing_rows(consultation.network, goal).copy()
+    behind = set(todo)
+    while todo:
+        for operand in wiring.graph.nodes[todo.pop()].operands:
+            if operand not in behind:
+                behind.add(operand)
+                todo.append(operand)
+    variables = consultation.base.variables
+    return [
+        key
+        for key in consultation.answers
+        if not behind.isdisjoint(
+            wiring.inputs.get(key) or [wiring.belief[fact] for fact in variables[key].facts]
+        )
+    ]

@@ -1,0 +1,119 @@
+"""`why`: the rules from the open question up to a goal, and what each answer would do."""
+
+import numpy as np
+
+from expertshell.consultation.reasons import Reason, capped, note, reads_of_test, tests_in, truth
+from expertshell.consultation.session import Consultation
+from expertshell.consultation.whatif import shifts
+from expertshell.errors import listing
+from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.evaluation import Evaluation, standing_rows
+from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import Rule, Strategy
+from expertshell.language.unparse import conclusion_text, expression_text
+
+MAX_CHAIN = 5
+MAX_ANSWERS = 8
+MAX_SHIFTS = 3
+
+
+def why(consultation: Consultation, question: Variable) -> list[Reason]:
+    network, agenda = consultation.network, consultation.agenda
+    first_row = network.wiring.inputs[question.key][0]
+    path = next((path for path in consultation.planner.pursue(agenda) if path[-1] == first_row), None)
+    naming = [network.effect_at[row] for row in dict.fromkeys(consultation.planner.named_by[question.key])]
+    live = [effect for effect in naming if agenda.low[effect.row] < agenda.high[effect.row]]
+    if path is None:
+        readers = f"; it is read by {_titles(naming)}" if naming else ""
+        text = f"cannot change a goal any more, but `questions all` asks everything{readers}"
+        return [Reason("belief", question.name, text)]
+    guarded = {rows[0]: key for key, rows in network.wiring.inputs.items()}
+    chain = []
+    for row in reversed(path[:-1]):
+        if row in network.effect_at:
+            chain.append(_link(consultation, network.effect_at[row]))
+        elif row in guarded:
+            chain.append(
+                note(f"that decides whether {consultation.base.variables[guarded[row]].name} is asked")
+            )
+    if len(chain) > MAX_CHAIN:
+        chain[MAX_CHAIN - 2 : -1] = [note(f"and up through {len(chain) - MAX_CHAIN + 1:,} more rules")]
+    on_path = {effect.title for row in path if (effect := network.effect_at.get(row))}
+    if others := [effect for effect in live if effect.title not in on_path]:
+        chain.append(note(f"it also bears on {_titles(others)}"))
+    text = f"is asked to find out {_goal_of(consultation, path[0])}"
+    if consultation.base.strategy is Strategy.BEST:
+        text += ", and should tell more than any other question"
+    return [Reason("belief", question.name, text, chain), _outlook(consultation, question, live)]
+
+
+def _titles(effects: list[Effect]) -> str:
+    return listing(dict.fromkeys(effect.title for effect in effects), most=4)
+
+
+def _goal_of(consultation: Consultation, root: int) -> str:
+    network = consultation.network
+    if effect := network.effect_at.get(root):
+        return consultation.base.variables[effect.fact[0]].name
+    return next(goal.name for goal in consultation.base.goals if root in standing_rows(network, goal))
+
+
+def _link(consultation: Consultation, effect: Effect) -> Reason:
+    agenda = consultation.agenda
+    clause = effect.clauses[0]
+    if not isinstance(effect.origin, Rule) or effect.conclusion is None:
+        columns = consultation.network.effects_beside(effect)
+        leading = sorted(columns, key=lambda each: -(agenda.running.belief(each.fact) or 0))[:4]
+        choices = consultation.base.variables[effect.fact[0]].choices
+        chances = ", ".join(f"{each.factors[0]:g} with {choices[each.fact[1]]}" for each in leading)
+        return Reason(
+            "rule", effect.title, f"the chance of {expression_text(clause.expression)} is {chances}"
+        )
+    known, unsettled = [], []
+    for test in tests_in(clause):
+        text = expression_text(test.expression)
+        if agenda.low[test.row] < agenda.high[test.row] and reads_of_test(test):
+            unsettled.append(text)
+        else:
+            certainty = float(agenda.final.values[test.row])
+            known.append(text if certainty == 1 else f"{text} ({truth(certainty)})")
+    parts = [Reason("because", "", effect.origin.because)] if effect.origin.because else []
+    parts += [
+        Reason("condition", name, listing(texts))
+        for name, texts in (("known", known), ("open", unsettled))
+        if texts
+    ]
+    drawn = conclusion_text(effect.conclusion) + _weights(effect)
+    return Reason("rule", effect.title, f"if {expression_text(clause.expression)} then {drawn}", parts)
+
+
+def _weights(effect: Effect) -> str:
+    """Only those of the calculus in use."""
+    if effect.mode is Mode.ODDS:
+        return f" {{LS {effect.factors[0]:.4g}, LN {effect.factors[1]:.4g}}}"
+    weights = effect.conclusion.weights if effect.conclusion else None
+    if not weights or not weights.weighted:
+        return ""
+    return f" {{cf {abs(effect.factors[0]) if weights.cf is None else weights.cf:.4g}}}"
+
+
+def _outlook(consultation: Consultation, question: Variable, live: list[Effect]) -> Reason:
+    network, final = consultation.network, consultation.agenda.final
+    answers = consultation.alternatives.typical(question)
+    tried = answers[: MAX_ANSWERS + 1]
+    values = network.run(network.vary(consultation.answers, [{question.key: answer} for answer in tried]))
+    rules = [effect for effect in live if effect.mode is not Mode.TABLE]
+    level = consultation.base.threshold + ROUNDING
+    lines = []
+    for answer, case in zip(tried, np.ascontiguousarray(values.T), strict=True):
+        fired = [
+            each for each in rules if case[each.clauses[0].row] > (0 if each.mode is Mode.ODDS else level)
+        ]
+        failed = [each for each in rules if case[each.clauses[0].row] < 0]
+        moved = shifts(final, Evaluation(network, case))
+        steps = [f"{verb} {_titles(some)}" for verb, some in (("fires", fired), ("fails", failed)) if some]
+        steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
+        lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
+    lines += [note("")] * (len(answers) - len(tried))
+    return Reason("belief", "each answer", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers"))
