@@ -1,0 +1,262 @@
+"""Loading rules and starting a consultation. A failure leaves the rules and answers as they were."""
+
+import re
+from pathlib import Path
+
+import click
+
+from expertshell.consultation.session import Consultation
+from expertshell.errors import ExpertShellError, counted
+from expertshell.files import examples
+from expertshell.files.text import STDIN, read_source, refuse_to_replace, write_text
+from expertshell.inference.evaluation import evaluate
+from expertshell.inference.network import load, under
+from expertshell.language import settings
+from expertshell.language.answers import Answer, parse_settings
+from expertshell.language.rulebase import Recipe, RuleBase
+from expertshell.language.settings import Options
+from expertshell.language.syntax import Calculus, Enough, Strategy
+from expertshell.shell.commands import parameters as take
+from expertshell.shell.commands import saving
+from expertshell.shell.output import Line, Result, line
+from expertshell.shell.registry import Section, command
+from expertshell.shell.state import Shell, perform
+from expertshell.shell.views import dialog
+from expertshell.shell.views.bars import columns
+
+
+def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
+    return {key: answer for text in texts for key, answer in parse_settings(base, text).items()}
+
+
+def _warn(shell: Shell, misfits: list[str]) -> None:
+    if misfits:
+        shell.notify(
+            f"{counted(len(misfits), 'answer')} no longer {'fits' if len(misfits) == 1 else 'fit'} the rules:"
+        )
+        shell.tell([line(misfit, indent=2) for misfit in misfits])
+
+
+def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
+    saving.offer_to_save(shell)
+    shell.current, shell.asking = consultation, asking
+    shell.record, shell.saved, shell.save_path = None, {}, None
+
+
+@command(
+    "consult",
+    Section.RULES,
+    "consult weather",
+    "consult weather --calculus certainty",
+    "consult --resume car.dialog.yaml",
+)
+@click.argument("rules", type=take.RULES, required=False)
+@take.calculus_option
+@take.questions_option
+@take.enough_option
+@take.set_option
+@click.option("--record", type=take.DIALOG, help="Write the dialog to this file after every answer.")
+@click.option("--resume", type=take.DIALOG, help="Go on from a saved dialog.")
+def consult(
+    shell: Shell,
+    rules: Path | None,
+    calculus: Calculus | None,
+    questions: Strategy | None,
+    enough: Enough | None,
+    given: tuple[str, ...],
+    record: Path | None,
+    resume: Path | None,
+) -> Result:
+    """Hold a consultation.
+
+    RULES is a file or the name of a shipped example. Without it, the loaded rules and answers are used.
+    Piped lines are the answers, and then commands.
+    """
+    options, misfits = Options(calculus, questions, enough), list[str]()
+    if STDIN in (rules, resume):
+        raise ExpertShellError(
+            "a consultation reads its answers from stdin", "give it a file, or use `run -`"
+        )
+    if resume is not None:
+        from expertshell.consultation import dialogs, replay
+
+        consultation, misfits = replay.resume(
+            dialogs.read_dialog(resume), Recipe(rules, "", options), perform
+        )
+    elif rules is not None:
+        consultation = Consultation(load(Recipe(rules, "", options)))
+    else:
+        recipe = shell.consultation.base.recipe
+        network = (
+            load(recipe._replace(options=options.over(recipe.options)))
+            if any(options)
+            else shell.consultation.network
+        )
+        consultation, misfits = shell.consultation.moved_to(network)
+    restored = dict(consultation.answers)
+    if given:
+        consultation.set(_given(consultation.base, given))
+    if record is not None and resume is not None and misfits:
+        refuse_to_replace(record, [resume])
+    recording = record and saving.recording(shell, record)
+    if recording:
+        recording(consultation)
+    if rules or resume:
+        _begin(shell, consultation, asking=True)
+    shell.current, shell.asking, shell.json_result = consultation, True, shell.wants_json
+    shell.record = recording or shell.record
+    if resume is not None:
+        shell.saved, shell.save_path = restored, None if misfits else resume
+    _warn(shell, misfits)
+    lines = dialog.heading(consultation.base)
+    if consultation.answers:
+        lines += [line(f"Going on from {counted(len(consultation.answers), 'answer')}; `facts` lists them.")]
+    return Result(
+        lines
+        + dialog.progress(None, consultation.agenda)
+        * bool(consultation.answers or not consultation.question),
+        lambda: None,
+    )
+
+
+@command(
+    "run",
+    Section.RULES,
+    "run weather --set today=rain --set humidity=low",
+    "run alarm --set alarm=yes --json",
+)
+@click.argument("rules", type=take.RULES, required=False)
+@take.calculus_option
+@take.set_option
+def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tuple[str, ...]) -> Result:
+    """Give the result without asking; what is not set is unknown.
+
+    Without RULES, the loaded rules and answers are used, and stay as they are.
+    """
+    if rules is not None:
+        network, answers = load(Recipe(rules, "", Options(calculus))), {}
+    else:
+        network, answers = shell.consultation.network, shell.consultation.answers
+        network = under(calculus, network.base) if calculus else network
+    evaluation = evaluate(network, answers | _given(network.base, given))
+    return Result(dialog.result(evaluation, ""), lambda: dialog.result_data(evaluation))
+
+
+@command("load", Section.RULES, "load weather", "load my.rules --calculus certainty")
+@click.argument("rules", type=take.RULES)
+@take.calculus_option
+@take.questions_option
+@take.enough_option
+def load_rules(
+    shell: Shell, rules: Path, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
+) -> Result:
+    """Load rules without starting the dialog."""
+    _begin(shell, Consultation(load(Recipe(rules, "", Options(calculus, questions, enough)))), asking=False)
+    return _loaded(shell.consultation)
+
+
+def _loaded(consultation: Consultation) -> Result:
+    base = consultation.base
+    kept = [line(f"Kept {counted(len(consultation.answers), 'answer')}.")] if consultation.answers else []
+    data = {
+        "name": base.name,
+        "calculus": base.calculus,
+        "rules": len(base.rules),
+        "questions": len(base.questions),
+    }
+    return Result(dialog.heading(base) + kept, lambda: data)
+
+
+def _move(shell: Shell, recipe: Recipe) -> Consultation:
+    network = load(recipe)
+    shell.current, misfits = shell.current.moved_to(network) if shell.current else (Consultation(network), [])
+    _warn(shell, misfits)
+    return shell.current
+
+
+@command("reload", Section.RULES)
+def reload(shell: Shell, path: Path | None = None) -> Result:
+    """Read the rule file again, and keep the answers.
+
+    Rules that were typed at the prompt are dropped.
+    """
+    recipe = (
+        shell.current.base.recipe
+        if shell.current and path
+        else Recipe()
+        if path
+        else shell.consultation.base.recipe
+    )
+    if (path := path or recipe.path) in (None, STDIN):
+        raise ExpertShellError("these rules have no file", "`load` one, or `edit my.rules`")
+    consultation = _move(shell, recipe._replace(path=path, typed=""))
+    if recipe.typed:
+        shell.notify("Dropped what was typed at the prompt:")
+        shell.tell([line(text, indent=2) for text in recipe.typed.splitlines()])
+    return _loaded(consultation)
+
+
+@command("edit", Section.RULES, "edit", "edit my.rules")
+@click.argument("file", type=take.file_type(".rules"), required=False)
+def edit(shell: Shell, file: Path | None) -> Result:
+    """Open the rule file in $EDITOR, then reload it and keep the answers.
+
+    A shipped example is first copied to the current folder.
+    """
+    base = shell.current.base if file and shell.current else None if file else shell.consultation.base
+    path = file or (base and base.recipe.path)
+    if not path or path == STDIN:
+        raise ExpertShellError("these rules have no file", "name one, as in `edit my.rules`")
+    if base and path.parent == examples.FOLDER:
+        if taken := [source.name for source in base.files if Path(source.name).exists()]:
+            raise ExpertShellError(
+                f"{base.name} is shipped, and its copy would replace {taken[0]}", f"`edit {taken[0]}`"
+            )
+        for source in base.files:
+            write_text(Path(source.name), read_source(source).text)
+        path = Path(path.name)
+        shell.notify(f"Editing a copy of the example: {path}")
+    try:
+        click.edit(filename=str(path.absolute()))
+    except click.ClickException as error:
+        raise ExpertShellError(error.message, "set $EDITOR to your editor") from None
+    included = base and base.recipe.path and file and path.resolve() in base.files
+    try:
+        return reload(shell, None if included else path)
+    except ExpertShellError:
+        shell.notify(f"The rules stay as they were; `edit {path}` opens the file again.")
+        raise
+
+
+def add_typed(shell: Shell, text: str) -> list[Line]:
+    """Try a statement on top of the loaded rules."""
+    recipe = shell.current.base.recipe if shell.current else Recipe()
+    keyword, _, value = text.partition(" ")
+    if keyword.lower() in Options._fields:
+        chosen = {keyword.lower(): settings.PARSERS[keyword.lower()](value.strip())}
+        consultation = _move(shell, recipe._replace(options=recipe.options._replace(**chosen)))  # type: ignore[arg-type]
+    else:
+        consultation = _move(shell, recipe._replace(typed=f"{recipe.typed}{text}\n"))
+    added = line(
+        f"Now {dialog.summary(consultation.base)}." + " `consult` asks the questions." * (not shell.asking)
+    )
+    return [added, *(dialog.progress(None, consultation.agenda) if consultation.answers else ())]
+
+
+@command("examples", Section.RULES)
+def list_examples(shell: Shell) -> Result:
+    """List the shipped rule bases."""
+    titles = {}
+    for name, path in examples.shipped(examples.RULES).items():
+        text = path.read_text(encoding="utf-8")
+        title = re.search(r'^title "(.*)"', text, re.MULTILINE) or re.search(
+            r"^# (.*?)\.?$", text, re.MULTILINE
+        )
+        titles[name] = title[1] if title else ""
+    return Result(
+        [
+            *columns(titles.items()),
+            line((f"Start one with `consult NAME`. The files are in {examples.FOLDER}", "dim")),
+        ],
+        lambda: {"examples": titles},
+    )

@@ -1,0 +1,332 @@
+"""Questioning a consultation. None of these commands changes it."""
+
+from expertshell.consultation import whatif as trying
+from expertshell.consultation.firings import has_fired, newly_fired
+from expertshell.consultation.how import how, leading_facts
+from expertshell.consultation.reasons import Reason, source_of
+from expertshell.consultation.session import Consultation
+from expertshell.consultation.why import why
+from expertshell.consultation.whynot import whynot
+from expertshell.errors import FaultyFileError, counted, listing
+from expertshell.files.numbers import figure
+from expertshell.inference.evaluation import Evaluation, evaluate
+from expertshell.inference.network import under
+from expertshell.language.answers import Answer, parse_settings
+from expertshell.language.rulebase import Fact, Origin, Variable
+from expertshell.language.syntax import Calculus, Decision, Hypotheses, Rule
+from expertshell.language.unparse import rule_text
+from expertshell.shell.commands import parameters as take
+from expertshell.shell.output import Line, Result, line
+from expertshell.shell.registry import Section, command
+from expertshell.shell.state import Shell
+from expertshell.shell.views import dialog
+from expertshell.shell.views.bars import columns, more
+from expertshell.shell.views.trees import trees
+
+MAX_ROWS = 30
+_ALL = "add --all"
+
+
+def _explained(reasons: list[Reason]) -> Result:
+    return Result(trees(reasons), lambda: {"reasons": reasons})
+
+
+def _facts(consultation: Consultation, text: str) -> list[Fact]:
+    """The facts that a user names. A name with many values stands for its leader."""
+    facts = consultation.base.facts_named(text) if text else ()
+    variable = consultation.base.variables[facts[0][0]] if facts else None
+    if variable is None or (
+        facts == variable.facts and (len(facts) > 2 or variable.origin is not Origin.RULES)
+    ):
+        return leading_facts(consultation, [variable] if variable else [])
+    return dialog.ranked(consultation.agenda.running, facts)
+
+
+@command("why", Section.EXPLAINING, in_dialogs=True)
+@take.words_argument(take.CONCLUSION)
+def explain_why(shell: Shell, text: str) -> Result:
+    """Why is this asked, and what would each answer do?
+
+    After the result, or given a conclusion, it is the same as `how`.
+    """
+    consultation = shell.consultation
+    if text.lower().startswith("not "):
+        return explain_whynot(shell, text[4:], False)
+    if consultation.question is None or (
+        text and consultation.base.facts_named(text)[0][0] != consultation.question.key
+    ):
+        return explain_how(shell, text, False)
+    return _explained(why(consultation, consultation.question))
+
+
+@command("how", Section.EXPLAINING, "how", "how tomorrow is rain", in_dialogs=True)
+@take.words_argument(take.CONCLUSION)
+@take.all_option
+def explain_how(shell: Shell, text: str, whole: bool) -> Result:
+    """How was a conclusion reached? The proof, with each rule's share.
+
+    Without CONCLUSION, it explains the leading one.
+    """
+    return _explained(how(shell.consultation, _facts(shell.consultation, text), whole))
+
+
+@command("whynot", Section.EXPLAINING, "whynot tomorrow is rain", in_dialogs=True)
+@take.words_argument(take.CONCLUSION, required=True)
+@take.all_option
+def explain_whynot(shell: Shell, text: str, whole: bool) -> Result:
+    """What stopped each rule for a conclusion?"""
+    facts = dialog.ranked(shell.consultation.agenda.running, shell.consultation.base.facts_named(text))
+    shown = facts if whole else facts[: dialog.MAX_BARS]
+    result = _explained(whynot(shell.consultation, shown, whole))
+    return result._replace(lines=[*result.lines, *more(len(facts) - len(shown), "name one value")])
+
+
+@command(
+    "whatif",
+    Section.EXPLAINING,
+    "whatif today=dry",
+    "whatif today=dry, temperature=warm",
+    in_dialogs=True,
+    private=True,
+)
+@take.words_argument(take.SETTING, required=True)
+def whatif(shell: Shell, text: str) -> Result:
+    """What would the result be with another answer? Changes nothing."""
+    consultation = shell.consultation
+    changes = parse_settings(consultation.base, text)
+    then = consultation.planner.plan(consultation.answers | changes, finished=False)
+    shifts = trying.shifts(consultation.agenda.final, then.final)
+    lines = [line("With ", (_changes_text(consultation, changes), "bold"), " and the rest as it is:")]
+    lines += [line(str(shift), indent=2) for shift in shifts[: dialog.MAX_VERDICTS]] or [
+        line("no goal moves", indent=2)
+    ]
+    lines += more(len(shifts) - dialog.MAX_VERDICTS)
+    if unasked := [consultation.base.variables[key].name for key in then.pending]:
+        lines.append(line((f"Taken as unknown, and still to ask: {listing(unasked, most=5)}.", "dim")))
+    return Result(lines, lambda: dialog.result_data(then.final))
+
+
+def _changes_text(consultation: Consultation, changes: dict[str, Answer]) -> str:
+    old = {
+        key: f" (not {answer.text})"
+        for key, answer in consultation.answers.items()
+        if answer != changes.get(key)
+    }
+    names = consultation.base.variables
+    return listing(
+        (f"{names[key].name} = {answer.text}{old.get(key, '')}" for key, answer in changes.items()), most=20
+    )
+
+
+def _leader_text(evaluation: Evaluation, goal: Variable) -> str:
+    base = evaluation.network.base
+    texts = [
+        f"{'not ' * each.denied}{base.label(each.fact)}"
+        + f" ({figure(each.belief, 2)})" * (goal.origin is not Origin.DECISION)
+        for each in evaluation.verdicts(goal)
+    ]
+    return listing(texts, most=3) or f"no conclusion about {goal.name}"
+
+
+@command("flip", Section.EXPLAINING, "flip", "flip tomorrow", in_dialogs=True)
+@take.words_argument(take.GOAL)
+def flip(shell: Shell, text: str) -> Result:
+    """Which fewest changed answers would change the leading conclusion?
+
+    Each answer is tried as every other choice and as unknown. A number is tried on each side of the
+    values that rules compare it with. Questions that have no answer stay unknown.
+    """
+    consultation = shell.consultation
+    base, final = consultation.base, consultation.agenda.final
+    goal = base.variables[base.facts_named(text)[0][0]] if text else trying.leading_goal(consultation, final)
+    search = trying.flip(consultation, goal)
+    lines = [line("Now: ", (_leader_text(final, goal), "bold"))]
+    if search.flips:
+        lines.append(line(f"It takes {counted(search.searched, 'changed answer')} to change that:"))
+    elif search.searched < search.changeable:
+        lines.append(
+            line(
+                f"Changing up to {search.searched} of the {search.changeable} answers does not change that. ",
+                "More were not tried.",
+            )
+        )
+    else:
+        lines.append(
+            line(f"No change to the {counted(search.changeable, 'answer')} that bear on it changes that.")
+        )
+    for changes, result in search.flips:
+        lines.append(
+            Line(
+                [_changes_text(consultation, changes), " → ", (_leader_text(result, goal), "bold")],
+                ["  "],
+                "      ",
+            )
+        )
+    flips = [
+        {
+            "changes": {base.variables[key].name: answer.text for key, answer in changes.items()},
+            "beliefs": result.beliefs,
+        }
+        for changes, result in search.flips
+    ]
+    return Result(
+        lines,
+        lambda: {
+            "goal": goal.name,
+            "flips": flips,
+            "searched": search.searched,
+            "answers": search.changeable,
+        },
+    )
+
+
+@command("compare", Section.EXPLAINING, in_dialogs=True)
+def compare(shell: Shell) -> Result:
+    """Show the same answers under both calculi."""
+    consultation = shell.consultation
+    base = consultation.base
+    other = next(calculus for calculus in Calculus if calculus is not base.calculus)
+    results = {base.calculus: consultation.agenda.final}
+    try:
+        results[other] = evaluate(under(other, base), consultation.answers)
+    except FaultyFileError as error:
+        lacking = {fault.message: fault for fault in reversed(error.diagnostics)}
+        faults = sorted(lacking.values(), key=error.diagnostics.index)
+        lines = [line(f"{base.name} lacks the weights to run under {dialog.CALCULI[other]}:")]
+        lines += [
+            line((f"line {fault.span.line}: ", "dim"), fault.message, indent=2) for fault in faults[:10]
+        ]
+        data = {
+            base.calculus: consultation.agenda.final.beliefs,
+            other: None,
+            "lacking": list(map(str, faults)),
+        }
+        return Result(lines + more(len(faults) - 10), lambda: data)
+    both = [results[calculus] for calculus in Calculus]
+    facts = dialog.ranked(consultation.agenda.final, consultation.network.conclusions.values())
+    rows = [(base.label(fact), *(figure(each.belief(fact)) for each in both)) for fact in facts[:MAX_ROWS]]
+    rows += [(name, *(dialog.value_text(each.results[name]) for each in both)) for name in both[0].results]
+    lines = columns(rows, ("", *dialog.CALCULI.values())) + more(len(facts) - MAX_ROWS, "--json has all")
+    lines.append(
+        line(("A probability runs from 0 to 1; a certainty from -1 to 1, where 0 is unknown.", "dim"))
+    )
+    return Result(lines, lambda: {calculus: results[calculus].beliefs for calculus in Calculus})
+
+
+@command("facts", Section.EXPLAINING, in_dialogs=True)
+def facts(shell: Shell) -> Result:
+    """List the answers so far."""
+    consultation = shell.consultation
+    base = consultation.base
+    answers = {base.variables[key].name: answer.text for key, answer in consultation.answers.items()}
+    defaults = [each for each in base.questions.values() if each.key in consultation.network.wiring.defaults]
+    variables = [
+        *map(base.variables.__getitem__, consultation.answers),
+        *(each for each in defaults if each.key not in consultation.answers),
+    ]
+    rows = []
+    for variable in variables:
+        source = source_of(consultation, variable)
+        if variable.name in answers:
+            rows.append(
+                (
+                    variable.name,
+                    source.removeprefix("you said ")
+                    if source.startswith("you")
+                    else f"{answers[variable.name]} ({source})",
+                )
+            )
+        elif "default" in source:
+            rows.append((variable.name, source))
+    return Result(columns(rows) or [line("Nothing is answered yet.")], lambda: {"answers": answers})
+
+
+@command("beliefs", Section.EXPLAINING, in_dialogs=True)
+@take.all_option
+def beliefs(shell: Shell, whole: bool) -> Result:
+    """Show the belief in every conclusion, goals or not."""
+    running = shell.consultation.agenda.running
+    base = shell.consultation.base
+    ranked = dialog.ranked(running, running.network.conclusions.values())
+    shown = (
+        ranked
+        if whole
+        else [fact for fact in ranked if running.belief(fact) != 0 or base.probability_prior(fact)][:MAX_ROWS]
+    )
+    lines = dialog.belief_bars(running, shown, 4) + more(
+        len(ranked) - len(shown), f"weaker or unknown; {_ALL}"
+    )
+    lines += dialog.value_lines(running.results) + dialog.utility_lines(running)
+    lines += [line(text) for text in dialog.conflict_texts(running)[:MAX_ROWS]]
+    return Result(lines, lambda: dialog.result_data(running))
+
+
+@command("trace", Section.EXPLAINING, in_dialogs=True)
+def trace(shell: Shell) -> Result:
+    """List every rule that has fired, in the order of inference."""
+    fired, _ = newly_fired(None, shell.consultation.agenda, None)
+    return Result(dialog.firing_lines(fired) or [line("No rule has fired yet.")], lambda: {"fired": fired})
+
+
+@command("rules", Section.EXPLAINING, "rules", "rules humidity", "rules 3", in_dialogs=True)
+@take.words_argument(take.CONCLUSION)
+@take.all_option
+def rules(shell: Shell, text: str, whole: bool) -> Result:
+    """List the rules and whether they fired: all, or those on one name."""
+    consultation = shell.consultation
+    base, agenda = consultation.base, consultation.agenda
+    effects = [effect for effect in consultation.network.wiring.effects if isinstance(effect.origin, Rule)]
+    states: dict[Rule, str] = {}
+    labelled = {
+        rule
+        for rule in base.rules
+        if text and text.casefold() in (rule.label.casefold(), rule.title.casefold())
+    }
+    named = set(base.facts_named(text)) if text and not labelled else set()
+    names = {
+        name
+        for name, _ in named
+        if base.variables[name].origin is Origin.ANSWER or len(named) == len(base.variables[name].facts)
+    }
+    for effect in effects:
+        rule = effect.origin
+        assert isinstance(rule, Rule)
+        if (
+            not text
+            or rule in labelled
+            or effect.fact in named
+            or any(read.name.key in names for read in effect.reads)
+        ):
+            held = has_fired(agenda, effect) and agenda.running.values[effect.clauses[0].row] > 0
+            state = (
+                "fired"
+                if held
+                else "false, LN applies"
+                if has_fired(agenda, effect)
+                else "waiting"
+                if agenda.waiting[effect.row]
+                else "not fired"
+            )
+            states[rule] = "fired" if states.get(rule) == "fired" else state
+    shown = list(states.items())[: None if whole else 2 * MAX_ROWS]
+    lines = [
+        Line(
+            [
+                (rule.title, "cyan"),
+                (f" ({state})", "green" if state == "fired" else "dim"),
+                f"  {rule_text(rule)}",
+            ],
+            (),
+            "    ",
+        )
+        for rule, state in shown
+    ] + more(len(states) - len(shown), _ALL)
+    tables: list[Hypotheses | Decision] = [*base.tables, *base.decisions]
+    for table in tables:
+        if not text or table.name.key in {name for name, _ in named}:
+            lines += map(line, table.span.text.splitlines()[: None if whole else MAX_ROWS])
+    data = [
+        {"rule": rule.title, "line": rule.span.line, "text": rule_text(rule), "state": state}
+        for rule, state in shown
+    ]
+    return Result(lines or [line("There are no such rules.")], lambda: {"rules": data})

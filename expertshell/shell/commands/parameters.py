@@ -1,0 +1,91 @@
+"""The kinds of argument that commands share, each with its completions."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from expertshell.files import examples
+from expertshell.language import settings
+from expertshell.language.answers import choices_of
+from expertshell.language.rulebase import Origin
+from expertshell.language.syntax import Calculus, Strategy
+from expertshell.shell.registry import Text
+from expertshell.shell.state import Shell
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _conclusions(shell: Shell) -> Iterator[str]:
+    if shell.current:
+        base = shell.current.base
+        for variable in sorted(
+            base.variables.values(), key=lambda variable: variable.origin is Origin.ANSWER
+        ):
+            yield from (
+                map(base.label, variable.facts) if variable.origin is not Origin.ANSWER else [variable.name]
+            )
+
+
+def _settings(shell: Shell) -> Iterator[str]:
+    for variable in shell.current.base.questions.values() if shell.current else ():
+        yield from (f"{variable.name}={choice}" for choice in choices_of(variable).values() or [""])
+
+
+def _answered(shell: Shell) -> Iterable[str]:
+    return [shell.current.base.variables[key].name for key in shell.current.answers] if shell.current else ()
+
+
+def _goals(shell: Shell) -> Iterable[str]:
+    return [goal.name for goal in shell.current.base.goals] if shell.current else ()
+
+
+def _path(text: str) -> Path:
+    return Path.home() / text[2:] if text.startswith("~/") else Path(text)
+
+
+def file_type(*suffixes: str) -> Text:
+    return Text("FILE", parse=_path, suffixes=suffixes or ("",))
+
+
+RULES = Text(
+    "RULES",
+    lambda shell: examples.shipped(examples.RULES),
+    lambda name: examples.locate(name, examples.RULES),
+    (".rules",),
+)
+DIALOG = file_type(".yaml", ".yml")
+CONCLUSION = Text("CONCLUSION", _conclusions)
+SETTING = Text("NAME=ANSWER", _settings)
+ANSWERED = Text("NAME", _answered)
+GOAL = Text("GOAL", _goals)
+
+calculus_option = click.option(
+    "--calculus", type=Text("C", lambda shell: Calculus, settings.parse_calculus), help="bayes or certainty."
+)
+questions_option = click.option(
+    "--questions",
+    type=Text("Q", lambda shell: Strategy, settings.parse_strategy),
+    help="needed, all or best.",
+)
+enough_option = click.option(
+    "--enough",
+    type=Text("P", lambda shell: ["settled"], settings.parse_enough),
+    help="Stop asking at this belief, or once the leader is `settled`.",
+)
+set_option = click.option(
+    "--set", "given", type=SETTING, multiple=True, help="Give an answer beforehand; may be repeated."
+)
+all_option = click.option("--all", "whole", is_flag=True, help="Leave nothing out, however long.")
+
+
+def words_argument(kind: Text, required: bool = False) -> Callable[[Function], Function]:
+    """The rest of the line as one text, so that names with spaces need no quotes."""
+    return click.argument(
+        "text",
+        type=kind,
+        nargs=-1,
+        required=required,
+        callback=lambda context, parameter, words: " ".join(words),
+    )

@@ -1,0 +1,30 @@
+"""The Pygments lexer for rule files."""
+
+import re
+
+from pygments.lexer import RegexLexer
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, Text
+
+from expertshell.files.numbers import UNSIGNED
+from expertshell.language.lexer import CLAUSES, NAME, OPENERS, RESERVED, STRING, WORD_END
+
+
+class RulesLexer(RegexLexer):
+    name = "expertshell rules"
+    aliases = ["expertshell"]  # noqa: RUF012
+    filenames = ["*.rules"]  # noqa: RUF012
+    flags = re.MULTILINE | re.IGNORECASE
+    tokens = {  # noqa: RUF012
+        "root": [
+            (r"#.*", Comment),
+            (rf'(?:^[ \t]*|(?<=") +)(?:{"|".join(CLAUSES)}){WORD_END}', Keyword.Type),
+            (rf"^[ \t]*(?:{'|'.join(OPENERS)}){WORD_END}", Keyword.Declaration),
+            (rf"(?:{'|'.join(RESERVED)}){WORD_END}", Keyword),
+            (STRING, String),
+            (r"[{\[][^}\]\n]*[}\]]?", Name.Attribute),
+            (rf"{UNSIGNED}{WORD_END}", Number),
+            (NAME, Name),
+            (r"[-+*/^<>=!|]", Operator),
+            (r"(?s:.)", Text),
+        ]
+    }

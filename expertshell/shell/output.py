@@ -1,0 +1,181 @@
+"""The one place that prints. Whatever a line holds is shown as text, never obeyed by the terminal."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TextIO, TypeAlias
+
+from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, counted
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Text, or text with a rich style.
+Part: TypeAlias = str | tuple[str, str]
+
+# Control characters, and those that reorder a line's text.
+_VISIBLE = {
+    code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+    for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+} | {ord("\t"): " "}
+_ASCII = str.maketrans(
+    {
+        "→": "->",
+        "×": "x",
+        "÷": "/",
+        "…": "...",
+        "·": "-",
+        "█": "#",
+        "░": ".",
+        "│": "|",
+        "├": "|",
+        "└": "`",
+        "─": "-",
+    }
+)
+_EXCERPT = 100
+
+
+class Line(NamedTuple):
+    """`lead` goes before the first row of a wrapped line, and `hang` before the others."""
+
+    parts: Sequence[Part] = ()
+    lead: Sequence[Part] = ()
+    hang: str | None = None
+
+
+class Result(NamedTuple):
+    """What a command returns: lines for people, or else, on request, data for programs."""
+
+    lines: Iterable[Line] = ()
+    data: Callable[[], object] = dict
+    status: int = 0
+
+
+def line(*parts: Part, indent: int = 0) -> Line:
+    return Line(parts, [" " * indent])
+
+
+def visible(text: str) -> str:
+    return text.translate(_VISIBLE)
+
+
+def _bare(parts: Iterable[Part]) -> str:
+    return visible("".join(part if isinstance(part, str) else part[0] for part in parts))
+
+
+def plain(lines: Iterable[Line]) -> str:
+    return "".join(_bare((*each.lead, *each.parts)).rstrip() + "\n" for each in lines)
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(visible(text))
+    from rich.cells import cell_len
+
+    return cell_len(visible(text))
+
+
+def padded(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, Mapping):
+        return {key: _jsonable(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        fields = getattr(value, "_fields", None)
+        return (
+            _jsonable(dict(zip(fields, value, strict=True)))
+            if fields
+            else [_jsonable(each) for each in value]
+        )
+    return value
+
+
+def to_json(data: object) -> str:
+    """Valid JSON: NaN becomes null, and infinity the text "inf"."""
+    return json.dumps(_jsonable(data), allow_nan=False)
+
+
+class Screen:
+    """A stream. A terminal gets colour and wrapping; a file or a pipe gets each line whole."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self.is_terminal = stream.isatty()
+        self._table = {} if (stream.encoding or "utf").lower().startswith("utf") else _ASCII
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(file=self.stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+
+    def write(self, text: str) -> None:
+        self.stream.write(text)
+        self.stream.flush()
+
+    def show(self, lines: Iterable[Line]) -> None:
+        if not self.is_terminal:
+            self.write(plain(lines).translate(self._table))
+            return
+        from rich.text import Text
+
+        def styled(parts: Sequence[Part]) -> Text:
+            pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+            return Text.assemble(*((visible(text).translate(self._table), style) for text, style in pairs))
+
+        rows = []
+        for each in lines:
+            lead, body = styled(each.lead), styled(each.parts)
+            hang = Text(" " * lead.cell_len) if each.hang is None else styled([(each.hang, "dim")])
+            room = max(20, self.console.width - max(lead.cell_len, hang.cell_len))
+            for number, row in enumerate([body] if body.cell_len <= room else body.wrap(self.console, room)):
+                row.rstrip()
+                rows.append((hang if number else lead) + row)
+        if rows:
+            self.console.print(Text("\n").join(rows), soft_wrap=True)
+
+
+def diagnostic_lines(diagnostic: Diagnostic, label: str = "error") -> Iterator[Line]:
+    span = diagnostic.span
+    yield Line(
+        [
+            (f"{span}: ", "bold"),
+            (f"{label}: ", "bold red"),
+            diagnostic.message,
+            (f" [{diagnostic.code}]", "dim"),
+        ],
+        (),
+        "  ",
+    )
+    text, column = span.source.lines[span.line - 1], span.column - 1
+    skipped = max(0, column - _EXCERPT // 2)
+    before = "…" * bool(skipped) + text[skipped:column]
+    rest = text[column : skipped + _EXCERPT]
+    number = f"{span.line:>4} | "
+    yield Line([before + rest + "…" * (len(text) > skipped + _EXCERPT)], [(number, "dim")])
+    carets = "^" * max(1, width(rest[: span.end - span.start].rstrip()))
+    yield Line([" " * width(before), (carets, "bold red")], [("| ".rjust(len(number)), "dim")])
+    yield from _help_lines(diagnostic.help)
+
+
+def _help_lines(help: str) -> Iterator[Line]:
+    for number, text in enumerate(help.split("\n") if help else ()):
+        yield Line([text], ["        " if number else ("  help: ", "cyan")])
+
+
+def error_lines(error: ExpertShellError) -> Iterator[Line]:
+    if not isinstance(error, FaultyFileError):
+        yield Line([error.message], [("error: ", "bold red")])
+        yield from _help_lines(error.help)
+        return
+    for diagnostic in error.diagnostics:
+        yield from diagnostic_lines(diagnostic)
+    if len(error.diagnostics) > 1:
+        yield line((counted(len(error.diagnostics), "error"), "bold red"))

@@ -1,0 +1,114 @@
+"""A command is declared once. The command line, the REPL, completion and help all come from that."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import click
+
+from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.shell.output import Result
+
+if TYPE_CHECKING:
+    from expertshell.shell.state import Shell
+
+Completer: TypeAlias = Callable[["Shell"], Iterable[str]]
+
+# Unlike shlex, this keeps the apostrophe of `Crohn's` and the backslashes of a Windows path.
+WORD = re.compile(r"""(?<!\S)'[^']*'(?!\S)|(?:"[^"]*"|\S)+""")
+
+
+class Text(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A value with its own parser and completions. `suffixes` completes the files that end so, too."""
+
+    def __init__(
+        self,
+        name: str,
+        complete: Completer = lambda shell: (),
+        parse: Callable[[str], Any] = str,
+        suffixes: tuple[str, ...] = (),
+    ) -> None:
+        self.name = name
+        self.complete = complete
+        self.parse = parse
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self.parse(value) if isinstance(value, str) else value
+
+
+class Section(StrEnum):
+    """The parts of `help`, in order."""
+
+    RULES = "Rules"
+    EXPLAINING = "Explaining"
+    STEERING = "Changing and keeping"
+    GENERAL = "General"
+
+
+class Command(NamedTuple):
+    name: str
+    section: Section
+    parser: click.Command
+    examples: tuple[str, ...]
+    in_dialogs: bool  # it only reads or steers a consultation, so a dialog file may run it
+    private: bool  # its arguments hold answers, which are kept out of the history file
+
+    @property
+    def summary(self) -> str:
+        return " ".join((self.parser.help or "").partition("\n\n")[0].split())
+
+    def run(self, shell: "Shell", arguments: Sequence[str]) -> tuple[Result, bool]:
+        """The result, and whether it is wanted as JSON."""
+        try:
+            options = self.parser.make_context(self.name, list(arguments)).params
+        except click.UsageError as error:
+            message = error.format_message().rstrip(".")
+            raise ExpertShellError(message[:1].lower() + message[1:], f"see `help {self.name}`") from None
+        shell.wants_json = as_json = options.pop("json")
+        assert self.parser.callback
+        return self.parser.callback(shell, **options), as_json
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    name: str, section: Section, *examples: str, in_dialogs: bool = False, private: bool = False
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Declare a function, with its click arguments and options, as a command. Its docstring is its help."""
+
+    def declare(function: Callable[..., Result]) -> Callable[..., Result]:
+        parser = click.command(name, add_help_option=False)(function)
+        parser.params.append(click.Option(["--json"], is_flag=True, help="Print one JSON document instead."))
+        # Free text may hold a negative number, which is no option.
+        parser.context_settings["ignore_unknown_options"] = private
+        COMMANDS[name] = Command(name, section, parser, examples, in_dialogs, private)
+        return function
+
+    return declare
+
+
+def words_of(text: str) -> list[str]:
+    words = WORD.findall(text)
+    return [word[1:-1] if re.fullmatch(r"""'[^']*'|"[^"]*\"""", word) else word for word in words]
+
+
+def first_words() -> list[str]:
+    return list(dict.fromkeys(name.partition(" ")[0] for name in COMMANDS))
+
+
+def find(words: Sequence[str]) -> tuple[Command, Sequence[str]]:
+    """The command that the first one or two words name, and its arguments."""
+    for count in (2, 1):
+        if len(words) >= count and (found := COMMANDS.get(" ".join(words[:count]).lower())):
+            return found, words[count:]
+    first = words[0] if words else ""
+    if members := [name.partition(" ")[2] for name in COMMANDS if name.startswith(f"{first.lower()} ")]:
+        hint = did_you_mean(words[1], members) if words[1:] else ""
+        raise ExpertShellError(
+            f"`{first}` needs one of its commands", hint or f"add {listing(members, 'or', 20)}"
+        )
+    hint = did_you_mean(first, first_words()) or "`help` lists the commands"
+    raise ExpertShellError(f"there is no command `{first[:60]}`", hint)

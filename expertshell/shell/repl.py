@@ -1,0 +1,238 @@
+"""The loop: puts the open question, reads a line, and takes it as an answer, a command or a rule."""
+
+import re
+import sys
+from typing import Protocol
+
+from expertshell.consultation.agenda import Agenda
+from expertshell.errors import ExpertShellError, counted, did_you_mean, listing
+from expertshell.language import lexer
+from expertshell.language.answers import Answer, Pick, answer_from, parse_answer, parse_picks, parse_sureness
+from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import Calculus, Kind
+from expertshell.shell import registry
+from expertshell.shell.commands.consulting import add_typed
+from expertshell.shell.commands.saving import offer_to_save
+from expertshell.shell.output import Line, error_lines, line, to_json
+from expertshell.shell.state import Shell
+from expertshell.shell.views import dialog
+
+_STATEMENT = re.compile(rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join(lexer.OPENERS)})[\s:]", re.IGNORECASE)
+MAX_LINE_BYTES = 2**20
+
+
+class Keyboard(Protocol):
+    def read(self, prompt: str) -> str:
+        """The next line. Raises EOFError when there is none."""
+
+    def remember(self, text: str) -> None:
+        """Keep a line that holds no answer for later sittings."""
+
+
+class _Pipe:
+    def __init__(self) -> None:
+        self.number = 0
+
+    def read(self, prompt: str) -> str:
+        data = sys.stdin.buffer.readline(MAX_LINE_BYTES) if sys.stdin else b""
+        if not data:
+            raise EOFError
+        self.number += 1
+        if len(data) == MAX_LINE_BYTES:
+            raise ExpertShellError(
+                f"line {self.number} of the input is longer than {MAX_LINE_BYTES >> 20} MB"
+            )
+        return data.decode(sys.stdin.encoding, "backslashreplace").removeprefix("\ufeff")
+
+    def remember(self, text: str) -> None:
+        pass
+
+
+class Repl:
+    """A piped script stops at its first error. Answers piped to `consult` are asked again instead."""
+
+    def __init__(self, shell: Shell, is_script: bool, keyboard: Keyboard | None = None) -> None:
+        self.shell = shell
+        self.is_script = is_script
+        screen = shell.err if shell.json_result else shell.out
+        if keyboard is None and sys.stdin and sys.stdin.isatty() and screen:
+            from expertshell.shell.terminal import Terminal
+
+            keyboard = Terminal(shell, screen.stream if screen.is_terminal else sys.stderr)
+        self.keyboard = keyboard or _Pipe()
+        if keyboard is not None:
+            shell.confirm = self._confirm
+        self._unsure: list[Pick] = []  # an answer that awaits its "How sure?"
+        self._shown: Agenda | None = None
+        self._recorded: Agenda | None = None
+        self._status = 0
+        self._refused = False
+
+    def run(self) -> int:
+        shell = self.shell
+        if self.is_script and shell.confirm:
+            self._show(dialog.welcome())
+        repeat = False
+        while not shell.leaving:
+            text = None
+            try:
+                self._present(repeat)
+                repeat = False
+                text = self.keyboard.read(self._prompt()).strip()
+                repeat = self._take(text)
+            except EOFError:
+                break
+            except KeyboardInterrupt:
+                if not shell.confirm:
+                    raise
+                self._unsure, repeat = [], bool(self._unsure)
+                if text is not None:
+                    shell.notify("Cancelled. Your answers are kept.")
+            except ExpertShellError as error:
+                if isinstance(self.keyboard, _Pipe) and text is not None:
+                    error.message = f"line {self.keyboard.number} of the input: {error.message}"
+                shell.tell(list(error_lines(error)))
+                if not shell.confirm and (self.is_script or text is None):
+                    return 2
+                repeat = True
+            if self.is_script and self._status and not shell.confirm:
+                return self._status
+        return self._finish()
+
+    def _confirm(self, question: str) -> bool:
+        try:
+            return self.keyboard.read(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+        except EOFError:
+            return False
+
+    def _show(self, lines: list[Line]) -> None:
+        if screen := self.shell.screen:
+            screen.show(lines)
+
+    @property
+    def _question(self) -> Variable | None:
+        return self.shell.current.question if self.shell.current else None
+
+    def _prompt(self) -> str:
+        if self._unsure:
+            return f"{dialog.HOW_SURE} "
+        return f"{self._question.name}> " if self.shell.asking and self._question else "expertshell> "
+
+    def _record(self) -> None:
+        shell = self.shell
+        if shell.current and shell.record and shell.current.agenda is not self._recorded:
+            self._recorded = shell.current.agenda
+            shell.record(shell.current)
+
+    def _present(self, repeat: bool) -> None:
+        shell = self.shell
+        self._record()
+        if shell.current is None or not shell.asking:
+            return
+        is_new, self._shown = shell.current.agenda is not self._shown, shell.current.agenda
+        if is_new:
+            self._unsure = []
+        if self._question and (is_new or (repeat and not self._unsure)):
+            self._show(dialog.question(shell.current, self._question))
+        elif is_new:
+            self._show(dialog.result(shell.current.agenda.final) + dialog.next_steps() * bool(shell.confirm))
+            if self.is_script:
+                self._print_json([])
+
+    def _take(self, text: str) -> bool:
+        """Act on a line, and say whether its output has pushed the question out of sight."""
+        question = self._question
+        if (
+            question
+            and not self._unsure
+            and not text.startswith("/")
+            and self._names_an_answer(question, text)
+        ):
+            self._answer(question, text)
+        elif text.startswith("#") or not (text or self._unsure):
+            pass
+        elif text.startswith("/") or text.partition(" ")[0].lower() in registry.first_words():
+            self._command(text)
+            return True
+        elif _STATEMENT.match(text):
+            self.keyboard.remember(text)
+            self._show(add_typed(self.shell, text))
+        elif question and self._unsure:
+            sureness = parse_sureness(text or "1")
+            self._commit(answer_from(question, [pick._replace(sureness=sureness) for pick in self._unsure]))
+        elif question and self.shell.asking:
+            self._answer(question, text)
+        else:
+            registry.find(registry.words_of(text))
+        return False
+
+    def _names_an_answer(self, question: Variable, text: str) -> bool:
+        try:
+            parse_answer(question, text, in_full=True)
+        except ExpertShellError:
+            return False
+        return True
+
+    def _command(self, text: str) -> None:
+        words = registry.words_of(text.removeprefix("/"))
+        status = 2
+        try:
+            if "--help" in words or not (registry.find(words)[0].private or "=" in text or "--set" in text):
+                self.keyboard.remember(text)
+            status = self.shell.invoke(words)
+        finally:
+            self._status = max(self._status, status)
+
+    def _answer(self, question: Variable, text: str) -> None:
+        try:
+            answer = parse_answer(question, text)
+        except ExpertShellError as error:
+            self._refused = True
+            if "did you mean" not in error.help and (
+                hint := did_you_mean(text.partition(" ")[0], registry.first_words(), 0.7)
+            ):
+                error.help += f"\nor, for a command, {hint}"
+            raise
+        self.shell.asking, self._shown = True, self.shell.consultation.agenda
+        if not self.shell.confirm:
+            self._show([line(f"> {text}")])
+        graded = question.question and question.question.uncertain and question.kind is not Kind.NUMBER
+        if graded and self.shell.consultation.base.calculus is Calculus.CERTAINTY:
+            picks = parse_picks(question, text)
+            if picks and all(pick.sureness is None for pick in picks):
+                self._unsure = picks
+                return
+        self._commit(answer)
+
+    def _commit(self, answer: Answer) -> None:
+        consultation = self.shell.consultation
+        if self._unsure and not self.shell.confirm:
+            self._show([line(dialog.HOW_SURE), line(f"> {answer.text}")])
+        before, self._unsure = consultation.agenda, []
+        consultation.answer(answer)
+        self._show(dialog.progress(before, consultation.agenda))
+
+    def _finish(self) -> int:
+        shell = self.shell
+        if self._unsure and self._question:
+            shell.notify("The input ended before saying how sure, so the last answer counts as certain.")
+            self._commit(answer_from(self._question, self._unsure))
+            if not self._question:
+                self._present(False)
+        self._record()
+        unanswered = []
+        if shell.current and shell.asking and self._question:
+            unanswered = [shell.current.base.variables[key].name for key in shell.current.agenda.pending]
+            self._show(dialog.result(shell.current.agenda.final, "Result so far"))
+            shell.notify(f"{counted(len(unanswered), 'question')} left unanswered: {listing(unanswered)}.")
+        self._print_json(unanswered)
+        offer_to_save(shell)
+        # After a refused line, answers that run out have probably gone to the wrong questions.
+        return 0 if shell.confirm else 2 if unanswered and self._refused else self._status
+
+    def _print_json(self, unanswered: list[str]) -> None:
+        shell = self.shell
+        if shell.json_result and shell.current and shell.out:
+            data = dialog.result_data(shell.current.agenda.final)
+            shell.out.write(to_json(data | {"asked": shell.current.asked, "unanswered": unanswered}) + "\n")
+            shell.json_result = False

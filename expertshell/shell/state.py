@@ -1,0 +1,72 @@
+"""What a shell remembers from one command to the next."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from expertshell.consultation.session import Consultation
+from expertshell.errors import ExpertShellError
+from expertshell.language.answers import Answer
+from expertshell.shell import registry
+from expertshell.shell.output import Line, Screen, line, plain, to_json
+
+
+class Shell:
+    """Without screens it is the sandbox in which a dialog file's commands run."""
+
+    def __init__(self, out: Screen | None = None, err: Screen | None = None) -> None:
+        self.out, self.err = out, err
+        self.current: Consultation | None = None
+        self.asking = False  # the dialog is on: open questions are put to the user
+        self.wants_json = False  # the command at hand was given --json
+        self.json_result = False  # the consultation's result is all that may go to stdout
+        self.leaving = False
+        self.record: Callable[[Consultation], None] | None = None
+        self.saved: dict[str, Answer] = {}
+        self.save_path: Path | None = None
+        self.confirm: Callable[[str], bool] | None = None  # set where someone is there to ask
+
+    @property
+    def consultation(self) -> Consultation:
+        if self.current is None:
+            raise ExpertShellError(
+                "no rule base is loaded", "start with `consult weather`; `examples` lists others"
+            )
+        return self.current
+
+    def tell(self, lines: Sequence[Line]) -> None:
+        if self.err is not None:
+            self.err.show(lines)
+
+    def notify(self, text: str) -> None:
+        self.tell([line((text, "yellow"))])
+
+    @property
+    def screen(self) -> Screen | None:
+        """Where the dialog goes."""
+        if self.json_result:
+            return self.err if self.confirm else None
+        return self.out
+
+    def invoke(self, words: Sequence[str]) -> int:
+        if "--help" in words or "-h" in words:
+            words = ["help", *(word for word in words[:2] if word.isalpha())]
+        command, arguments = registry.find(words)
+        result, as_json = command.run(self, arguments)
+        if screen := self.screen:
+            if not as_json:
+                screen.show(result.lines)
+            elif (data := result.data()) is not None:
+                screen.write(to_json(data) + "\n")
+        return result.status
+
+
+def perform(consultation: Consultation, text: str) -> str:
+    """Run a dialog file's `do` step."""
+    command, arguments = registry.find(registry.words_of(text.strip().removeprefix("/")))
+    if not command.in_dialogs:
+        allowed = ", ".join(name for name, each in registry.COMMANDS.items() if each.in_dialogs)
+        raise ExpertShellError(f"a dialog file may not run `{command.name}`", f"it may run {allowed}")
+    sandbox = Shell()
+    sandbox.current = consultation
+    result, as_json = command.run(sandbox, arguments)
+    return to_json(result.data()) if as_json else plain(result.lines)

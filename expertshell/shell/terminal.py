@@ -1,0 +1,97 @@
+"""The prompt in a terminal: completion, highlighting, history and the toolbar."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.input import Input
+from prompt_toolkit.lexers import PygmentsLexer
+from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.styles import Style
+from pygments.lexer import inherit
+from pygments.token import Name
+
+from expertshell.shell import registry
+from expertshell.shell.completion import completions
+from expertshell.shell.highlighting import RulesLexer
+from expertshell.shell.output import visible
+from expertshell.shell.state import Shell
+from expertshell.shell.views.dialog import status
+
+_STYLE = {
+    "prompt": "bold ansigreen",
+    "pygments.keyword": "bold ansiblue",
+    "pygments.name.builtin": "bold ansicyan",
+    "pygments.name.attribute": "ansimagenta",
+    "pygments.literal.string": "ansiyellow",
+    "pygments.literal.number": "ansimagenta",
+    "pygments.comment": "ansibrightblack",
+}
+
+
+class _History(FileHistory):
+    """Every line can be recalled in this sitting. The file, private to its owner, gets only those kept."""
+
+    def __init__(self) -> None:
+        self.path = Path(click.get_app_dir("expertshell"), "history")
+        super().__init__(self.path)
+
+    def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):
+            return super().load_history_strings()
+        return ()
+
+    def store_string(self, string: str) -> None:
+        pass
+
+    def keep(self, text: str) -> None:
+        # A home that cannot be written to costs the history and nothing else.
+        with suppress(OSError, UnicodeError):
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            os.close(os.open(self.path, os.O_CREAT | os.O_APPEND, 0o600))
+            self.path.chmod(0o600)
+            super().store_string(text)
+
+
+class _Completer(Completer):
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
+        found = completions(self.shell, document.text_before_cursor)
+        return [Completion(text, -replaced, visible(text)) for text, replaced in found]
+
+
+class Terminal:
+    def __init__(
+        self, shell: Shell, stream: TextIO, keys: Input | None = None, output: Output | None = None
+    ) -> None:
+        class PromptLexer(RulesLexer):
+            tokens = {"root": [(rf"^\s*/?(?:{'|'.join(registry.first_words())})\b", Name.Builtin), inherit]}  # noqa: RUF012
+
+        self.shell = shell
+        self.history = _History()
+        self.session: PromptSession[str] = PromptSession(
+            history=self.history,
+            completer=_Completer(shell),
+            complete_while_typing=False,
+            reserve_space_for_menu=4,
+            lexer=PygmentsLexer(PromptLexer),
+            style=Style.from_dict(_STYLE),
+            include_default_pygments_style=False,
+            input=keys,
+            output=output or create_output(stream),
+        )
+
+    def read(self, prompt: str) -> str:
+        return self.session.prompt(visible(prompt), bottom_toolbar=visible(status(self.shell.current)))
+
+    def remember(self, text: str) -> None:
+        self.history.keep(text)

@@ -1,0 +1,1 @@
+"""Lines to show, made from typed results. A view prints nothing itself."""
