@@ -1,13 +1,19 @@
 """The `expertshell` command."""
 
+import gc
 import sys
 
 
 def main() -> int:
     try:
         # Imported here so that Ctrl-C during start-up is as quiet as later on.
+        # Importing makes no garbage, so looking for some would only delay the first question.
+        gc.disable()
         from expertshell.shell.cli import run
 
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
         return run(sys.argv[1:])
     except KeyboardInterrupt:
         return 130

@@ -131,9 +131,8 @@ class _Writer:
 
     def decision(self, name):
         cost = self.random.choice([*self.numbers, "-3", "-7"])
-        self.declarations.append(
-            f"decide {name}\n| | {self.random.choice(self.hypotheses)} | otherwise |\n| act | -1.1 | -1 |\n| wait | {cost} | 0 |"
-        )
+        header = f"| | {self.random.choice(self.hypotheses)} | otherwise |"
+        self.declarations.append(f"decide {name}\n{header}\n| act | -1.1 | -1 |\n| wait | {cost} | 0 |")
 
 
 def random_rules(random, questions=5, numbers=True):

@@ -27,22 +27,23 @@ from expertshell.language.rulebase import Fact, Origin, Read, Variable, Way
 from expertshell.language.syntax import Junction, Rule
 from expertshell.language.unparse import expression_text
 
-MAX_DEPTH = 4
-MAX_LINES = 40
+MAX_DEPTH = 5
+MAX_LINES = 70
 MAX_RULES = 5
 MAX_TESTS = 6
 
 
 class Prover:
-    """`whole` lifts the limits on rules and lines, but not the one on depth."""
+    """Proves conclusions down to a given depth. `whole` lists every rule and every test."""
 
-    def __init__(self, consultation: Consultation, whole: bool = False) -> None:
+    def __init__(self, consultation: Consultation, deepest: int, whole: bool) -> None:
         self.consultation = consultation
         self.agenda = consultation.agenda
         self.base = consultation.base
         self.whole = whole
         self._proved: set[Fact] = set()
-        self._lines = 0
+        self.deepest = deepest
+        self.cut_short = False
 
     def prove(self, fact: Fact, depth: int = 0) -> Reason:
         variable = self.base.variables[fact[0]]
@@ -53,7 +54,8 @@ class Prover:
             return Reason("belief", label, f"{text} ({source_of(self.consultation, variable)})", (), figures)
         if fact in self._proved:
             return Reason("belief", label, f"{text} (shown above)", (), figures)
-        if depth >= MAX_DEPTH or (depth and self._lines > MAX_LINES and not self.whole):
+        if depth >= self.deepest:
+            self.cut_short = True
             return Reason("belief", label, f"{text} (`how` goes on from here)", (), figures)
         self._proved.add(fact)
         if variable.origin is Origin.LET:
@@ -114,7 +116,6 @@ class Prover:
         steps = firings(self.agenda, fact, shown) if shown else []
         shares = _shares([strength(self.agenda, effect) for effect in working])
         share_of = {effect.row: share for effect, share in zip(working, shares, strict=True)}
-        self._lines += 3 * len(shown)
         reasons = []
         if weaker := len(working) - len(shown):
             text = f"{counted(weaker, 'weaker rule')} (`how --all` lists them)"
@@ -152,7 +153,6 @@ class Prover:
             parts += [note(f"and {len(hidden):,} more tests")] * bool(hidden)
         if effect.conclusion and effect.conclusion.formula is not None:
             parts += self._inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
-        self._lines += len(parts)
         figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
         figures |= {"before": firing.before, "after": firing.after}
         if effect.mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE):
@@ -197,8 +197,21 @@ def _shares(weights: list[float]) -> list[float]:
 
 
 def how(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:
-    prover = Prover(consultation, whole)
-    return [prover.prove(fact) for fact in facts]
+    """The proofs, to the greatest depth that still fits a screen or two."""
+    fitting: list[Reason] = []
+    for depth in range(MAX_DEPTH if whole else 1, MAX_DEPTH + 1):
+        prover = Prover(consultation, depth, whole)
+        proofs = [prover.prove(fact) for fact in facts]
+        if fitting and _length(proofs) > MAX_LINES:
+            break
+        fitting = proofs
+        if not prover.cut_short:
+            break
+    return fitting
+
+
+def _length(reasons: Sequence[Reason]) -> int:
+    return sum(1 + _length(reason.parts) for reason in reasons)
 
 
 def leading_facts(consultation: Consultation, variables: Sequence[Variable] = ()) -> list[Fact]:

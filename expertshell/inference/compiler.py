@@ -144,7 +144,10 @@ class Wiring:
             self.defaults[variable.key] += rows
             rest = self._as_beliefs(slots, self._guarded(variable, rows))
             if drawn:
-                rest = self._choose(self._concluded(variable, drawn), drawn, rest)
+                barred = [self._barred(variable)] if variable.key in self.guards else []
+                rest = self._choose(
+                    graph.add(op.MAXIMUM, self._concluded(variable, drawn), *barred), drawn, rest
+                )
         if rest is None:
             return stated
         return self._choose(
@@ -155,9 +158,11 @@ class Wiring:
         expressions = self._expressions
         if variable.key not in self.guards:
             return rows
-        false = expressions.above(self.graph.add(op.NOT, self.guards[variable.key].row), ROUNDING)
         unknown = expressions.missing if variable.kind is Kind.NUMBER else expressions.zero
-        return self._choose(false, [unknown] * len(rows), rows)
+        return self._choose(self._barred(variable), [unknown] * len(rows), rows)
+
+    def _barred(self, variable: Variable) -> int:
+        return self._expressions.above(self.graph.add(op.NOT, self.guards[variable.key].row), ROUNDING)
 
     def _choose(self, test: int, then: list[int], otherwise: list[int]) -> list[int]:
         return [self.graph.add(op.CHOOSE, test, *pair) for pair in zip(then, otherwise, strict=True)]

@@ -107,7 +107,7 @@ class Network:
                 pinned = np.zeros(len(values), bool) if pinned is None else pinned
                 for row, belief in self._replaced(key, given):
                     values[row], pinned[row] = belief, True
-        values[rows] = numbers
+        values[np.fromiter(rows, np.intp, len(rows))] = np.fromiter(numbers, float, len(rows))
         return Cases(values, pinned)
 
     def _replaced(self, key: str, given: tuple[float, ...]) -> Iterator[tuple[int, float]]:
@@ -165,6 +165,10 @@ def _without_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if enabled and not gc.get_freeze_count():
+            # This files the new objects as long-lived, without the scan that would otherwise follow at once.
+            gc.freeze()
+            gc.unfreeze()
         if enabled:
             gc.enable()
 

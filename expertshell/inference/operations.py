@@ -27,7 +27,9 @@ _TOLERANCE = 1e-13
 
 
 def _or_unknown(certainty: Array) -> Array:
-    return np.where(np.isnan(certainty), 0.0, certainty)
+    """In place: a step hands its function a copy."""
+    certainty[np.isnan(certainty)] = 0
+    return certainty
 
 
 def _shift(probability: Array, prior: Array) -> Array:

@@ -66,7 +66,10 @@ class Step:
 
     def run(self, values: Array, pinned: Mask | None) -> None:
         """Fill in this step's rows. A pinned cell keeps the value that it has."""
-        self._store(values, self.compute(values), pinned)
+        if pinned is None:
+            values[self.rows] = self.compute(values)
+        else:
+            self._store(values, self.compute(values), pinned)
 
     def bound(self, low: Array, high: Array, pinned: Mask | None) -> None:
         lowest, highest = self.limits(low, high)
@@ -96,7 +99,11 @@ class Elementwise(Step):
         return [values.take(operand, 0).T for operand in self.operands]
 
     def compute(self, values: Array) -> Array:
-        result: Array = self.function(*self._gather(values), *self.parameters)
+        # Most steps have one operand, and for a single case the gathering would cost more than the work.
+        if len(self.operands) == 1:
+            result: Array = self.function(values.take(self.operands[0], 0).T, *self.parameters)
+        else:
+            result = self.function(*self._gather(values), *self.parameters)
         return result.T
 
     def limits(self, low: Array, high: Array) -> Bounds:

@@ -15,6 +15,8 @@ class Faults:
         self.found: list[Diagnostic] = []
         # Names in statements that did not parse. What seems to be missing about them may stand there.
         self.excused: set[str] = set()
+        # Names with weights that could not be read, and so only seem to be missing.
+        self.unweighed: set[str] = set()
         # Whether an included file could not be read, which excuses every name.
         self.incomplete = False
 

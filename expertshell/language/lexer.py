@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from expertshell.files.numbers import SIGNED, UNSIGNED
 from expertshell.language.syntax import Word, key_of
@@ -32,9 +33,8 @@ NAME = rf"(?!{_RESERVED}){_WORD}(?:{_NEXT_WORD})*+"
 STRING = r'"(?:[^"\\\n]|\\.)*+"|[“„”«"][^“”»"\n]*+[”“»"]'
 
 _TOKEN = re.compile(
-    rf"""{_BLANK}*+(?:
+    rf"""{_BLANK}*+ ((?:[\n\#](?:(?<=\#).*+)?+[\s\u200b\ufeff]*+)++)?+ (
       (?P<reserved>{_RESERVED})
-    | (?P<line>(?:\#.*+)?(?:\n(?:[\s\u200b\ufeff]|\#.*+)*+|\Z))
     | (?P<NUMBER>(?>{UNSIGNED.replace("[.,]", "[.]")})(?!{_JOINER}?{_LETTER}|{_NEXT_WORD}))
     | (?P<NAME>{_WORD}(?:{_NEXT_WORD})*+)
     | (?P<WEIGHTS>[{{\[](?:,{_GAP}*\n|[^{{}}\[\]\n])*+[}}\]])
@@ -49,7 +49,7 @@ _LABEL = re.compile(
 )
 _NUMBERED = re.compile(rf"\(?({_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
 _CLAUSE = re.compile(
-    rf"""{_BLANK}*+(?:
+    rf"""(?:
       (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END}) | (?P<YES_NO>yes{_GAP}*/{_GAP}*no{WORD_END})
     | (?P<NUMERIC>number(?:{_GAP}+from{_GAP}+{SIGNED}{_GAP}+to{_GAP}+{SIGNED})?{WORD_END})
     | (?P<UNCERTAIN>uncertain{WORD_END}) | (?P<HELP>help{WORD_END}) | (?P<WHEN>when{WORD_END})
@@ -87,8 +87,7 @@ _UNFINISHED = frozenset({
 })  # fmt: skip
 # No name can go on after one of these, so a clause may follow on the same line.
 _CLOSED = frozenset({"STRING", "WEIGHTS", "YES_NO", "NUMERIC", "UNCERTAIN"})
-# Outside brackets these have no lists, so `0,5` can only be a number.
-_NUMERIC_STATEMENTS = frozenset({"SETTING", "_PRIOR", "_HYPOTHESES", "_DECIDE"})
+_WITHIN_A_RULE = frozenset(RESERVED.values()) - {"_IF"}
 
 
 def unquote(text: str) -> str:
@@ -98,55 +97,83 @@ def unquote(text: str) -> str:
 def statements(text: str) -> Iterator[list[Word]]:
     """The tokens of each statement. A character that fits nothing becomes a STRAY token."""
     tokens: list[Word] = []
-    position, line_start, closed, depth = 0, True, False, 0
-    while position < len(text):
-        if line_start and (opener := _opener(text, position, tokens)):
-            if tokens:
+    meanings: dict[str, tuple[str, str, str]] = {}
+    position, kind = 0, ""
+    while match := _TOKEN.match(text, position):
+        line_start, raw = match.group(1, 2)
+        line_start = line_start or not position
+        closed = kind in _CLOSED
+        start, position = match.span(2)
+        meaning = meanings.get(raw) or meanings.setdefault(raw, _meaning(match))
+        # A file has many tokens, and this is twice as fast as calling the class.
+        token = tuple.__new__(Word, (*meaning, start, position))
+        kind = meaning[0]
+        if (line_start or closed or kind == "NUMBER") and kind not in _WITHIN_A_RULE:
+            token, starts_anew = _in_context(text, token, tokens, bool(line_start), closed)
+            kind, position = token.type, token.end
+            if starts_anew and tokens:
                 yield tokens
-            tokens, position, line_start, depth = [opener], opener.end, False, 0
-            continue
-        if (closed or (line_start and not _unfinished(tokens))) and (clause := _clause(text, position)):
-            tokens.append(clause)
-            position, line_start, closed = clause.end, False, clause.type in _CLOSED
-            continue
-        match = _TOKEN.match(text, position)
-        assert match and match.lastgroup
-        kind = match.lastgroup
-        start, position = match.span(kind)
-        if kind == "line":
-            line_start, closed = True, False
-            continue
-        raw = key = text[start:position]
-        if kind == "reserved":
-            kind = RESERVED[raw.lower()]
-        elif kind == "NAME":
-            key = key_of(raw)
-        elif kind == "STRING":
-            raw = unquote(raw)
-            key = key_of(raw)
-        elif kind == "symbol":
-            kind, key = _SYMBOLS.get(raw, ("STRAY", raw))
-            depth += (kind == "_OPEN") - (kind == "_CLOSE")
-            if line_start and kind == "_BAR":
-                if ruler := _RULER.match(text, start):
-                    position = ruler.end()
-                    continue
-                kind = "ROW"
-        elif kind == "NUMBER" and not depth and tokens and tokens[0].type in _NUMERIC_STATEMENTS:
-            decimals = _DECIMAL_COMMA.match(text, position)
-            position = decimals.end() if decimals else position
-            raw = key = text[start:position]
-        if line_start and tokens:
-            if kind == "NAME" and tokens[-1].type == "WEIGHTS" and _FURTHER_CONCLUSION.match(text, start):
-                # Textbooks stack weighted conclusions with no word between them.
-                tokens.append(Word("_AND", raw, "and", start, position))
-            elif _starts_anew(kind, tokens):
-                yield tokens
-                tokens, depth = [], 0
-        tokens.append(Word(kind, raw, key, start, position))
-        line_start, closed = False, kind in _CLOSED
+                tokens = []
+            if kind == "RULER":
+                continue
+        tokens.append(token)
     if tokens:
         yield tokens
+
+
+def _meaning(match: re.Match[str]) -> tuple[str, str, str]:
+    """A token's type, text and key, wherever it stands."""
+    raw = match[2]
+    if match["reserved"]:
+        return RESERVED[raw.lower()], raw, raw.lower()
+    if match["NAME"] or match["STRING"]:
+        text = raw if match["NAME"] else unquote(raw)
+        return "NAME" if match["NAME"] else "STRING", text, key_of(text)
+    kind, key = (
+        _SYMBOLS.get(raw, ("STRAY", raw))
+        if match["symbol"]
+        else ("NUMBER" if match["NUMBER"] else "WEIGHTS", raw)
+    )
+    return kind, raw, key
+
+
+def _in_context(
+    text: str, token: Word, before: list[Word], line_start: bool, closed: bool
+) -> tuple[Word, bool]:
+    """What a token is at the start of a line or a clause, and whether it opens a statement."""
+    kind, start = token.type, token.start
+    if kind == "_IF":
+        return token, line_start and not (before and before[-1].type in ("RULE", "_ELSE"))
+    if line_start and (opener := _opener(text, start, before)):
+        return opener, True
+    if (
+        kind == "NAME"
+        and (closed or (line_start and not _unfinished(before)))
+        and (clause := _clause(text, start))
+    ):
+        return clause, False
+    if kind == "NUMBER" and (decimals := _DECIMAL_COMMA.match(text, token.end)) and _takes_no_list(before):
+        return Word(kind, token.text + decimals[0], token.text + decimals[0], start, decimals.end()), False
+    if not line_start:
+        return token, False
+    if kind == "_BAR":
+        ruler = _RULER.match(text, start)
+        return token._replace(type="RULER", end=ruler.end()) if ruler else token._replace(type="ROW"), False
+    if kind == "NAME" and before and before[-1].type == "WEIGHTS" and _FURTHER_CONCLUSION.match(text, start):
+        # Textbooks stack weighted conclusions with no word between them.
+        return Word("_AND", "and", "and", start, start), False
+    if kind not in ("NAME", "STRAY") or not before or _unfinished(before):
+        return token, False
+    # Inside a rule's condition, the likelier fault is a missing `and`.
+    return token, before[0].type not in ("RULE", "_IF") or any(each.type == "_THEN" for each in before)
+
+
+def _takes_no_list(before: list[Word]) -> bool:
+    """Whether `0,5` can only be a number here: in a table, a prior or a setting, and in no brackets."""
+    if not before or before[0].type not in ("SETTING", "_PRIOR", "_HYPOTHESES", "_DECIDE"):
+        return False
+    cell = [each.type for each in takewhile(lambda each: each.type not in ("_BAR", "ROW"), reversed(before))]
+    return cell.count("_OPEN") == cell.count("_CLOSE")
 
 
 def _unfinished(tokens: list[Word]) -> bool:
@@ -174,13 +201,3 @@ def _clause(text: str, position: int) -> Word | None:
         return None
     raw = match[match.lastgroup].rstrip()
     return Word(match.lastgroup, raw, key_of(raw), match.start(match.lastgroup), match.end())
-
-
-def _starts_anew(kind: str, before: list[Word]) -> bool:
-    """Whether a line that opens with this kind of token cannot belong to the statement before it."""
-    if kind == "_IF":
-        return before[-1].type not in ("RULE", "_ELSE")
-    if kind not in ("NAME", "STRAY") or _unfinished(before):
-        return False
-    # Inside a rule's condition, the likelier fault is a missing `and`.
-    return before[0].type not in ("RULE", "_IF") or any(token.type == "_THEN" for token in before)

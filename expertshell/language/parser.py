@@ -1,10 +1,12 @@
 """Text to statements, by lark's LALR parser. A statement that fails is reported and left out."""
 
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from lark import Lark, Transformer, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
 from expertshell.errors import Source, Span
@@ -25,114 +27,140 @@ from expertshell.language.syntax import (
 )
 from expertshell.language.syntax_errors import explain
 
-MAX_NESTING = 100
+# An operator adds a level to an expression's tree, and a bracket up to three.
+MAX_NESTING = 150
+_BRACKET = 3
+
+Plan: TypeAlias = Callable[[list[Word]], Any]
 
 
-class _Builder(Transformer[Word, Any]):
-    """Builds expressions while parsing. Statements stay trees, for a Drafter that knows their file."""
+class _Expressions:
+    """A builder for each kind of expression. Statements stay trees, for a Drafter that knows their file."""
 
-    def unless(self, operands: list[Expression]) -> Junction:
+    @staticmethod
+    def unless(operands: Sequence[Expression]) -> Junction:
         return Junction("unless", tuple(operands))
 
-    def either(self, operands: list[Expression]) -> Junction:
+    @staticmethod
+    def either(operands: Sequence[Expression]) -> Junction:
         return Junction("or", tuple(operands))
 
-    def both(self, operands: list[Expression]) -> Junction:
+    @staticmethod
+    def both(operands: Sequence[Expression]) -> Junction:
         return Junction("and", tuple(operands))
 
-    def negation(self, parts: list[Expression]) -> Not:
+    @staticmethod
+    def negation(parts: Sequence[Expression]) -> Not:
         return Not(parts[1])
 
-    def equality(self, words: list[Word]) -> Is:
+    @staticmethod
+    def equality(words: Sequence[Word]) -> Is:
         return Is(words[0], words[1])
 
-    def inequality(self, words: list[Word]) -> Not:
+    @staticmethod
+    def inequality(words: Sequence[Word]) -> Not:
         return Not(Is(words[0], words[2]))
 
-    def knowledge(self, words: list[Word]) -> Known | Not:
+    @staticmethod
+    def knowledge(words: Sequence[Word]) -> Known | Not:
         name, negation, state = words
         return Known(name) if (state.type == "KNOWN") == (negation is None) else Not(Known(name))
 
-    def comparison(self, parts: list[Any]) -> Comparison:
+    @staticmethod
+    def comparison(parts: Sequence[Any]) -> Comparison:
         return Comparison(parts[1], parts[0], parts[2])
 
-    def operation(self, parts: list[Any]) -> Call:
+    @staticmethod
+    def operation(parts: Sequence[Any]) -> Call:
         return Call(parts[1], (parts[0], parts[2]))
 
-    def call(self, parts: list[Any]) -> Call:
+    @staticmethod
+    def call(parts: Sequence[Any]) -> Call:
         return Call(parts[0], tuple(parts[1:]))
 
-    def text(self, strings: list[Word]) -> str:
+    @staticmethod
+    def text(strings: Sequence[Word]) -> str:
         return " ".join(string.text for string in strings)
 
-    def fact(self, words: list[Any]) -> Conclusion:
+    @staticmethod
+    def fact(words: Sequence[Any]) -> Conclusion:
         before, name, after, value = words
         return Conclusion(name, value, (before is None) != (after is None))
 
-    def assignment(self, parts: list[Any]) -> Conclusion:
+    @staticmethod
+    def assignment(parts: Sequence[Any]) -> Conclusion:
         return Conclusion(parts[0], formula=parts[2])
 
 
-class _Fed(Lexer):
-    """Tokens are fed to the parser one by one, so lark needs no lexer of its own."""
-
-    __future_interface__ = True
+class _Shapes(Lexer):
+    """Hands lark the types of a statement's tokens. Each token's value is its place in the statement."""
 
     def __init__(self, configuration: object) -> None:
         pass
 
-    def lex(self, lexer_state: Any, parser_state: Any) -> Any:
-        return iter(())
+    def lex(self, text: str) -> Iterator[Token]:  # type: ignore[override]
+        return (Token(kind, place) for place, kind in enumerate(text.split()))
 
 
 @cache
 def _parser() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer=_Fed, transformer=_Builder())
+    return Lark(grammar, parser="lalr", lexer=_Shapes)
+
+
+@lru_cache(maxsize=1024)
+def _plan(shape: str) -> Plan:
+    """How to build any statement of these token types. A long file has few shapes, so each is parsed once."""
+    return _planned(_parser().parse(shape))
+
+
+def _planned(node: Tree[Token] | Token | None) -> Plan:
+    if not isinstance(node, Tree):
+        return (lambda tokens: None) if node is None else itemgetter(int(node))
+    build = getattr(_Expressions, node.data, partial(Tree, str(node.data)))
+    if len(node.children) > 1 and all(isinstance(child, Token) for child in node.children):
+        pick = itemgetter(*(int(str(child)) for child in node.children))
+        return lambda tokens: build(pick(tokens))
+    parts = list(map(_planned, node.children))
+    return lambda tokens: build([part(tokens) for part in parts])
 
 
 def parse(source: Source, faults: Faults) -> list[Statement]:
     statements = []
     for tokens in lexer.statements(source.text):
         span = Span(source, tokens[0].start, tokens[-1].end)
-        before = len(faults.found)
-        statement = _statement(tokens, span, faults)
-        if statement is not None:
+        if statement := _statement(tokens, span, faults):
             statements.append(statement)
-        if len(faults.found) > before:
+        else:
             faults.excused.update(_names_in(tokens))
     return statements
 
 
 def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | None:
-    if len(tokens) > MAX_NESTING and (deepest := _too_deep(tokens)):
-        message = f"this is nested more than {MAX_NESTING} deep"
+    if len(tokens) > MAX_NESTING // _BRACKET and (deepest := _too_deep(tokens)):
+        message = f"this is nested deeper than {MAX_NESTING // _BRACKET} brackets or {MAX_NESTING} operators"
         faults.add("too-deep", span, deepest, message, "name its parts with `let` or with rules of their own")
         return None
-    feed: Any = _parser().parse_interactive("").parser_state.feed_token
-    token = Word("$END", "", "", span.end, span.end)
-    end = token
     try:
-        for token in tokens:
-            feed(token)
-        token = end
-        tree = feed(end, True)
+        plan = _plan(" ".join([token.type for token in tokens]))
     except UnexpectedToken as error:
-        faults.add("syntax", span, *explain(tokens, token, error.expected, span.source.text))
+        at_end = error.token.type == "$END"
+        found = Word("$END", "", "", span.end, span.end) if at_end else tokens[int(error.token)]
+        faults.add("syntax", span, *explain(tokens, found, error.expected, span.source.text))
         return None
-    return Drafter(span, faults).draft(tree)
+    return Drafter(span, faults).draft(plan(tokens))
 
 
 def _too_deep(tokens: list[Word]) -> Word | None:
-    """The token at which an expression's tree would pass the limit. Each operator adds a level."""
+    """The token at which an expression's tree would pass the limit."""
     outer: list[int] = []
     depth = 0
     for token in tokens:
         if token.type == "_OPEN":
-            depth += 1
+            depth += _BRACKET
             outer.append(depth)
         elif token.type == "_CLOSE" and outer:
-            depth = max(depth, outer.pop()) - 1
+            depth = max(depth, outer.pop()) - _BRACKET
         elif token.type in ("NOT", "PLUS", "MINUS", "TIMES", "POWER"):
             depth += 1
         elif token.type in ("_AND", "_OR", "_UNLESS", "_COMMA", "_BAR", "ROW", "_THEN", "_ELSE"):

@@ -82,7 +82,7 @@ def check_weights(base: RuleBase, faults: Faults) -> None:
             for conclusion in conclusions:
                 variable = base.variables[conclusion.name.key]
                 fact = variable.fact(conclusion.value)[0]
-                if faults.excuses(variable.key) or not variable.has(fact):
+                if faults.excuses(variable.key) or variable.key in faults.unweighed or not variable.has(fact):
                     continue
                 if fault := _weight_fault(base, fact, conclusion):
                     faults.add(fault[0], rule.span, conclusion.name, *fault[1:])
@@ -93,7 +93,9 @@ def check_weights(base: RuleBase, faults: Faults) -> None:
                     _counted_twice(base, faults, rule, conclusion, rule, "its `else`")
                 if number == 0 and (test := _single_test(base, condition)):
                     tests[fact, test[0].key].append(_Test(rule, conclusion, *test[1:]))
-        if bayes and not any(conclusion.weights.weighted for conclusion in _conclusions(rule)):
+        if bayes and not any(
+            each.weights.weighted or each.name.key in faults.unweighed for each in _conclusions(rule)
+        ):
             for way, name, value in reads:
                 if way is Way.CERTAINTY and name.key in base.variables and not faults.excuses(name.key):
                     _check_plain_read(base, faults, rule, name, value)

@@ -117,6 +117,8 @@ class Reader:
                     self.joined.add(name.key)
         tested = None
         for before, operand in pairwise(junction.operands):
+            if isinstance(operand, Is):
+                continue
             while isinstance(before, Junction | Not):
                 before = before.operand if isinstance(before, Not) else before.operands[-1]
             tested = before.name if isinstance(before, Is) else tested if isinstance(before, Word) else None

@@ -71,18 +71,16 @@ class Drafter:
         parts = list[Any](tree.children)
         condition = parts.pop(0) if tree.data == "branch" else None
         shared = [part for part in parts if isinstance(part, Word)]
-        del parts[: len(shared)]
         before = len(self.faults.found)
-        conclusions = tuple([self._conclusion(part, shared) for part in parts])
+        conclusions = tuple([self._conclusion(part.children, shared) for part in parts[len(shared) :]])
         if len(conclusions) > 1 and len(self.faults.found) == before:
             self._check_all_weighted([each for each in conclusions if each.formula is None])
+        if len(self.faults.found) > before:
+            self.faults.unweighed.update(each.name.key for each in conclusions)
         return Branch(condition, conclusions)
 
-    def _conclusion(self, part: Any, shared: list[Word]) -> Conclusion:
-        blocks = shared.copy()
-        while isinstance(part, Tree):
-            blocks.append(part.children[1])
-            part = part.children[0]
+    def _conclusion(self, parts: list[Any], shared: list[Word]) -> Conclusion:
+        part, blocks = parts[0], shared + parts[1:]
         weights = _NO_WEIGHTS
         for block in blocks:
             weights = self._merged(weights, block)

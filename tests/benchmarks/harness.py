@@ -1,0 +1,60 @@
+"""Timing, and the table of results."""
+
+import time
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """With a peer, `target` is the least ratio of its cost to ours; without, the most that we may cost."""
+
+    work: str
+    ours: float
+    target: float | None
+    peer: str = ""
+    theirs: float | None = None
+    unit: str = "s"
+
+    @property
+    def met(self):
+        if self.target is None:
+            return True
+        return self.ours <= self.target if self.theirs is None else self.theirs / self.ours >= self.target
+
+    def __str__(self):
+        def shown(cost):
+            if self.unit != "s":
+                return f"{cost:.4g} {self.unit}"
+            return (
+                f"{cost:.3g} s"
+                if cost >= 1
+                else f"{cost * 1e3:.3g} ms"
+                if cost >= 1e-3
+                else f"{cost * 1e6:.3g} µs"
+            )
+
+        peer = "" if self.theirs is None else f"{self.peer}: {shown(self.theirs)}"
+        ratio = "" if self.theirs is None else f"{float(format(self.theirs / self.ours, '.3g')):,g}×"
+        target = (
+            ""
+            if self.target is None
+            else f"≤ {shown(self.target)}"
+            if self.theirs is None
+            else f"≥ {self.target:g}×"
+        )
+        target += "" if self.met else " **missed**"
+        return f"| {self.work} | {peer} | {shown(self.ours)} | {ratio} | {target} |"
+
+
+HEADER = "| Work | Peer | expertshell | Ratio | Target |\n|---|---|---|---|---|"
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def race(*contenders, rounds=5):
+    """The best time of each, taking turns so that a busy moment hits all alike."""
+    times = [[timed(work) for work in contenders] for _ in range(rounds)]
+    return [min(each) for each in zip(*times, strict=True)]

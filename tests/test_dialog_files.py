@@ -1,0 +1,152 @@
+"""Recording, replaying, saving and resuming."""
+
+import stat
+from pathlib import Path
+
+import pytest
+
+from expertshell.files import examples
+from tests.helpers import shell
+
+WEATHER = examples.locate("weather", examples.RULES).read_text()
+RAINY = "rain\nlow\ncold\nclear\n"
+
+
+def replayed(text):
+    Path("d.dialog.yaml").write_text(text)
+    return shell("replay d.dialog.yaml")
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"), [("weather", RAINY), ("weather-cf", "rain\nlow\n0.8\ncold\n0.9\n")]
+)
+def test_a_recording_replays_to_the_same_result(name, typed):
+    piped = shell(f"consult {name} --record r.dialog.yaml --json", typed).json
+    (case,) = shell("replay r.dialog.yaml --json").json["cases"]
+    assert (case["passed"], case["asked"], case["beliefs"]) == (True, piped["asked"], piped["beliefs"])
+    assert stat.S_IMODE(Path("r.dialog.yaml").stat().st_mode) == 0o600
+
+
+def test_a_recording_is_written_after_every_answer():
+    assert shell("", "consult weather --record r.yaml\nrain\nlow\nno such thing").status == 2
+    assert shell("replay r.yaml --json").json["cases"][0]["asked"] == ["today", "humidity"]
+
+
+def test_a_recording_finds_its_rules_from_its_own_folder():
+    Path("out").mkdir()
+    Path("mine.rules").write_text("if no then on")
+    shell("consult mine.rules --record out/r.dialog.yaml", "yes")
+    assert shell("replay out --json").json["cases"][0]["beliefs"] == {"on": 1}
+
+
+def test_a_replay_that_differs_says_where_and_how():
+    run = replayed(
+        "rulebase: weather\ndialog:\n  - {ask: today, answer: rain}\n"
+        "  - answer: low\n    expect: {tomorrow is dry: 0.81}"
+    )
+    assert run.status == 1
+    assert (
+        "d.dialog.yaml:5:31: differs: step 2: expected `tomorrow is dry` to be 0.81, but got 0.8000"
+        in run.out
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [("0.71", 0), ("0.714", 0), ("7.143e-1", 0), ("0,71", 0), ("0.7", 1), ("0.710", 1), ("null", 1)],
+)
+def test_expectations_hold_to_the_decimals_written_two_at_the_least(written, status):
+    text = f"rulebase: weather\ndialog:\n  - answer: rain\n    expect:\n      Tomorrow is Rain: {written}"
+    assert replayed(text).status == status
+
+
+def test_after_rules_are_reordered_cases_pass_and_the_dialog_names_the_other_question():
+    Path("x.rules").write_text("if b then x {cf 0.5}\nif a then x {cf 0.5}")
+    run = replayed(
+        "rulebase: x.rules\ndialog:\n  - {ask: a, answer: yes}\ncases:\n"
+        "  - {name: both, answers: {a: yes, b: yes}, expect: {x: 0.75}}"
+    )
+    assert "step 1: expected the question `a`, but `b` came instead" in run.out
+    assert "passed  d.dialog.yaml: both" in run.out
+
+
+@pytest.mark.parametrize(
+    "command", ["save x.yaml", "report x.md", "edit", "load car", "replay weather", "exit"]
+)
+def test_a_dialog_file_writes_and_runs_nothing(command):
+    run = replayed(f"rulebase: weather\ndialog:\n  - do: {command}")
+    assert (run.status, "may not" in run.out) == (1, True)
+    assert [path.name for path in Path().iterdir()] == ["d.dialog.yaml"]
+
+
+BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(30)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "1:1: error: this is not a dialog file"),
+        ("name: a build\non: push", "not a dialog file"),
+        ("rulebase: weather", "incomplete"),
+        ("rulebase: weather\ndialog:\n  - ask: today\n   answer: rain", "4:4: error: this is not valid YAML"),
+        ("rulebase: weather\ndialog:\n  - ask: today\n    anser: rain", "did you mean `answer`?"),
+        ("rulebase: weather\nrulebase: car\ndialog: []", "2:1: error: `rulebase` is given twice"),
+        ("rulebase: wether\ndialog: []", "did you mean `weather`"),
+        ("rulebase: weather\ndialog: rain", "expected a list"),
+        ("rulebase: weather\ncalculus: fuzzy\ndialog: []", "2:11"),
+        ("rulebase: weather\ndialog: " + "[" * 100_000, "nest"),
+        (BOMB, "aliases stand for more than"),
+    ],
+    ids=range(11),
+)
+def test_a_damaged_file_gets_a_clear_error(text, words):
+    for run in (replayed(text), shell("consult --resume d.dialog.yaml")):
+        assert run.status == 2
+        assert words in run.err
+
+
+def test_save_and_resume():
+    assert (
+        "expertshell consult --resume weather.dialog.yaml" in shell("consult weather", "rain\nlow\nsave").out
+    )
+    resumed = shell("consult --resume weather.dialog.yaml --json", "cold\nclear").json
+    assert resumed == shell("consult weather --json", RAINY).json
+
+
+def test_saving_without_a_name_replaces_no_other_file():
+    for typed in ("rain\nsave\nsave", "dry\nsave"):
+        shell("consult weather", typed)
+    assert "rain\n" in Path("weather.dialog.yaml").read_text()
+    assert "dry\n" in Path("weather-2.dialog.yaml").read_text()
+
+
+def test_resuming_against_edited_rules_keeps_what_fits_and_names_the_rest():
+    Path("w.rules").write_text(WEATHER)
+    shell("consult w.rules --record r.yaml", RAINY)
+    Path("w.rules").write_text(WEATHER.replace("low", "lowish").replace("sky", "cloud"))
+    run = shell("consult w.rules --resume r.yaml", "facts")
+    assert "humidity = low:" in run.err
+    assert "sky = clear:" in run.err
+    assert "today        rain\n  temperature  cold\n" in run.out
+    assert shell("consult --resume r.yaml --record r.yaml").status == 2
+
+
+def test_a_foreign_saved_file_is_refused():
+    shell("consult weather --record r.yaml", RAINY)
+    run = shell("consult car --resume r.yaml")
+    assert (run.status, "a consultation of weather, not of car" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("mine", "replace an input"), ("t.yaml", "holds tests"), ("no/r.yaml", "cannot write")],
+)
+def test_a_recording_never_costs_another_file(target, words):
+    files = {"mine": "if a then b", "t.yaml": "rulebase: mine\ncases:\n  - answers: {a: yes}"}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    run = shell(f"consult mine --record {target}", "yes")
+    assert (run.status, words in run.err) == (2, True)
+    assert {path.name: path.read_text() for path in Path().iterdir()} == files
