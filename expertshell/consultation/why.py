@@ -5,7 +5,7 @@ import numpy as np
 from expertshell.consultation.reasons import Reason, capped, note, reads_of_test, tests_in, truth
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.whatif import shifts
-from expertshell.errors import listing
+from expertshell.errors import counted, listing
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.evaluation import Evaluation, standing_rows
@@ -15,7 +15,7 @@ from expertshell.language.unparse import conclusion_text, expression_text
 
 MAX_CHAIN = 5
 MAX_ANSWERS = 8
-MAX_SHIFTS = 3
+MAX_SHIFTS = 2
 
 
 def why(consultation: Consultation, question: Variable) -> list[Reason]:
@@ -48,8 +48,9 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
     return [Reason("belief", question.name, text, chain), _outlook(consultation, question, live)]
 
 
-def _titles(effects: list[Effect]) -> str:
-    return listing(dict.fromkeys(effect.title for effect in effects), most=4)
+def _titles(effects: list[Effect], most: int = 2) -> str:
+    titles = list(dict.fromkeys(effect.title for effect in effects))
+    return listing(titles) if len(titles) <= most + 1 else counted(len(titles), "rule")
 
 
 def _goal_of(consultation: Consultation, root: int) -> str:
@@ -80,7 +81,7 @@ def _link(consultation: Consultation, effect: Effect) -> Reason:
             known.append(text if certainty == 1 else f"{text} ({truth(certainty)})")
     parts = [Reason("because", "", effect.origin.because)] if effect.origin.because else []
     parts += [
-        Reason("condition", name, listing(texts))
+        Reason("condition", name, ", ".join(texts[:MAX_ANSWERS]) + ", …" * (len(texts) > MAX_ANSWERS))
         for name, texts in (("known", known), ("open", unsettled))
         if texts
     ]
@@ -105,15 +106,18 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
     values = network.run(network.vary(consultation.answers, [{question.key: answer} for answer in tried]))
     rules = [effect for effect in live if effect.mode is not Mode.TABLE]
     level = consultation.base.threshold + ROUNDING
+    # What a fallback would give with the rest unknown says nothing about this question.
+    fallbacks = {consultation.base.label(effect.fact) for effect in network.wiring.effects if effect.late}
     lines = []
     for answer, case in zip(tried, np.ascontiguousarray(values.T), strict=True):
         fired = [
             each for each in rules if case[each.clauses[0].row] > (0 if each.mode is Mode.ODDS else level)
         ]
         failed = [each for each in rules if case[each.clauses[0].row] < 0]
-        moved = shifts(final, Evaluation(network, case))
-        steps = [f"{verb} {_titles(some)}" for verb, some in (("fires", fired), ("fails", failed)) if some]
+        moved = [shift for shift in shifts(final, Evaluation(network, case)) if shift.name not in fallbacks]
+        steps = [f"fires {_titles(fired, 1)}"] if fired else []
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
+        steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
     lines += [note("")] * (len(answers) - len(tried))
     return Reason("belief", "each answer", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers"))
