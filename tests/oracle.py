@@ -147,7 +147,14 @@ class Oracle:
 
     def barred(self, variable):
         guard = variable.question and variable.question.guard
-        return guard is not None and round(self.condition(guard), 12) < 0
+        if guard is None or self.holds(certainty := self.condition(guard)):
+            return False
+        read = [
+            each
+            for each in self.base.questions.values()
+            if any(self.reads(guard, fact) for fact in each.facts)
+        ]
+        return round(certainty, 12) < 0 or any(map(self.barred, read))
 
     def stated(self, variable):
         """The answer that counts: the given one or, for a name that no rule concludes, its default."""

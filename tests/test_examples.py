@@ -86,7 +86,7 @@ def test_rules_as_the_lecture_prints_them_are_a_whole_file(tmp_path):
     [
         ("flu", "yes\nyes\nyes", "0.3380 0.3451 0.3169 0.1892 0.5151 0.2957 0.4514 0.0000 0.5486"),
         ("prospector", "yes\nyes", "0.7122 0.5317 0.2665"),
-        ("departure", "1000", "15 610 830 -440.1 120"),
+        ("departure", "1000", "830 610 15 -440.1 120"),
         ("alarm", "yes", "0.009412"),
     ],
 )

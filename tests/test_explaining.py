@@ -56,7 +56,7 @@ def test_how_stays_short_where_many_paths_share_rules():
 def test_how_sums_up_the_weaker_rules():
     network = compiled("\n".join(f"if a then goal {{cf {number / 1000}}}" for number in range(1, 41)))
     assert "30 weaker rules" in perform(at(network, a="yes"), "how")
-    assert perform(at(network, a="yes"), "how --all").count("rule at line") == 40
+    assert perform(at(network, a="yes"), "how --all").count("typed rule") == 40
 
 
 def test_whynot_names_the_clause_that_stopped_each_rule():

@@ -70,6 +70,12 @@ def test_a_false_guard_hides_both_the_answer_and_the_default():
     assert beliefs(text, a="yes", b="no") == {"x": -1}
 
 
+def test_a_question_behind_a_barred_one_is_barred_too():
+    text = 'ask a "?"\nask b "?"\n when a\nask c "?"\n when b\nif c then x'
+    assert beliefs(text, a="no", b="yes", c="yes") == {"x": 0}
+    assert beliefs(text, c="yes") == {"x": 1}
+
+
 def test_a_default_that_does_not_apply_leaves_weak_rules_alone():
     text = 'ask a "?"\nask b "?"\n when not a\n default no\nif a then b {cf 0.1}'
     assert beliefs(text, a="yes") == approx({"b": 0.1})

@@ -148,3 +148,15 @@ def test_a_table_may_be_pasted_from_markdown_with_decimal_commas():
     text = "hypotheses h\n| | a | b |\n|---|:-:|--|\n| prior | 1/2 | 0,5\n| e | 0,9 | 0,3 |"
     assert beliefs(text, e="yes") == pytest.approx({"h is a": 0.75, "h is b": 0.25})
     assert math.isclose(beliefs(text, e="no")["h is a"], 0.125)
+
+
+@pytest.mark.parametrize("unseen", ["\u00ad", "\u200e", "\u2060"])
+def test_an_invisible_character_changes_nothing(unseen):
+    Path("t.rules").write_text(
+        f"2.IF a then wil{unseen}gotność\u2028if wilgotność then zła", encoding="utf-8"
+    )
+    assert shell("run t.rules --set a=yes --json").json["beliefs"]["zła"] == 1
+
+
+def test_curly_quotes_may_nest():
+    assert compiled("ask a “Is it “hot”?”").base.questions["a"].question.text == "Is it “hot”?"

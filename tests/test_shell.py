@@ -44,6 +44,14 @@ def test_a_bad_answer_is_explained_and_asked_again():
     assert "line 1 of the input: `snow` is not an answer to `today`" in run.err
 
 
+@pytest.mark.parametrize(
+    ("typed", "dry"), [("80%", 0.48), ("", 0.6), ("done", 0.6), ("why\n0.5", 0.3), ("undo\nhigh 1", 0)]
+)
+def test_at_how_sure(typed, dry):
+    beliefs = shell("consult weather-cf --json", f"rain\nlow\n{typed}\n").json["beliefs"]
+    assert beliefs == pytest.approx({"tomorrow is rain": 0.5, "tomorrow is dry": dry})
+
+
 def test_input_that_ends_gives_the_result_so_far():
     run = shell("consult weather", "rain\n")
     assert (run.status, run.err) == (0, "3 questions left unanswered: humidity, temperature and sky.\n")
@@ -124,7 +132,7 @@ def test_ctrl_c_cancels_a_command_and_keeps_the_answers(monkeypatch):
 def test_leaving_with_unsaved_answers_offers_to_save():
     at_the_terminal(f"consult weather\nrain\n{CTRL_D}n\n")
     assert not Path("weather.dialog.yaml").exists()
-    at_the_terminal(f"consult weather\nrain\n{CTRL_D}y\n")
+    at_the_terminal(f"consult weather\nrain\n{CTRL_D}maybe\ny\n")
     assert "answer: rain" in Path("weather.dialog.yaml").read_text()
 
 

@@ -154,7 +154,7 @@ def _certainty_text(clause: Clause, values: calculi.Array) -> str:
         isinstance(junction, Junction)
         and junction.operator != "unless"
         and len(parts) < 5
-        and len(set(parts)) > 1
+        and len(set(map(abs, parts))) > 1
     ):
         return f"{'min' if junction.operator == 'and' else 'max'}({', '.join(map(short, parts))})"
     return short(float(values[clause.row]))
@@ -174,8 +174,8 @@ def newly_fired(before: Agenda | None, after: Agenda, most: int | None) -> tuple
         )
         effects = [effects[index] for index in np.flatnonzero(moved | decided)]
     fired = [effect for effect in effects if has_fired(after, effect)]
-    if before is None or len(fired) > (most or 0):
-        fired = [effect for effect in fired if effect.mode is not Mode.ODDS or strength(after, effect)]
+    working = [effect for effect in fired if effect.mode is not Mode.ODDS or strength(after, effect)]
+    fired = working if working or before is None or len(fired) > 1 else fired
     # A finding takes one line, for which its effect on the first column stands.
     lines = {first.row: first for first in (network.effects_beside(effect)[0] for effect in fired)}
     goals = {goal.key for goal in network.base.goals}

@@ -11,6 +11,7 @@ from expertshell.inference.expressions import Clause
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
 from expertshell.language.syntax import Junction, Kind, Not
+from expertshell.language.unparse import expression_text
 
 
 class Reason(NamedTuple):
@@ -77,8 +78,8 @@ def standing(consultation: Consultation, fact: Fact) -> str:
 
 
 def is_barred(consultation: Consultation, variable: Variable) -> bool:
-    guard = consultation.network.wiring.guards.get(variable.key)
-    return guard is not None and round(float(consultation.agenda.running.values[guard.row]), 12) < 0
+    row = consultation.network.wiring.barred.get(variable.key)
+    return row is not None and bool(consultation.agenda.running.values[row] > 0)
 
 
 def is_answered(consultation: Consultation, variable: Variable) -> bool:
@@ -90,8 +91,8 @@ def is_answered(consultation: Consultation, variable: Variable) -> bool:
 def source_of(consultation: Consultation, variable: Variable) -> str:
     """Where a question's value comes from."""
     answer = consultation.answers.get(variable.key)
-    if is_barred(consultation, variable):
-        return "does not apply, by its `when`"
+    if is_barred(consultation, variable) and variable.question and variable.question.guard:
+        return f"applies only when {expression_text(variable.question.guard)}"
     if variable.key in consultation.agenda.pending:
         return "not asked yet"
     said = f"you said {answer.text}" if answer else "not asked"

@@ -26,8 +26,8 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
     live = [effect for effect in naming if agenda.low[effect.row] < agenda.high[effect.row]]
     if path is None:
         readers = f"; it is read by {_titles(naming)}" if naming else ""
-        text = f"cannot change a goal any more, but `questions all` asks everything{readers}"
-        return [Reason("belief", question.name, text)]
+        text = f"it cannot change a goal any more, but `questions all` asks everything{readers}"
+        return [Reason("belief", f"Why {question.name}", text)]
     guarded = {rows[0]: key for key, rows in network.wiring.inputs.items()}
     chain = []
     for row in reversed(path[:-1]):
@@ -42,10 +42,10 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
     on_path = {effect.title for row in path if (effect := network.effect_at.get(row))}
     if others := [effect for effect in live if effect.title not in on_path]:
         chain.append(note(f"it also bears on {_titles(others)}"))
-    text = f"is asked to find out {_goal_of(consultation, path[0])}"
+    text = f"it bears on the goal `{_goal_of(consultation, path[0])}`"
     if consultation.base.strategy is Strategy.BEST:
         text += ", and should tell more than any other question"
-    return [Reason("belief", question.name, text, chain), _outlook(consultation, question, live)]
+    return [Reason("belief", f"Why {question.name}", text, chain), _outlook(consultation, question, live)]
 
 
 def _titles(effects: list[Effect], most: int = 2) -> str:
@@ -120,4 +120,6 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
         steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
     lines += [note("")] * (len(answers) - len(tried))
-    return Reason("belief", "each answer", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers"))
+    return Reason(
+        "belief", "What each answer would do", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers")
+    )

@@ -79,7 +79,11 @@ class _Inquiry:
             step = steps.get(effect.row)
             if effect.mode is Mode.TABLE and step:
                 side = "speaks against it" if step.gives < 1 else "speaks for it"
-                reasons.append(Reason("rule", step.rule, f"{side}: {step.arithmetic}"))
+                reasons.append(
+                    Reason(
+                        "rule", step.rule, f"{side}: {short(step.gives)} times as likely with it as overall"
+                    )
+                )
             elif step and step.certainty > 0:
                 side = "fired against it" if strength(self.agenda, effect) < 0 else "fired"
                 reasons.append(Reason("rule", effect.title, f"{side}: {step.arithmetic}"))

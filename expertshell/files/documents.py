@@ -1,5 +1,6 @@
 """YAML as people write it: every scalar stays text, and every item knows its place in the file."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from expertshell.errors import (
 MAX_DEPTH = 50
 # An alias counts as all that it stands for, so that a few lines cannot stand for billions of items.
 MAX_ALIASED_ITEMS = 1_000_000
+
+_CURLY = re.compile("^[“„]([^“”]*)[”“]$")
 
 
 class Item(NamedTuple):
@@ -80,7 +83,7 @@ def parse_document(source: Source) -> Item:
     open_items: list[tuple[Any, list[Item]]] = [(None, [])]
     aliased = 0
     try:
-        for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
+        for event in yaml.parse(source.text.replace("\u00a0", " "), Loader=yaml.CSafeLoader):
             item = Item(Span(source, place(event.start_mark), place(event.end_mark)), "")
             if isinstance(event, yaml.CollectionStartEvent):
                 open_items.append((event, []))
@@ -92,7 +95,7 @@ def parse_document(source: Source) -> Item:
                 span = item.span._replace(start=place(event.start_mark))
                 item = _collection(span, members, isinstance(event, yaml.MappingStartEvent))
             elif isinstance(event, yaml.ScalarEvent):
-                item = Item(item.span, event.value)
+                item = Item(item.span, _CURLY.sub(r"\1", event.value))
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise item.fault(

@@ -50,8 +50,9 @@ def figure(belief: float | None, places: int = 4) -> str:
     if belief is None or math.isnan(belief):
         return "conflict"
     gap = min(abs(belief), 1 - abs(belief))
-    if 1e-12 < gap < 0.01:
-        places = max(places, places // 4 + 1 - math.floor(math.log10(gap)) + (places > 2))
+    if 1e-12 < gap < (0.01 if abs(belief) < 0.5 else 10.0**-places):
+        digits = places if abs(belief) < 0.5 else 1
+        places = digits - 1 - math.floor(math.log10(gap))
         if places > 8:
             return f"{belief:.1e}" if abs(belief) < 0.5 else f"{math.trunc(belief * 1e6) / 1e6:.6f}"
     return f"{round(belief, 12) + 0.0:.{places}f}"

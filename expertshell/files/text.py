@@ -1,5 +1,6 @@
 """Reading text in whatever encoding it was saved, and writing files whole or not at all."""
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from expertshell.errors import ExpertShellError, Source
 
@@ -24,11 +25,13 @@ def reporting(action: str, path: Path) -> Iterator[None]:
         raise ExpertShellError(f"cannot {action} {path}: {error.strerror or error}") from None
 
 
-def decode(data: bytes, name: str) -> str:
-    match = from_bytes(data).best()
+def decoded(data: bytes, name: str) -> CharsetMatch:
+    # One soft hyphen can make a short file look a mess, so nothing is ruled out for that, and UTF-8 wins.
+    matches = from_bytes(data, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise ExpertShellError(f"{name} is not a text file", "save it as plain text")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return match
 
 
 def read_source(path: Path) -> Source:
@@ -41,7 +44,7 @@ def read_source(path: Path) -> Source:
                 data = file.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
-    return Source(name, decode(data, name))
+    return Source(name, "\n".join(str(decoded(data, name)).splitlines()) + "\n")
 
 
 def refuse_to_replace(output: Path, inputs: Iterable[Path]) -> None:

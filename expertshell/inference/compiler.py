@@ -8,10 +8,11 @@ from expertshell.errors import ExpertShellError
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode, rule_effects, table_effects
-from expertshell.inference.expressions import Clause, Expressions, slots_of
+from expertshell.inference.expressions import Expressions, slots_of
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Node
 from expertshell.language.answers import UNKNOWN, Answer, parse_answer
+from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
 from expertshell.language.syntax import Decision, Hypotheses, Kind, Rule, first_word
 
@@ -28,7 +29,10 @@ class Wiring:
         self.belief: dict[Fact, int] = {}  # NaN in a conflict
         self.inputs: dict[str, tuple[int, ...]] = {}
         self.askable: dict[str, int] = {}
-        self.guards: dict[str, Clause] = {}
+        # Positive while a question's `when` keeps its answer and its default from counting.
+        self.barred = {
+            key: graph.new() for key, each in base.questions.items() if each.question and each.question.guard
+        }
         self.defaults: dict[str, list[int]] = defaultdict(list)
         self.assigned: dict[Fact, int] = {}  # the least number that a rule gives
         self.utilities: dict[str, list[int]] = {}
@@ -118,8 +122,17 @@ class Wiring:
         self._wire_inputs(variable, [graph.new() for _ in slots_of(variable)])
         conditions = []
         if variable.question.guard:
-            self.guards[variable.key] = expressions.condition(variable.question.guard)
-            conditions.append(expressions.above(self.guards[variable.key].row))
+            guard = expressions.condition(variable.question.guard).row
+            conditions.append(expressions.above(guard))
+            reasons = [expressions.above(graph.add(op.NOT, guard), ROUNDING)]
+            # A question that depends on a barred one is barred with it, though its guard is merely unknown.
+            read = dict.fromkeys(each.name.key for each in reads_of(variable.question.guard))
+            reasons += [
+                graph.add(op.MINIMUM, self.barred[key], graph.add(op.NOT, conditions[0]))
+                for key in read
+                if key in self.barred
+            ]
+            graph.define(self.barred[variable.key], op.MAXIMUM, *reasons)
         if drawn:
             conditions.append(graph.add(op.NOT, self._concluded(variable, drawn)))
         if conditions:
@@ -144,7 +157,7 @@ class Wiring:
             self.defaults[variable.key] += rows
             rest = self._as_beliefs(slots, self._guarded(variable, rows))
             if drawn:
-                barred = [self._barred(variable)] if variable.key in self.guards else []
+                barred = [self.barred[variable.key]] if variable.key in self.barred else []
                 rest = self._choose(
                     graph.add(op.MAXIMUM, self._concluded(variable, drawn), *barred), drawn, rest
                 )
@@ -156,13 +169,10 @@ class Wiring:
 
     def _guarded(self, variable: Variable, rows: list[int]) -> list[int]:
         expressions = self._expressions
-        if variable.key not in self.guards:
+        if variable.key not in self.barred:
             return rows
         unknown = expressions.missing if variable.kind is Kind.NUMBER else expressions.zero
-        return self._choose(self._barred(variable), [unknown] * len(rows), rows)
-
-    def _barred(self, variable: Variable) -> int:
-        return self._expressions.above(self.graph.add(op.NOT, self.guards[variable.key].row), ROUNDING)
+        return self._choose(self.barred[variable.key], [unknown] * len(rows), rows)
 
     def _choose(self, test: int, then: list[int], otherwise: list[int]) -> list[int]:
         return [self.graph.add(op.CHOOSE, test, *pair) for pair in zip(then, otherwise, strict=True)]

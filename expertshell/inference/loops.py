@@ -40,7 +40,7 @@ def resolve_loops(wiring: Wiring, faults: Faults) -> frozenset[int]:
             next(iter(members.values())),
             None,
             f"a loop runs through {listing(members, most=20)}" + (f", concluding {names}" if names else ""),
-            "only rules without weights, `not`, `unless` or numbers may feed each other; break the loop",
+            "a loop may hold no weight, and may not pass through `not`, `unless`, a number or a `when`",
         )
     return frozenset(looped)
 

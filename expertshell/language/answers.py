@@ -59,13 +59,14 @@ def parse_sureness(text: str) -> float:
     if text.endswith("%"):
         raise ExpertShellError(
             f"`{text}` looks like a probability, but an answer takes how sure you are",
-            "0 is no idea and 1 is certain; if you doubt it, give the other answer, as in `no 0.8`",
+            "0 is no idea and 1 is certain; if you think it unlikely, give another answer",
         )
     if key_of(text) in HEDGES:
         return HEDGES[key_of(text)]
     if is_number(text) and 0 <= (sureness := parse_number(text)) <= 1:
         return sureness
     hint = f"give a number from 0 (no idea) to 1 (certain), or {listing(HEDGES, 'or')}"
+    hint += "; several choices take commas" * text.isdigit()
     raise ExpertShellError(f"`{text}` does not say how sure you are", hint)
 
 
@@ -82,7 +83,7 @@ def parse_answer(variable: Variable, text: str, *, in_full: bool = False) -> Ans
     wanted = "a number" if math.isinf(low) else f"a number from {exact(low)} to {exact(high)}"
     if not is_number(text) or not low <= (number := parse_number(text)) <= high:
         raise ExpertShellError(
-            f"`{text[:60]}` is not an answer to `{variable.name}`", f"give {wanted}, or unknown"
+            f"`{text[:60]}` is not an answer to `{variable.name}`", f"give {wanted}, with no unit, or unknown"
         )
     return number_answer(number)
 

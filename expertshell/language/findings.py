@@ -8,7 +8,7 @@ from expertshell.errors import listing
 from expertshell.language.faults import Faults
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Origin, Read, RuleBase
-from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Word, first_word
+from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Not, Word, first_word
 from expertshell.language.tables import SUM_TOLERANCE
 from expertshell.language.unparse import expression_text
 
@@ -51,17 +51,41 @@ def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
     return findings
 
 
+def _subject(condition: Expression, base: RuleBase) -> tuple[str, ...]:
+    """The question, or the one value of a name with independent values, that a simple row tests."""
+    test = condition.operand if isinstance(condition, Not) else condition
+    if not isinstance(test, Is | Word) or not (variable := base.variables.get(first_word(test).key)):
+        return ()
+    exclusive = variable.question and variable.kind is Kind.ONE_OF
+    return (variable.key,) if exclusive else variable.fact(test.value if isinstance(test, Is) else None)[0]
+
+
 def check_tables(base: RuleBase, faults: Faults) -> None:
     for table in base.tables:
-        seen = set()
+        seen, before = set(), len(faults.found)
         for condition, _ in table.rows:
             if (text := expression_text(condition).casefold()) in seen:
                 faults.add(
                     "duplicate", table.span, first_word(condition), "this row is given twice", "keep one"
                 )
             seen.add(text)
+        tested = set()
         for finding in findings_of(table, base):
             name = first_word(finding.conditions[-1])
+            if (
+                (subject := _subject(finding.conditions[0], base))
+                and subject in tested
+                and len(faults.found) == before
+            ):
+                message = f"another row tests `{name.text}` too, so one answer would count twice"
+                faults.add(
+                    "counted-twice",
+                    table.span,
+                    name,
+                    message,
+                    "a false row already counts as 1 − p; drop this one",
+                )
+            tested.add(subject)
             for column, shares in zip(table.columns, zip(*finding.likelihoods, strict=True), strict=True):
                 if sum(shares) > 1 + SUM_TOLERANCE:
                     message = f"the rows on `{name.text}` add up to {sum(shares):g} under `{column.text}`"

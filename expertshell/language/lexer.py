@@ -30,7 +30,7 @@ _WORD = rf"{_LETTER}++(?:{_JOINER}{_LETTER}++)*+"
 _RESERVED = rf"(?ai:{'|'.join(RESERVED)}){WORD_END}"
 _NEXT_WORD = rf"{_GAP}++(?!{_RESERVED}){_WORD}"
 NAME = rf"(?!{_RESERVED}){_WORD}(?:{_NEXT_WORD})*+"
-STRING = r'"(?:[^"\\\n]|\\.)*+"|[“„”«"][^“”»"\n]*+[”“»"]'
+STRING = r'"(?:[^"\\\n]|\\.)*+"|“(?:[^“”"\n]|“[^“”\n]*+”)*+”|[“„”«"][^“”»"\n]*+[”“»"]'
 
 _TOKEN = re.compile(
     rf"""{_BLANK}*+ ((?:[\n\#](?:(?<=\#).*+)?+[\s\u200b\ufeff]*+)++)?+ (
@@ -47,7 +47,7 @@ _OPENER = re.compile(rf"((?ai:{'|'.join(OPENERS)})){WORD_END}(?:{_GAP}*:)?")
 _LABEL = re.compile(
     rf"{_GAP}*(?:\#(?=[0-9]))?((?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++|{STRING})?{_GAP}*[.:)]?"
 )
-_NUMBERED = re.compile(rf"\(?({_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
+_NUMBERED = re.compile(rf"\(?([0-9]+|{_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
 _CLAUSE = re.compile(
     rf"""(?:
       (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END}) | (?P<YES_NO>yes{_GAP}*/{_GAP}*no{WORD_END})

@@ -15,6 +15,7 @@ from expertshell.language.parser import parse
 from expertshell.language.priors import check_weights, gather_priors, implied_calculus
 from expertshell.language.rulebase import Fact, Origin, Read, Recipe, RuleBase, Variable, Way
 from expertshell.language.syntax import (
+    TYPED,
     Advice,
     Decision,
     Goal,
@@ -81,8 +82,12 @@ def read_rulebase(recipe: Recipe, faults: Faults) -> RuleBase:
     """The rule base as far as it can be made out. It is sound only if no fault was added."""
     includer = _Includer(faults)
     settings = includer.add_file(recipe.path) if recipe.path else {}
-    settings |= includer.add(Source("<typed>", recipe.typed), Path())
+    settings |= includer.add(Source(TYPED, recipe.typed), Path())
     statements = includer.statements
+    if recipe.path and not statements and not faults.found:
+        raise ExpertShellError(
+            f"{recipe.path} holds no rules", "a rule reads `if sky is overcast then rain {cf 0.7}`"
+        )
 
     def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))

@@ -1,9 +1,11 @@
 """Works out what each name is, from its declaration or its uses, and checks every use against that."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 
 from expertshell.errors import Span, listing
+from expertshell.files.numbers import is_number
 from expertshell.language.faults import Faults
 from expertshell.language.reads import Reader, Suspect
 from expertshell.language.rulebase import SOMETHING_ELSE, TRUTH_VALUES, Origin, Read, Variable, Way
@@ -19,6 +21,9 @@ from expertshell.language.syntax import (
     Statement,
     Word,
 )
+
+_BARE_WEIGHT = re.compile(r" ((?:cf|ls|ln|prior) ?[0-9.]+)$")
+_HEADING = re.compile(r"rule [0-9]+")
 
 Uses = dict[str, list[tuple[Span, Read]]]
 
@@ -53,6 +58,7 @@ class Names:
             if isinstance(statement, Prior) and statement.about.name.key in concluded:
                 concluded[statement.about.name.key].append((statement.span, use_of(statement.about)))
 
+        declared = set(self.variables)
         for key, uses in concluded.items():
             self._conclude(key, uses)
         declares = any(isinstance(statement, Question) for statement in statements)
@@ -60,9 +66,42 @@ class Names:
         for key, uses in read.items():
             if key not in self.variables and not declares:
                 self.variables[key] = self._as_question(self._infer(key, uses, Origin.ANSWER), *uses[0])
-        for uses in (*concluded.values(), *read.values()):
+        for key, uses in (*concluded.items(), *read.items()):
+            if key in self.variables and key not in declared:
+                self._check_invented(self.variables[key], uses)
             for span, use in uses:
                 self.check(span, use)
+
+    def _check_invented(self, variable: Variable, uses: list[tuple[Span, Read]]) -> None:
+        """A slip of syntax can leave something that parses as a new name or value."""
+        for key in (variable.key, *variable.choices):
+            hint = ""
+            if weight := _BARE_WEIGHT.search(key):
+                hint = f"weights go in braces: `{{{weight[1]}}}`"
+            elif _HEADING.fullmatch(key):
+                hint = "the line before it is unfinished"
+            elif "-" in key and variable.kind is Kind.NUMBER and variable.origin is Origin.ANSWER:
+                parts = key.split("-")
+                hint = "a minus needs a space on each side" * all(
+                    is_number(each) or each in self.variables for each in parts
+                )
+            words = (
+                (span, word)
+                for span, use in uses
+                for word in (use.name, use.value)
+                if word and word.key == key
+            )
+            if hint and (found := next((each for each in words if each[1].type == "NAME"), None)):
+                message = f"`{found[1].text}` would be read as one name"
+                self.faults.add(
+                    "ambiguous", *found, message, f"{hint}; if you mean the name, put it in quotes"
+                )
+        name, _, value = variable.key.partition(" is ")
+        if name in self.variables and value in self.variables[name].choices:
+            message = f"this name reads the same as a value of `{name}`"
+            self.faults.add(
+                "duplicate", uses[0][0], uses[0][1].name, message, "drop the quotes, or rename it"
+            )
 
     def _declare(self, statement: Question | Let | Hypotheses | Decision) -> None:
         name = statement.name
@@ -144,20 +183,22 @@ class Names:
                     misread = bool(values[name.key]) or not stands_alone(word)
                     misread &= variable is not None or not stands_alone(name) or bool(values[name.key])
             else:
-                is_value = word.key in values[name.key] and word.key not in self.variables
+                is_value = word.key in values[name.key] and (
+                    suspect.concluded or word.key not in self.variables
+                )
                 misread = is_value or (suspect.operator == "or" and not declares and not stands_alone(word))
             if misread:
                 self._report_suspect(suspect)
 
     def _report_suspect(self, suspect: Suspect) -> None:
-        span, name, word, operator = suspect
+        span, name, word, operator, _ = suspect
         if "=" in operator:
             self._misread |= {name, word}
             message = f"`{operator}` is for numbers, and `{word.text}` looks like a value of `{name.text}`"
             hint = f"write `{name.text} is {'' if operator == '=' else 'not '}{word.text}`"
         else:
             self._misread.add(word)
-            message = f"`{word.text}` could be a value of `{name.text}` or a question of its own"
+            message = f"`{word.text}` could be a value of `{name.text}` or a name of its own"
             hint = f"write `{operator} {name.text} is {word.text}`, or `{operator} {word.text} is yes`"
         self.faults.add("ambiguous", span, word, message, hint)
 

@@ -57,6 +57,8 @@ def gather_priors(statements: list[Statement], names: Names, faults: Faults) -> 
 
 def implied_calculus(statements: list[Statement]) -> Calculus:
     weights = [conclusion.weights for statement in statements for conclusion in _conclusions(statement)]
+    if any(each.cf is None and each.has_ratio for each in weights):
+        return Calculus.BAYES
     if any(each.cf is not None and not each.has_ratio for each in weights):
         return Calculus.CERTAINTY
     bayesian = any(each.has_ratio or each.prior is not None for each in weights)

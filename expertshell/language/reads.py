@@ -42,6 +42,7 @@ class Suspect(NamedTuple):
     name: Word
     word: Word
     operator: str
+    concluded: bool = False
 
 
 class Reader:
@@ -60,6 +61,9 @@ class Reader:
                 for condition, conclusions in statement.branches:
                     if condition is not None:
                         self._condition(condition)
+                    for before, after in pairwise(conclusions):
+                        if before.value and not after.value and after.formula is None:
+                            self.suspects.append(Suspect(self._span, before.name, after.name, "and", True))
                     for conclusion in conclusions:
                         if conclusion.formula is not None:
                             self._equation(conclusion.name, conclusion.formula, "=")

@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from expertshell.errors import Span
 
-_SAME = str.maketrans({"’": "'", "‘": "'", "–": "-", "‑": "-", "\u00ad": None, "\u200b": None})
+# The name of the source that holds what was typed at the prompt.
+TYPED = "<typed>"
+
+_SAME = str.maketrans("’‘–‑", "''--", "\u00ad\u200b\u200e\u200f\u2060")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -139,7 +142,13 @@ class Rule(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"rule {self.label}" if self.label else f"rule at line {self.span.line}"
+        if self.label:
+            return f"rule {self.label}"
+        return (
+            f"typed rule {self.span.line}"
+            if self.span.source.name == TYPED
+            else f"rule at line {self.span.line}"
+        )
 
 
 class Question(NamedTuple):

@@ -88,6 +88,10 @@ def _hint(tokens: list[Word], index: int, found: Word, text: str) -> str:
         return _reserved(last)
     if not same_line:
         return "is an `and` or `then` missing at the start of this line?" if found.type == "NAME" else ""
+    if found.type == "_OR" and tokens[0].type == "_ASK":
+        return "separate the choices with commas, or put a choice that holds `or` in quotes"
+    if found.type == "_ELSE" and last.type == "NAME":
+        return _reserved(found)
     if found.type == "_OR" and any(token.type == "_THEN" for token in tokens[:index]):
         return "a rule cannot conclude one thing or another; give each a weight and join them with `and`"
     in_rule = tokens[0].type in ("RULE", "_IF")

@@ -44,7 +44,12 @@ def _grid(span: Span, rows: list[list[Any]], faults: Faults) -> list[list[Any]] 
     for number, (row, cells) in enumerate(zip(rows, grid, strict=True)):
         if len(cells) != len(grid[0]):
             message = f"this row has {len(cells)} cells, but the header has {len(grid[0])}"
-            faults.add("table", span, row[0], message, "the header starts with an empty cell: `| | a | b |`")
+            hint = (
+                "the header starts with an empty cell: `| | a | b |`"
+                if len(cells) > len(grid[0])
+                else "fill in every cell"
+            )
+            faults.add("table", span, row[0], message, hint)
         elif None in cells[0 if number else 1 :]:
             faults.add("table", span, row[0], "this row has an empty cell", "fill in every cell")
     return grid if len(faults.found) == before else None

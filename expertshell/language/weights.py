@@ -55,7 +55,7 @@ def parse_weights(block: str) -> Weights:
             len(block) - len(block[position:].lstrip(",; ")),
             len(block),
             "these weights cannot be read",
-            "write a name and a number for each, as in `{cf 0.7}` or `{LS 2.5, LN 0.6}`",
+            "each is a name and a decimal, not a percentage or a fraction: `{cf 0.7}`, `{LS 2.5, LN 0.6}`",
         )
     if "sensitivity" in given or "specificity" in given:
         if not {"sensitivity", "specificity"} <= given.keys() or {"LS", "LN"} & given.keys():

@@ -65,6 +65,11 @@ class Command(NamedTuple):
             options = self.parser.make_context(self.name, list(arguments)).params
         except click.UsageError as error:
             message = error.format_message().rstrip(".")
+            if isinstance(error, click.MissingParameter) and error.param:
+                message = (
+                    f"`{self.name}` needs "
+                    f"{error.param.opts[-1] if isinstance(error.param, click.Option) else error.param.type.name.upper()}"
+                )
             raise ExpertShellError(message[:1].lower() + message[1:], f"see `help {self.name}`") from None
         shell.wants_json = as_json = options.pop("json")
         assert self.parser.callback
@@ -72,6 +77,14 @@ class Command(NamedTuple):
 
 
 COMMANDS: dict[str, Command] = {}
+_SYNONYMS = {
+    "back": "undo",
+    "change": "set",
+    "what": "whatif",
+    "stop": "done",
+    "explain": "how",
+    "reset": "restart",
+}
 
 
 def command(
@@ -99,6 +112,12 @@ def first_words() -> list[str]:
     return list(dict.fromkeys(name.partition(" ")[0] for name in COMMANDS))
 
 
+def suggest(word: str, likeness: float = 0.6) -> str:
+    return did_you_mean(
+        _SYNONYMS.get(word.lower(), word), first_words(), 1 if word.lower() in _SYNONYMS else likeness
+    )
+
+
 def find(words: Sequence[str]) -> tuple[Command, Sequence[str]]:
     """The command that the first one or two words name, and its arguments."""
     for count in (2, 1):
@@ -110,5 +129,5 @@ def find(words: Sequence[str]) -> tuple[Command, Sequence[str]]:
         raise ExpertShellError(
             f"`{first}` needs one of its commands", hint or f"add {listing(members, 'or', 20)}"
         )
-    hint = did_you_mean(first, first_words()) or "`help` lists the commands"
+    hint = suggest(first) or "`help` lists the commands"
     raise ExpertShellError(f"there is no command `{first[:60]}`", hint)

@@ -5,7 +5,7 @@ import sys
 from typing import Protocol
 
 from expertshell.consultation.agenda import Agenda
-from expertshell.errors import ExpertShellError, counted, did_you_mean, listing
+from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.language import lexer
 from expertshell.language.answers import Answer, Pick, answer_from, parse_answer, parse_picks, parse_sureness
 from expertshell.language.rulebase import Variable
@@ -14,10 +14,12 @@ from expertshell.shell import registry
 from expertshell.shell.commands.consulting import add_typed
 from expertshell.shell.commands.saving import offer_to_save
 from expertshell.shell.output import Line, error_lines, line, to_json
+from expertshell.shell.registry import Section
 from expertshell.shell.state import Shell
 from expertshell.shell.views import dialog
 
 _STATEMENT = re.compile(rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join(lexer.OPENERS)})[\s:]", re.IGNORECASE)
+_REPLIES = {"y": True, "yes": True, "1": True, "n": False, "no": False, "2": False, "": False}
 MAX_LINE_BYTES = 2**20
 
 
@@ -86,22 +88,23 @@ class Repl:
                 if not shell.confirm:
                     raise
                 self._unsure, repeat = [], bool(self._unsure)
-                if text is not None:
-                    shell.notify("Cancelled. Your answers are kept.")
+                shell.notify("Cancelled. Your answers are kept; Ctrl-D leaves.")
             except ExpertShellError as error:
                 if isinstance(self.keyboard, _Pipe) and text is not None:
                     error.message = f"line {self.keyboard.number} of the input: {error.message}"
                 shell.tell(list(error_lines(error)))
                 if not shell.confirm and (self.is_script or text is None):
                     return 2
-                repeat = True
+                repeat = not shell.confirm
             if self.is_script and self._status and not shell.confirm:
                 return self._status
         return self._finish()
 
     def _confirm(self, question: str) -> bool:
         try:
-            return self.keyboard.read(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+            while (reply := self.keyboard.read(f"{question} [y/N] ").strip().lower()) not in _REPLIES:
+                self.shell.notify("Answer y or n.")
+            return _REPLIES[reply]
         except EOFError:
             return False
 
@@ -133,7 +136,7 @@ class Repl:
         if is_new:
             self._unsure = []
         if self._question and (is_new or (repeat and not self._unsure)):
-            self._show(dialog.question(shell.current, self._question))
+            self._show(dialog.question(self._question))
         elif is_new:
             self._show(dialog.result(shell.current.agenda.final) + dialog.next_steps() * bool(shell.confirm))
             if self.is_script:
@@ -154,11 +157,14 @@ class Repl:
         elif text.startswith("/") or text.partition(" ")[0].lower() in registry.first_words():
             self._command(text)
             return True
+        elif text == "?" and not self._unsure:
+            self._command("help")
         elif _STATEMENT.match(text):
             self.keyboard.remember(text)
             self._show(add_typed(self.shell, text))
         elif question and self._unsure:
-            sureness = parse_sureness(text or "1")
+            # Here a percentage can only mean how sure.
+            sureness = parse_sureness(f"{text[:-1].strip()}e-2" if text.endswith("%") else text or "1")
             self._commit(answer_from(question, [pick._replace(sureness=sureness) for pick in self._unsure]))
         elif question and self.shell.asking:
             self._answer(question, text)
@@ -175,6 +181,11 @@ class Repl:
 
     def _command(self, text: str) -> None:
         words = registry.words_of(text.removeprefix("/"))
+        if self._unsure and self._question and registry.find(words)[0].section is Section.STEERING:
+            if words == ["undo"]:
+                self._unsure = []
+                return
+            self._commit(answer_from(self._question, self._unsure))
         status = 2
         try:
             if "--help" in words or not (registry.find(words)[0].private or "=" in text or "--set" in text):
@@ -188,9 +199,7 @@ class Repl:
             answer = parse_answer(question, text)
         except ExpertShellError as error:
             self._refused = True
-            if "did you mean" not in error.help and (
-                hint := did_you_mean(text.partition(" ")[0], registry.first_words(), 0.7)
-            ):
+            if "did you mean" not in error.help and (hint := registry.suggest(text.partition(" ")[0], 0.7)):
                 error.help += f"\nor, for a command, {hint}"
             raise
         self.shell.asking, self._shown = True, self.shell.consultation.agenda

@@ -82,7 +82,7 @@ class Terminal:
             history=self.history,
             completer=_Completer(shell),
             complete_while_typing=False,
-            reserve_space_for_menu=4,
+            reserve_space_for_menu=6,
             lexer=PygmentsLexer(PromptLexer),
             style=Style.from_dict(_STYLE),
             include_default_pygments_style=False,

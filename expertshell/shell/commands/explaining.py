@@ -71,12 +71,18 @@ def explain_how(shell: Shell, text: str, whole: bool) -> Result:
 
 
 @command("whynot", Section.EXPLAINING, "whynot tomorrow is rain", in_dialogs=True)
-@take.words_argument(take.CONCLUSION, required=True)
+@take.words_argument(take.CONCLUSION)
 @take.all_option
 def explain_whynot(shell: Shell, text: str, whole: bool) -> Result:
-    """What stopped each rule for a conclusion?"""
-    facts = dialog.ranked(shell.consultation.agenda.running, shell.consultation.base.facts_named(text))
-    shown = facts if whole else facts[: dialog.MAX_BARS]
+    """What stopped each rule for a conclusion?
+
+    Without CONCLUSION, it explains the runners-up.
+    """
+    base, running = shell.consultation.base, shell.consultation.agenda.running
+    leading = {each.fact for goal in base.goals for each in running.verdicts(goal) if not each.denied}
+    others = [fact for goal in base.goals for fact in goal.facts if fact not in leading]
+    facts = dialog.ranked(running, base.facts_named(text) if text else others or leading)
+    shown = facts if whole else facts[:3]
     result = _explained(whynot(shell.consultation, shown, whole))
     return result._replace(lines=[*result.lines, *more(len(facts) - len(shown), "name one value")])
 

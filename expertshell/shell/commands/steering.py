@@ -70,7 +70,7 @@ def restart(shell: Shell) -> Result:
     def change() -> str:
         dropped = counted(len(shell.consultation.answers), "answer")
         shell.consultation.restart()
-        return f"Dropped {dropped}; `undo` brings them back."
+        return f"Dropped {dropped}; `undo` takes that back."
 
     return _steer(shell, change)
 
@@ -80,8 +80,10 @@ def done(shell: Shell) -> Result:
     """Ask no more, and give the result with the rest unknown."""
 
     def change() -> str:
-        left = counted(len(shell.consultation.agenda.pending), "question")
+        left = len(shell.consultation.agenda.pending)
         shell.consultation.halt()
-        return f"Stopped with {left} left unanswered; `undo` goes back to them."
+        if not left:
+            return "There were no questions left."
+        return f"Stopped with {counted(left, 'question')} left unanswered; `undo` goes on."
 
     return _steer(shell, change)

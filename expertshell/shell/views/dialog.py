@@ -69,10 +69,13 @@ def status(consultation: Consultation | None) -> str:
     leading = [
         f"{base.label(fact)} {figure(running.belief(fact), 2)}" for fact in _leading_facts(running)[:1]
     ]
-    return " " + " │ ".join([base.name, base.calculus, *leading, "why · undo · help"])
+    left = len(consultation.agenda.pending)
+    return " " + " │ ".join(
+        [base.name, base.calculus, *leading, f"≤ {left} to go · done · help" if left else "help"]
+    )
 
 
-def question(consultation: Consultation, variable: Variable) -> list[Line]:
+def question(variable: Variable) -> list[Line]:
     asked = variable.question
     assert asked
     lines = [line(), line((asked.text, "bold"))]
@@ -91,7 +94,7 @@ def question(consultation: Consultation, variable: Variable) -> list[Line]:
     notes = [f"or {unknown}"]
     if variable.kind is Kind.ANY_OF:
         notes.insert(0, "any that apply, with commas")
-    if asked.uncertain and consultation.base.calculus is Calculus.BAYES:
+    if asked.uncertain:
         notes.append(f"or say how sure: {choices[0]} 0.8")
     hint = (f"({'; '.join(notes)})", "dim")
     if sum(width(choice) + 5 for choice in choices) + len(hint[0]) > _MENU_WIDTH + 16:
@@ -209,7 +212,10 @@ def conclusions(evaluation: Evaluation) -> list[tuple[str, str, list[str]]]:
             found.append((1, f"{goal.name} = {short(number)}", "", []))
         elif not verdicts and not any(map(evaluation.in_conflict, goal.facts)):
             found.append((5, goal.name, "these answers do not settle it", []))
-    return [each[1:] for each in sorted(found, key=lambda each: each[0])]
+    found.sort(key=lambda each: each[0])
+    # Where something is believed, the bars say enough about what is not.
+    believed = any(order <= 0 for order, *_ in found)
+    return [each[1:] for each in found if not believed or each[0] <= 2 or each[3]]
 
 
 def conflict_texts(evaluation: Evaluation) -> list[str]:
@@ -223,8 +229,13 @@ def utility_lines(evaluation: Evaluation) -> list[Line]:
     return [
         each
         for name, utilities in evaluation.utilities.items()
-        for each in columns(
-            ((action, value_text(value)) for action, value in utilities.items()), (name, "expected utility")
+        for each in [line()] * bool(evaluation.beliefs)
+        + columns(
+            (
+                (action, value_text(value))
+                for action, value in sorted(utilities.items(), key=lambda item: -(item[1] or 0))
+            ),
+            (name, "expected utility"),
         )
     ]
 
