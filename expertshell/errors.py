@@ -1,11 +1,11 @@
 """The one root error, and diagnostics that point into a file."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 
 class ExpertShellError(Exception):
@@ -18,6 +18,10 @@ class ExpertShellError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.help}" if self.help else self.message
+
+
+# Told what a reader has assumed or left out, so that the user can hear of it.
+Notify: TypeAlias = Callable[[str], None]
 
 
 class Source:

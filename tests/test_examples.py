@@ -96,5 +96,5 @@ def test_worked_examples_come_out_in_a_dialog(name, typed, figures):
 
 def test_every_example_is_listed_with_a_title():
     titles = shell("examples --json").json["examples"]
-    assert list(titles) == NAMES
+    assert {*NAMES, "onegin", "seven-pages"} <= titles.keys()
     assert all(titles.values())

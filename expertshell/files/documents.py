@@ -138,3 +138,17 @@ def _collection(span: Span, members: list[Item], is_map: bool) -> Item:
             raise key.fault(f"`{key.text}` is given twice", "keep one")
         seen.add(key.text)
     return Item(span, list(zip(members[::2], members[1::2], strict=True)), True, size)
+
+
+def scalar(text: str) -> str:
+    """A text as YAML, quoted if any reader could take it for something else."""
+    if text.isalpha() and text.lower() not in ("yes", "no", "on", "off", "true", "false", "null", "y", "n"):
+        return text
+    return yaml.dump(
+        [text],
+        Dumper=yaml.CSafeDumper,
+        default_flow_style=True,
+        allow_unicode=True,
+        width=2**30,
+        default_style='"' * (not text.isprintable()),
+    )[1:-2]

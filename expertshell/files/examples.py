@@ -1,5 +1,6 @@
 """The shipped examples, found by name."""
 
+import glob
 import os
 from pathlib import Path
 
@@ -12,13 +13,21 @@ FOLDER = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKA
 
 RULES = ".rules"
 DIALOG = ".dialog.yaml"
+CHAIN = ".chain.yaml"
+GRAPH = ".edges"
 
 
-def shipped(suffix: str) -> dict[str, Path]:
-    return dict(sorted((path.name.removesuffix(suffix), path) for path in FOLDER.glob(f"*{suffix}")))
+def shipped(*suffixes: str) -> dict[str, Path]:
+    return dict(
+        sorted(
+            (path.name.removesuffix(suffix), path)
+            for suffix in suffixes
+            for path in FOLDER.glob(f"*{suffix}")
+        )
+    )
 
 
-def locate(name: str, suffix: str, beside: Path | None = None) -> Path:
+def locate(name: str, suffix: str | tuple[str, ...], beside: Path | None = None) -> Path:
     """The user's file of that name, with or without its suffix; failing that, the shipped example."""
     if name == str(STDIN) and beside is None:
         return STDIN
@@ -27,12 +36,17 @@ def locate(name: str, suffix: str, beside: Path | None = None) -> Path:
     )
     beside = beside or Path()
     path = beside / os.path.expanduser(name)  # noqa: PTH111  (Path.expanduser raises on an unknown user)
-    for candidate in (path, Path(f"{path}{suffix}")):
+    suffixes = (suffix,) if isinstance(suffix, str) else suffix
+    for candidate in (path, *(Path(f"{path}{each}") for each in suffixes)):
         if os.path.exists(candidate) and not candidate.is_dir():  # noqa: PTH110  (nor does this raise)
             return candidate
-    examples = shipped(suffix)
+    examples = shipped(*suffixes)
     if name.casefold() in examples:
         return examples[name.casefold()]
-    nearby = [file.name for file in beside.glob(f"*{suffix}")]
+    nearby = [
+        file.name
+        for each in (*suffixes, Path(name).suffix or RULES)
+        for file in beside.glob(f"*{glob.escape(each)}")
+    ]
     hint = did_you_mean(name, [*examples, *nearby]) or hint
     raise ExpertShellError(f"there is no file or example named `{name}`", hint)

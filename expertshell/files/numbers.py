@@ -8,6 +8,9 @@ from expertshell.errors import ExpertShellError
 UNSIGNED = r"(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 SIGNED = rf"[-+−–]?{UNSIGNED}"
 
+# Thirds typed as 0.33 are meant to add up.
+SUM_TOLERANCE = 0.0101
+
 _NUMBER = re.compile(SIGNED)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _MINUS = str.maketrans("−–", "--")
@@ -31,6 +34,14 @@ def parse_number(text: str) -> float:
     if not math.isfinite(number):
         raise ExpertShellError(f"`{text}` is too large")
     return number
+
+
+def parse_fraction(text: str) -> float:
+    """A number, or a fraction such as `1/3`."""
+    top, slash, bottom = (part.strip() for part in text.partition("/"))
+    if slash and not (is_number(top) and is_number(bottom) and parse_number(bottom)):
+        raise ExpertShellError(f"`{text}` is not a number")
+    return parse_number(top) / parse_number(bottom) if slash else parse_number(top)
 
 
 def exact(number: float) -> str:

@@ -1,12 +1,16 @@
 """Reading text in whatever encoding it was saved, and writing files whole or not at all."""
 
+import codecs
+import gzip
+import io
 import math
 import os
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO, cast
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -14,6 +18,7 @@ from expertshell.errors import ExpertShellError, Source
 
 STDIN = Path("-")
 MAX_SOURCE_BYTES = 32 * 2**20
+BLOCK_BYTES = 4 * 2**20
 
 
 @contextmanager
@@ -34,8 +39,12 @@ def decoded(data: bytes, name: str) -> CharsetMatch:
     return match
 
 
+def name_of(path: Path) -> str:
+    return "<stdin>" if path == STDIN else str(path)
+
+
 def read_source(path: Path) -> Source:
-    name = "<stdin>" if path == STDIN else str(path)
+    name = name_of(path)
     with reporting("read", path):
         if path == STDIN:
             data = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
@@ -45,6 +54,42 @@ def read_source(path: Path) -> Source:
     if len(data) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
     return Source(name, "\n".join(str(decoded(data, name)).splitlines()) + "\n")
+
+
+def text_blocks(path: Path) -> Iterator[str]:
+    """A text of any size, in blocks of whole lines. Its encoding is judged by the first block."""
+    name = name_of(path)
+    with reporting("read", path), ExitStack() as stack:
+        file: IO[bytes] = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+        file = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if path.suffix == ".gz" else file
+        lines, rest = 0, ""
+        try:
+            data = file.read(BLOCK_BYTES)
+            sample = data if len(data) < BLOCK_BYTES else data[: data.rfind(b"\n")] or data
+            encoding = decoded(sample, name).encoding.replace("ascii", "utf_8")
+            decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+            rest, data = decoder.decode(data).removeprefix("\ufeff"), file.read(BLOCK_BYTES)
+            while data:
+                end = rest.rfind("\n") + 1
+                # A quoted cell may hold line breaks.
+                while end and '"' in rest and rest.count('"', 0, end) % 2 and len(rest) - end < 100_000:
+                    end = rest.rfind("\n", 0, rest.rfind('"', 0, end)) + 1
+                if len(rest) - end > MAX_SOURCE_BYTES:
+                    raise ExpertShellError(
+                        f"{name}:{lines + 1}: this line is longer than {MAX_SOURCE_BYTES >> 20} MB"
+                    )
+                if end:
+                    yield rest[:end]
+                    lines += rest.count("\n", 0, end)
+                rest, data = rest[end:] + decoder.decode(data), file.read(BLOCK_BYTES)
+            yield rest + decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            line = lines + rest.count("\n") + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise ExpertShellError(
+                f"{name}:{line}: the encoding changes here", "save it all as UTF-8"
+            ) from None
+        except (EOFError, zlib.error):
+            raise ExpertShellError(f"{name} is damaged or cut short") from None
 
 
 def refuse_to_replace(output: Path, inputs: Iterable[Path]) -> None:

@@ -5,11 +5,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from expertshell.errors import listing
+from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.language.faults import Faults
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Origin, Read, RuleBase
 from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Not, Word, first_word
-from expertshell.language.tables import SUM_TOLERANCE
 from expertshell.language.unparse import expression_text
 
 

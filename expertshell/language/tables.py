@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from expertshell.errors import ExpertShellError, Span
-from expertshell.files.numbers import parse_number
+from expertshell.files.numbers import SUM_TOLERANCE, parse_number
 from expertshell.language.faults import Faults
 from expertshell.language.syntax import Call, Decision, Expression, Hypotheses, Word, first_word
-
-# Thirds typed as 0.33 are meant to add up.
-SUM_TOLERANCE = 0.0101
 
 
 def constant(expression: Expression) -> float:

@@ -44,6 +44,7 @@ class Section(StrEnum):
     RULES = "Rules"
     EXPLAINING = "Explaining"
     STEERING = "Changing and keeping"
+    MODELS = "Markov models and graphs"
     GENERAL = "General"
 
 
@@ -66,10 +67,9 @@ class Command(NamedTuple):
         except click.UsageError as error:
             message = error.format_message().rstrip(".")
             if isinstance(error, click.MissingParameter) and error.param:
-                message = (
-                    f"`{self.name}` needs "
-                    f"{error.param.opts[-1] if isinstance(error.param, click.Option) else error.param.type.name.upper()}"
-                )
+                is_option = isinstance(error.param, click.Option)
+                missing = error.param.opts[-1] if is_option else error.param.type.name.upper()
+                message = f"`{self.name}` needs {missing}"
             raise ExpertShellError(message[:1].lower() + message[1:], f"see `help {self.name}`") from None
         shell.wants_json = as_json = options.pop("json")
         assert self.parser.callback

@@ -1,12 +1,16 @@
 """What a shell remembers from one command to the next."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
 from expertshell.language.answers import Answer
 from expertshell.shell import registry
+from expertshell.shell.library import Library
 from expertshell.shell.output import Line, Screen, line, plain, to_json
 
 
@@ -23,6 +27,7 @@ class Shell:
         self.record: Callable[[Consultation], None] | None = None
         self.saved: dict[str, Answer] = {}
         self.save_path: Path | None = None
+        self.models = Library()
         self.confirm: Callable[[str], bool] | None = None  # set where someone is there to ask
 
     @property
@@ -39,6 +44,25 @@ class Shell:
 
     def notify(self, text: str) -> None:
         self.tell([line((text, "yellow"))])
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[float], None]]:
+        """A bar on a terminal's stderr, which appears only if the work takes a while."""
+        started, tasks = time.monotonic(), list[tuple[Any, Any]]()
+        with ExitStack() as stack:
+
+            def report(share: float) -> None:
+                if not tasks and self.err and self.err.is_terminal and time.monotonic() - started > 0.4:
+                    from rich.progress import Progress
+
+                    bar = stack.enter_context(
+                        Progress(console=self.err.console, transient=True, redirect_stdout=False)
+                    )
+                    tasks.append((bar, bar.add_task(label, total=1)))
+                for bar, task in tasks:
+                    bar.update(task, completed=share)
+
+            yield report
 
     @property
     def screen(self) -> Screen | None:

@@ -1,6 +1,10 @@
 """Timing, and the table of results."""
 
+import json
+import subprocess
+import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -58,3 +62,34 @@ def race(*contenders, rounds=5):
     """The best time of each, taking turns so that a busy moment hits all alike."""
     times = [[timed(work) for work in contenders] for _ in range(rounds)]
     return [min(each) for each in zip(*times, strict=True)]
+
+
+def peak_megabytes(*arguments):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "expertshell", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    status = Path(f"/proc/{process.pid}/status")
+    peak = 0
+    while process.poll() is None:
+        peak = max(
+            [
+                peak,
+                *(
+                    int(line.split()[1])
+                    for line in status.read_text().splitlines()
+                    if line.startswith("VmHWM")
+                ),
+            ]
+        )
+        time.sleep(0.002)
+    assert process.returncode == 0
+    return peak / 1024
+
+
+def command(*arguments):
+    """The JSON that the command line prints."""
+    words = [sys.executable, "-m", "expertshell", *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)

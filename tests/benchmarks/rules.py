@@ -24,7 +24,7 @@ from expertshell.shell import commands  # noqa: F401
 from expertshell.shell.output import Screen
 from expertshell.shell.repl import Repl
 from expertshell.shell.state import Shell
-from tests.benchmarks.harness import Row, race, timed
+from tests.benchmarks.harness import Row, peak_megabytes, race, timed
 
 LAYERS = 4
 
@@ -162,31 +162,6 @@ def until_first_prompt():
     os.close(master)
     os.close(slave)
     return elapsed
-
-
-def peak_megabytes(*arguments):
-    process = subprocess.Popen(
-        [sys.executable, "-m", "expertshell", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    status = Path(f"/proc/{process.pid}/status")
-    peak = 0
-    while process.poll() is None:
-        peak = max(
-            [
-                peak,
-                *(
-                    int(line.split()[1])
-                    for line in status.read_text().splitlines()
-                    if line.startswith("VmHWM")
-                ),
-            ]
-        )
-        time.sleep(0.002)
-    assert process.returncode == 0
-    return peak / 1024
 
 
 def rows():

@@ -1,5 +1,16 @@
 """The commands. Importing a module declares its commands."""
 
-from expertshell.shell.commands import consulting, explaining, general, replaying, saving, steering
+from importlib import import_module
 
-__all__ = ["consulting", "explaining", "general", "replaying", "saving", "steering"]
+for _module in (
+    "consulting",
+    "replaying",
+    "explaining",
+    "steering",
+    "saving",
+    "markov",
+    "fitting",
+    "graphs",
+    "general",
+):
+    import_module(f"{__name__}.{_module}")

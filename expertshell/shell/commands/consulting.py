@@ -18,11 +18,14 @@ from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands import saving
+from expertshell.shell.library import DATA_SUFFIXES, MODEL_SUFFIXES
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell, perform
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns
+
+_USES = {examples.RULES: "consult", examples.CHAIN: "markov", examples.GRAPH: "pagerank and mcl"}
 
 
 def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
@@ -142,15 +145,18 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
     return Result(dialog.result(evaluation, ""), lambda: dialog.result_data(evaluation))
 
 
-@command("load", Section.RULES, "load weather", "load my.rules --calculus certainty")
-@click.argument("rules", type=take.RULES)
+@command("load", Section.RULES, "load weather", "load my.rules --calculus certainty", "load links.csv")
+@click.argument("name", type=take.model_type("FILE", examples.RULES, *MODEL_SUFFIXES))
 @take.calculus_option
 @take.questions_option
 @take.enough_option
-def load_rules(
-    shell: Shell, rules: Path, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
+def load_file(
+    shell: Shell, name: str, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
 ) -> Result:
-    """Load rules without starting the dialog."""
+    """Load rules without starting the dialog, or a model or graph to query by name."""
+    rules = examples.locate(name, (examples.RULES, *MODEL_SUFFIXES))
+    if rules.suffix.lower() in DATA_SUFFIXES:
+        return shell.models.load(shell, rules)
     _begin(shell, Consultation(load(Recipe(rules, "", Options(calculus, questions, enough)))), asking=False)
     return _loaded(shell.consultation)
 
@@ -245,18 +251,19 @@ def add_typed(shell: Shell, text: str) -> list[Line]:
 
 @command("examples", Section.RULES)
 def list_examples(shell: Shell) -> Result:
-    """List the shipped rule bases."""
-    titles = {}
-    for name, path in examples.shipped(examples.RULES).items():
-        text = path.read_text(encoding="utf-8")
-        title = re.search(r'^title "(.*)"', text, re.MULTILINE) or re.search(
-            r"^# (.*?)\.?$", text, re.MULTILINE
-        )
-        titles[name] = title[1] if title else ""
+    """List the shipped rule bases, models and graphs."""
+    titles: dict[str, str] = {}
+    lines = []
+    for suffix, use in _USES.items():
+        group = {}
+        for name, path in examples.shipped(suffix).items():
+            text = path.read_text(encoding="utf-8")
+            title = re.search(r'^title "(.*)"', text, re.MULTILINE) or re.search(
+                r"^# (.*?)\.?$", text, re.MULTILINE
+            )
+            group[name] = title[1] if title else ""
+        lines += [line((f"For {use}", "bold")), *columns(group.items())]
+        titles |= group
     return Result(
-        [
-            *columns(titles.items()),
-            line((f"Start one with `consult NAME`. The files are in {examples.FOLDER}", "dim")),
-        ],
-        lambda: {"examples": titles},
+        [*lines, line((f"The files are in {examples.FOLDER}", "dim"))], lambda: {"examples": titles}
     )

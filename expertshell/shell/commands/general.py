@@ -45,7 +45,11 @@ def _details(chosen: Command) -> list[Line]:
     ]
     options = [param for param in chosen.parser.params if isinstance(param, click.Option)]
     rows = [
-        (", ".join(each.opts) + ("" if each.is_flag else f" {each.type.name.upper()}"), each.help or "")
+        (
+            ", ".join(each.opts + each.secondary_opts)
+            + ("" if each.is_flag else f" {each.type.name.upper()}"),
+            each.help or "",
+        )
         for each in options
     ]
     lines += [line(("Options", "bold")), *columns(rows), line(("Examples", "bold"))]

@@ -1,18 +1,21 @@
 """The kinds of argument that commands share, each with its completions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
+from expertshell.files.numbers import parse_fraction
 from expertshell.language import settings
 from expertshell.language.answers import choices_of
 from expertshell.language.rulebase import Origin
 from expertshell.language.syntax import Calculus, Strategy
 from expertshell.shell.registry import Text
 from expertshell.shell.state import Shell
+from expertshell.shell.views import diagrams
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -80,6 +83,53 @@ set_option = click.option(
 all_option = click.option("--all", "whole", is_flag=True, help="Leave nothing out, however long.")
 
 
+def number_type(name: str, low: float, high: float, whole: bool = False) -> Text:
+    """Unlike click's ranges, this refuses `nan`, and takes `1e9` and `1/3`."""
+
+    def parse(text: str) -> float:
+        digits = text.replace("_", "")
+        number = int(digits) if whole and digits.isdecimal() and len(digits) < 100 else parse_fraction(digits)
+        if not low <= number <= high or (whole and number != int(number)):
+            kind = "a whole number" if whole else "a number"
+            raise ExpertShellError(
+                f"`{text}` is out of range for {name}", f"give {kind} from {low:g} to {high:g}"
+            )
+        return int(number) if whole else float(number)
+
+    return Text(name, parse=parse)
+
+
+def choice_type(name: str, choices: Sequence[str]) -> Text:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ExpertShellError(f"`{text}` is not a choice here", f"write {listing(choices, 'or')}")
+        return text.lower()
+
+    return Text(name, lambda shell: choices, parse)
+
+
+STATE = Text("STATE", lambda shell: shell.models.states())
+COUNT = number_type("N", 1, 1e9, whole=True)
+seed_option = click.option(
+    "--seed", type=number_type("N", 0, 2**63, whole=True), default="0", help="For chance; 0 unless given."
+)
+top_option = click.option("--top", type=COUNT, help="Show only the N greatest.")
+table_option = click.option(
+    "-o",
+    "--output",
+    type=file_type(".csv", ".tsv", ".parquet"),
+    help="Write the table to a CSV, TSV or Parquet file.",
+)
+plot_option = click.option(
+    "--plot", type=file_type(".png", ".svg", ".pdf"), help="Draw it in a PNG, SVG or PDF file."
+)
+
+
+def model_type(name: str, *suffixes: str) -> Text:
+    """A file, a shipped example, or the name of one that was used earlier."""
+    return Text(name, lambda shell: [*shell.models.paths, *examples.shipped(*suffixes)], suffixes=("",))
+
+
 def words_argument(kind: Text, required: bool = False) -> Callable[[Function], Function]:
     """The rest of the line as one text, so that names with spaces need no quotes."""
     return click.argument(
@@ -89,3 +139,15 @@ def words_argument(kind: Text, required: bool = False) -> Callable[[Function], F
         required=required,
         callback=lambda context, parameter, words: " ".join(words),
     )
+
+
+header_option = click.option(
+    "--header/--no-header", default=None, help="Whether an edge list's first line names its columns."
+)
+diagram_option = click.option(
+    "--format",
+    "style",
+    type=choice_type("F", diagrams.FORMATS),
+    default="dot",
+    help="dot, unless given, or mermaid.",
+)

@@ -1,0 +1,22 @@
+"""Graphs from files of any kind."""
+
+from pathlib import Path
+
+from expertshell.engines.kernels import Progress, unobserved
+from expertshell.errors import Notify
+from expertshell.files.edges import Links, read_edges
+from expertshell.files.matrices import column_labels, is_matrix_market, read_matrix, read_matrix_market
+from expertshell.files.tables import Table
+
+
+def read_links(
+    path: Path, notify: Notify, header: bool | None = None, progress: Progress = unobserved
+) -> Links:
+    """`header` says that this is an edge list, and whether its first line names the columns."""
+    if is_matrix_market(path):
+        return read_matrix_market(path)
+    table = Table(path, loose=True)
+    labels = column_labels(table) if header is None else None
+    return (
+        read_edges(table, notify, header, progress) if labels is None else read_matrix(table, labels, notify)
+    )

@@ -1,0 +1,98 @@
+"""Sequences of symbols: one a line, a column of a table, or a text by words or letters."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from expertshell.engines.kernels import Integers
+from expertshell.errors import ExpertShellError, Notify
+from expertshell.files.numbers import exact
+from expertshell.files.text import text_blocks
+
+GAP = -1
+GAPS = frozenset({"?", "NA", "N/A", "NaN", "nan", ""})
+
+_MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+_WORD = re.compile(rf"[\w{_MARKS}]+(?:['’-][\w{_MARKS}]+)*")
+
+
+class Sequences(NamedTuple):
+    """All steps end to end, each a number into `symbols` or a GAP."""
+
+    symbols: list[str]
+    steps: Integers
+    starts: Integers  # of each sequence, and then the end
+
+
+def numbered(sequences: Iterable[Sequence[str]], gaps: frozenset[str] = GAPS) -> Sequences:
+    numbers = dict.fromkeys(gaps, GAP)
+    steps: list[int] = []
+    starts = [0]
+    for sequence in filter(None, sequences):
+        for symbol in dict.fromkeys(sequence):
+            numbers.setdefault(symbol, len(numbers) - len(gaps))
+        steps += map(numbers.__getitem__, sequence)
+        starts.append(len(steps))
+    return Sequences(list(numbers)[len(gaps) :], np.array(steps, np.int64), np.array(starts))
+
+
+def split_line(line: str) -> list[str]:
+    """Symbols between commas, semicolons or tabs if the line has any, and else between spaces."""
+    separator = next((each for each in "\t;," if each in line), None)
+    return [symbol.strip() for symbol in line.strip().rstrip(";,").split(separator)]
+
+
+def from_lines(path: Path) -> Sequences:
+    lines = (line for block in text_blocks(path) for line in block.split("\n"))
+    return numbered(split_line(line) for line in lines if line.strip() and not line.lstrip().startswith("#"))
+
+
+def from_text(path: Path, by_words: bool, groups: Mapping[str, str], first: int | None) -> Sequences:
+    """One sequence, in lower case.
+
+    With groups, each letter stands for its group, `*` is all others, and the rest are dropped.
+    """
+    text = unicodedata.normalize("NFC", "".join(text_blocks(path))).lower()
+    if by_words:
+        return numbered([_WORD.findall(text)[:first]], frozenset())
+    group_of = {
+        letter: name
+        for name, letters in groups.items()
+        for letter in unicodedata.normalize("NFC", letters).lower()
+    }
+    rest = group_of.pop("*", None)
+    symbols = {
+        letter: group_of.get(letter, rest if groups else letter)
+        for letter in set(text)
+        if letter.isalpha() or letter in group_of
+    }
+    return numbered([list(filter(None, map(symbols.get, text)))[:first]], frozenset())
+
+
+def from_column(path: Path, column: str, cuts: Sequence[float], notify: Notify) -> Sequences:
+    """A column `sequence` tells sequences apart. `cuts` turn numbers into ranges."""
+    from expertshell.files.tables import joined, records
+
+    table = joined(records(path, notify))
+    cells = table.known(table.named(column))
+    if cuts:
+        ends = [exact(cut) for cut in sorted(set(cuts))]
+        symbols = [
+            f"up to {ends[0]}",
+            *(f"{low} to {high}" for low, high in pairwise(ends)),
+            f"over {ends[-1]}",
+        ]
+        values = table.numbers(cells, f"`{cells.name}`")
+        steps = np.where(np.isnan(values), GAP, np.searchsorted(sorted(set(cuts)), values))
+    else:
+        symbols = cells.drop_nulls().unique(maintain_order=True).to_list()
+        if not symbols:
+            raise ExpertShellError(f"{table.file}: the column `{cells.name}` is empty")
+        steps = cells.replace_strict(symbols, range(len(symbols)), default=GAP).to_numpy()
+    order, starts = table.sequences()
+    return Sequences(symbols, steps[order], starts)

@@ -1,0 +1,296 @@
+"""The one reader of tables as people save them: any separator, titles above, empty rows, spaces around cells.
+
+Every cell stays text until its user says what it should be, and every row keeps its line number.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.errors import ExpertShellError, Notify, did_you_mean, listing
+from expertshell.files.numbers import parse_fraction
+from expertshell.files.text import STDIN, name_of, text_blocks
+
+MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
+MAX_COLUMNS = 20_000
+
+_SAMPLE_ROWS = 200
+_MAX_TITLES = 12
+_COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#(?: .*)?$", re.MULTILINE)
+_SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Block(NamedTuple):
+    """Rows of text, in which an empty cell is null."""
+
+    file: str
+    cells: pl.DataFrame
+    lines: Integers
+
+    def fault(self, row: int, message: str, help: str = "") -> ExpertShellError:
+        return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
+
+    def after(self, rows: int) -> "Block":
+        return Block(self.file, self.cells.slice(rows), self.lines[rows:])
+
+    def named(self, name: str) -> str:
+        """The column that a user names, in any letter case."""
+        names = self.cells.columns
+        found = [each for each in names if each == name] or [
+            each for each in names if _key(each) == _key(name)
+        ]
+        if not found:
+            hint = did_you_mean(name, names) or f"its columns are {listing(names, most=40)}"
+            raise ExpertShellError(f"{self.file} has no column `{name}`", hint)
+        return found[0]
+
+    def has(self, name: str) -> bool:
+        return _key(name) in map(_key, self.cells.columns)
+
+    def sequences(self) -> tuple[Integers, Integers]:
+        """The rows grouped by the column `sequence`, if there is one, and where each group starts and the
+        last ends.
+        """
+        if not self.has("sequence"):
+            return np.arange(self.cells.height), np.array([0, self.cells.height])
+        names = self.cells[self.named("sequence")]
+        if names.has_nulls():
+            raise self.fault(int(np.argmax(names.is_null().to_numpy())), "this row names no `sequence`")
+        runs = names.rle().struct.unnest()
+        first = runs.with_row_index().select(pl.col("index").min().over("value")).to_series().to_numpy()
+        groups = np.repeat(first, runs["len"].to_numpy())
+        sizes = np.bincount(groups)
+        return np.argsort(groups, kind="stable"), np.append(0, np.cumsum(sizes[sizes > 0]))
+
+    def known(self, column: str) -> pl.Series:
+        """A column in which `?`, `NA` and their like are null."""
+        cells = self.cells[column]
+        return cells.set(cells.is_in(MISSING).fill_null(False), None)
+
+    def numbers(self, cells: pl.Series, what: str) -> Floats:
+        """Finite numbers, with NaN for null. A comma is a decimal comma, unless it could all be thousands."""
+        numbers = cells.cast(pl.Float64, strict=False)
+        if numbers.null_count() > cells.null_count():
+            commas = cells.filter(cells.str.contains(",", literal=True))
+            if (
+                not commas.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
+                and not cells.str.contains(".", literal=True).any()
+            ):
+                numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        values = numbers.to_numpy(writable=True)
+        odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
+        for row, text in zip(odd.tolist(), cells.gather(odd), strict=True):
+            try:
+                values[row] = parse_fraction(text)
+            except ExpertShellError as error:
+                raise self.fault(row, f"{what}: {error.message}", error.help) from None
+        return values
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def _rows(text: str, separator: str, first_line: int, name: str) -> Iterator[Row]:
+    """The rows that hold anything."""
+    if separator == " ":
+        for line, content in enumerate(text.split("\n"), first_line):
+            found = (
+                [quoted.replace('""', '"') or bare for quoted, bare in _SPACED_CELL.findall(content)]
+                if '"' in content
+                else content.split()
+            )
+            if found:
+                yield Row(line, found)
+        return
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                if reader.line_num + first_line - line > 1 and text.count('"') % 2:
+                    raise csv.Error("a quotation is never closed")
+                yield Row(line, stripped)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise ExpertShellError(
+            f"{name}:{line}: this line cannot be read: {error}", 'close each " in its cell'
+        ) from None
+
+
+def _filled(row: Row) -> int:
+    return max(place for place, cell in enumerate(row.cells, 1) if cell) if any(row.cells) else 0
+
+
+class Table:
+    """`top` has the first rows, and `titles` what stands above them.
+
+    `loose` allows spaces as separators, and comments.
+    """
+
+    def __init__(self, path: Path, loose: bool = False) -> None:
+        self.name, self._loose = name_of(path), loose
+        self._size = 0 if path == STDIN or not path.is_file() else path.stat().st_size
+        self._texts = map(self._uncommented, text_blocks(path))
+        self._head = next(self._texts)
+        self.separator, sample = self._sniff()
+        if not sample:
+            raise ExpertShellError(f"{self.name} is empty")
+        self._raw_width = _usual_width(sample)
+        fitting = (place for place, row in enumerate(sample[:_MAX_TITLES]) if self._fits(row, sample))
+        first = next(fitting, 0)
+        self.titles, self.top = sample[:first], sample[first:]
+        self.width = max(_filled(row) for row in self.top if len(row.cells) == self._raw_width)
+        if self.width > MAX_COLUMNS:
+            raise ExpertShellError(f"{self.name} has more than {MAX_COLUMNS:,} columns")
+
+    def _uncommented(self, text: str) -> str:
+        return _COMMENT.sub("", text) if self._loose and ("#" in text or "%" in text) else text
+
+    def _fits(self, row: Row, sample: list[Row]) -> bool:
+        """A title that a spreadsheet has padded with separators fills fewer cells than a header does."""
+        filled = [sum(map(bool, each.cells)) for each in (row, *sample)]
+        return len(row.cells) == self._raw_width and filled[0] > min(max(filled) // 2, max(filled) - 1)
+
+    def _sniff(self) -> tuple[str, list[Row]]:
+        """The separator that cuts the most lines into the same number of cells."""
+        lines = "\n".join(self._head.split("\n", 5 * _SAMPLE_ROWS)[: 5 * _SAMPLE_ROWS])
+        best: tuple[float, str, list[Row]] | None = None
+        failure = None
+        only_decimals = not re.search(r"(?<![0-9]),|,(?![0-9])|,[0-9]+,", lines)
+        for separator in "\t;,|" + " " * self._loose:
+            try:
+                whole = lines if lines.count('"') % 2 == 0 else self._head
+                rows = list(islice(_rows(whole, separator, 1, self.name), _SAMPLE_ROWS))
+            except ExpertShellError as error:
+                failure = error
+                continue
+            width = _usual_width(rows)
+            score = sum(len(row.cells) == width for row in rows) if width > 1 else 0.0
+            score += 0.5 * (separator == " " and only_decimals and width > 2)
+            if best is None or score > best[0]:
+                best = score, separator, rows
+        if best is None or (failure and not best[0]):
+            raise failure or ExpertShellError(f"{self.name} is empty")
+        if not self._loose and 2 * best[0] < len(best[2]):
+            return "\t", list(islice(_rows(lines, "\t", 1, self.name), _SAMPLE_ROWS))
+        return best[1:]
+
+    def blocks(self, progress: Progress = unobserved) -> Iterator[Block]:
+        """All rows from the first of `top` on. Can be called once."""
+        line, read = self.top[0].line, 0
+        for text in chain([self._head.split("\n", line - 1)[-1]], self._texts):
+            count = text.count("\n")
+            yield self._block(
+                text if text.endswith("\n") else text + "\n", line, count + (not text.endswith("\n"))
+            )
+            line, read = line + count, read + len(text)
+            progress(min(1, read / self._size) if self._size else 0)
+
+    def _block(self, text: str, line: int, count: int) -> Block:
+        names = [str(place) for place in range(self._raw_width)]
+        cells = self._regular(text, count, names)
+        if cells is not None:
+            return Block(self.name, cells.select(names[: self.width]), np.arange(line, line + count))
+        rows = list(_rows(text, self.separator, line, self.name))
+        for row in rows:
+            if len(row.cells) != self.width and (len(row.cells) < self.width or _filled(row) > self.width):
+                message = (
+                    f"this line has {len(row.cells)} {'cell' if len(row.cells) == 1 else 'cells'}, "
+                    f"where line {self.top[0].line} has {self.width}"
+                )
+                hint = (
+                    "a name with spaces needs quotes, or tabs or commas between cells"
+                    if self.separator == " "
+                    else ""
+                )
+                raise ExpertShellError(f"{self.name}:{row.line}: {message}", hint)
+        return _block_of(self.name, rows, names[: self.width])
+
+    def _regular(self, text: str, count: int, names: list[str]) -> pl.DataFrame | None:
+        """A block in which each line is one whole row, read at the library's speed."""
+        if text.count(self.separator) != count * (len(names) - 1) or len(names) > 2000 or ' "' in text:
+            return None
+        if self.separator == " " and ("\t" in text or "\u00a0" in text):
+            return None
+        try:
+            cells = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=self.separator,
+                schema=dict.fromkeys(names, pl.String),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if (" " in text and self.separator != " ") or '"' in text or not text.isascii():
+            cells = cells.select(pl.all().str.strip_chars().replace("", None))
+        if cells.height != count or any(cells[name].count() for name in names[self.width :]):
+            return None
+        has_gaps = any(column.has_nulls() for column in cells[:, : self.width])
+        if has_gaps and (
+            self.separator == " " or cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+        ):
+            return None
+        return cells
+
+    def has_height(self, rows: int) -> bool:
+        """As far as the first rows can tell."""
+        return len(self.top) == rows or (
+            len(self.titles) + len(self.top) == _SAMPLE_ROWS and rows > len(self.top)
+        )
+
+    def mention_titles(self, notify: Notify) -> None:
+        for line, cells in self.titles:
+            notify(f"{self.name}:{line}: skipped as a title: {' '.join(filter(None, cells))[:60]}")
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width > 1), default=0)
+
+
+def _block_of(file: str, rows: Sequence[Row], names: Sequence[str]) -> Block:
+    columns = {name: [row.cells[place] or None for row in rows] for place, name in enumerate(names)}
+    return Block(
+        file,
+        pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String)),
+        np.array([row.line for row in rows], np.int64),
+    )
+
+
+def joined(blocks: Iterable[Block]) -> Block:
+    parts = list(blocks)
+    return Block(
+        parts[0].file,
+        pl.concat([part.cells for part in parts]),
+        np.concatenate([part.lines for part in parts]),
+    )
+
+
+def records(path: Path, notify: Notify, progress: Progress = unobserved) -> Iterator[Block]:
+    """The rows of a table whose header names its columns."""
+    table = Table(path)
+    table.mention_titles(notify)
+    line, header = table.top[0]
+    names = [name or f"column {place}" for place, name in enumerate(header[: table.width], 1)]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ExpertShellError(
+            f"{table.name}:{line}: two columns are named `{twice[0]}`", "give each its own name"
+        )
+    for number, block in enumerate(table.blocks(progress)):
+        block.cells.columns = names
+        yield block if number else block.after(1)

@@ -1,0 +1,102 @@
+"""The models and graphs that a shell has read.
+
+Each is read once, until its file changes, and goes by its name.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from expertshell.errors import counted
+from expertshell.files import examples
+from expertshell.files.names import Names
+from expertshell.files.text import STDIN, reporting
+from expertshell.shell.output import Result, line
+
+if TYPE_CHECKING:
+    from expertshell.engines.graphs import Graph
+    from expertshell.files.chains import NamedChain
+    from expertshell.shell.state import Shell
+
+MODEL_SUFFIXES = (examples.CHAIN, examples.GRAPH)
+DATA_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".edges", ".mtx", ".gz")
+
+Model = TypeVar("Model")
+
+
+class NamedGraph(NamedTuple):
+    names: Names
+    graph: "Graph"
+
+
+class Library:
+    def __init__(self) -> None:
+        self.paths: dict[str, Path] = {}
+        self._read: dict[tuple[object, ...], tuple[object, Any]] = {}
+
+    def path(self, name: str) -> Path:
+        return (
+            self.paths[name]
+            if name in self.paths and not Path(name).is_file()
+            else examples.locate(name, MODEL_SUFFIXES)
+        )
+
+    def states(self) -> Iterator[str]:
+        """For completion, from the model that was used last."""
+        for _, model in list(self._read.values())[-1:]:
+            yield from model.names.some()
+
+    def cached(self, path: Path, manner: object, read: Callable[[], Model]) -> Model:
+        if path == STDIN:
+            return read()
+        with reporting("read", path):
+            status = path.stat()
+        version, key = (status.st_mtime_ns, status.st_size), (path.resolve(), manner)
+        known = self._read.pop(key, None)
+        model: Model = known[1] if known and known[0] == version else read()
+        self._read[key] = version, model
+        self.paths[path.name.partition(".")[0]] = path
+        return model
+
+    def chain(self, shell: "Shell", path: Path, header: bool | None = None) -> "NamedChain":
+        from expertshell.files.chains import read_chain
+
+        with shell.progress("Reading") as progress:
+            return self.cached(
+                path, ("chain", header), lambda: read_chain(path, shell.notify, header, progress)
+            )
+
+    def graph(
+        self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
+    ) -> NamedGraph:
+        from expertshell.engines.graphs import graph_of
+        from expertshell.files.chains import is_yaml
+
+        def read() -> NamedGraph:
+            if is_yaml(path):
+                names, chain, _ = self.chain(shell, path)
+                ends, weights = chain.matrix.nonzero(), chain.matrix.data
+            else:
+                from expertshell.files.links import read_links
+
+                with shell.progress("Reading") as progress:
+                    links = read_links(path, shell.notify, header, progress)
+                names, ends, weights = Names(links.names, "node"), links[1:3], links.weights  # type: ignore[assignment]
+            sources, targets = ends[::-1] if reverse else ends
+            graph = graph_of(len(names), sources, targets, weights)
+            if repeats := graph.repeats:
+                shell.notify(f"{counted(repeats, 'repeated link')} added to the weight of the first.")
+            return NamedGraph(names, graph)
+
+        return self.cached(path, ("graph", reverse, header), read)
+
+    def load(self, shell: "Shell", path: Path) -> Result:
+        from expertshell.files.chains import is_yaml
+
+        names = (self.chain(shell, path) if is_yaml(path) else self.graph(shell, path)).names
+        name = path.name.partition(".")[0]
+        use = f"markov stationary {name}" if is_yaml(path) else f"pagerank {name}"
+        return Result(
+            [line(f"Loaded {counted(len(names), names.noun)}. Query it by name, as in `{use}`.")],
+            lambda: {"name": name, "size": len(names)},
+        )
