@@ -14,7 +14,9 @@ def main() -> int:
         gc.freeze()
         gc.unfreeze()
         gc.enable()
-        return run(sys.argv[1:])
+        status = run(sys.argv[1:])
+        gc.freeze()  # or Python would search all that is loaded for garbage on its way out
+        return status
     except KeyboardInterrupt:
         return 130
 

@@ -261,3 +261,17 @@ def test_small_work_loads_no_heavy_library(script, unloaded):
     )
     assert "expertshell" in modules
     assert not set(unloaded.split()) & set(modules)
+
+
+def test_names_that_look_alike_stay_apart_with_a_notice():
+    Path("links.txt").write_text("home shop\nshop Home\n")
+    run = shell("pagerank links.txt --json")
+    assert set(run.json["ranks"]) == {"home", "shop", "Home"}
+    assert "links.txt:2: `home` and `Home` look alike" in run.err
+
+
+def test_a_matrix_may_head_its_columns_in_another_case():
+    Path("matrix.csv").write_text(",X,Y\nx,0.25,0.75\ny,0.5,0.5\n")
+    assert shell("markov stationary matrix.csv --json").json["stationary"] == [
+        pytest.approx({"X": 0.4, "Y": 0.6})
+    ]

@@ -1,7 +1,7 @@
 """Hot loops, written once: run as plain Python for small work, and compiled by numba for large."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
@@ -84,6 +84,15 @@ def in_threads(
         return results
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def one_ahead(jobs: Iterator[Job]) -> Iterator[Job]:
+    """The same items, each made in a thread while the one before is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, jobs, None)
+        while (job := coming.result()) is not None:
+            coming = pool.submit(next, jobs, None)
+            yield job
 
 
 def stretches(work: Floats, size: float) -> list[tuple[int, int]]:

@@ -20,6 +20,7 @@ _TARGET = re.compile(
 )
 _WEIGHT = re.compile(r"weight|value|count|probability|prob|p|w|score")
 _PAIR = re.compile(r"(\D{2,}?)[ _-]?(?:1 \1[ _-]?2|a \1[ _-]?b)|u v|i j|x y")
+_TYPED_NODES = 100_000
 
 
 class Links(NamedTuple):
@@ -59,15 +60,14 @@ def read_edges(table: Table, notify: Notify, header: bool | None, progress: Prog
         if any(column.has_nulls() for column in cells):
             gaps = cells.select(pl.any_horizontal(pl.all().is_null())).to_numpy()
             raise block.fault(int(np.argmax(gaps)), "this line has an empty cell")
-        hashes = np.empty((cells.height, 2), np.uint64)
-        hashes[:, 0], hashes[:, 1] = cells[:, 0].hash().to_numpy(), cells[:, 1].hash().to_numpy()
-        numbers, fresh = numbering.number(hashes.ravel().view(np.int64))
+        both = pl.concat(cells[:, :2].get_columns())
+        numbers, fresh = numbering.number(both.hash().to_numpy().view(np.int64).reshape(2, -1).T.ravel())
         # Made anew, the names do not keep the whole block in memory.
-        names.append(pl.concat(cells[:, :2].get_columns()).gather(fresh // 2 + fresh % 2 * cells.height) + "")
+        names.append(both.gather(fresh // 2 + fresh % 2 * cells.height) + "")
         lines.append(block.lines[fresh // 2])
-        ends.append(numbers.reshape(-1, 2))
+        ends.append(numbers)
         weights += [weights_in(block, cells[:, 2])] if weighted else []
-    sources, targets = (np.concatenate([part[:, side] for part in ends]) for side in (0, 1))
+    sources, targets = (np.concatenate([part[side::2] for part in ends]) for side in (0, 1))
     links = Links(
         pl.concat(names),
         sources,
@@ -79,7 +79,20 @@ def read_edges(table: Table, notify: Notify, header: bool | None, progress: Prog
         links = Links(links.names[2:], sources[1:] - 2, targets[1:] - 2, None, links.first_lines[2:])
     if not len(links.sources):
         raise ExpertShellError(f"{table.name} holds no links")
+    _mention_lookalikes(links, table, notify)
     return links
+
+
+def _mention_lookalikes(links: Links, table: Table, notify: Notify) -> None:
+    """Names stay as written, but in a list short enough to be typed, `Home` beside `home` may be a slip."""
+    if len(links.names) > _TYPED_NODES:
+        return
+    keys = links.names.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    if len(later := (~keys.is_first_distinct()).arg_true()):
+        second = later[0]
+        pair = f"`{links.names[keys.index_of(keys[second]) or 0]}` and `{links.names[second]}`"
+        others = f", as are {counted(len(later) - 1, 'more such name')}" * (len(later) > 1)
+        notify(f"{table.name}:{links.first_lines[second]}: {pair} look alike, but are kept apart{others}")
 
 
 def _check_titles(table: Table) -> None:

@@ -70,7 +70,9 @@ def read_matrix(table: Table, labels: list[str], notify: Notify) -> Links:
     order = np.arange(size)
     if size < table.width:
         heads, numbers = block.cells[:, 0].to_list(), {name: number for number, name in enumerate(labels)}
+        spellings = {label.casefold(): label for label in labels}
         for row, head in enumerate(heads):
+            head = head if head in labels else spellings.get((head or "").casefold(), head)
             if head not in numbers:
                 raise block.fault(
                     row,

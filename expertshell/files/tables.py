@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.engines.kernels import Floats, Integers, Progress, one_ahead, unobserved
 from expertshell.errors import ExpertShellError, Notify, did_you_mean, listing
 from expertshell.files.numbers import parse_fraction
-from expertshell.files.text import STDIN, name_of, text_blocks
+from expertshell.files.text import BLOCK_BYTES, STDIN, name_of, text_blocks
 
 MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 MAX_COLUMNS = 20_000
@@ -192,14 +192,19 @@ class Table:
 
     def blocks(self, progress: Progress = unobserved) -> Iterator[Block]:
         """All rows from the first of `top` on. Can be called once."""
+        blocks = self._blocks()
+        for block, read in one_ahead(blocks) if self._size > BLOCK_BYTES else blocks:
+            yield block
+            progress(min(1, read / self._size) if self._size else 0)
+
+    def _blocks(self) -> Iterator[tuple[Block, int]]:
+        """Each with the characters read so far."""
         line, read = self.top[0].line, 0
         for text in chain([self._head.split("\n", line - 1)[-1]], self._texts):
             count = text.count("\n")
-            yield self._block(
-                text if text.endswith("\n") else text + "\n", line, count + (not text.endswith("\n"))
-            )
-            line, read = line + count, read + len(text)
-            progress(min(1, read / self._size) if self._size else 0)
+            whole, read = text.endswith("\n"), read + len(text)
+            yield self._block(text if whole else text + "\n", line, count + (not whole)), read
+            line += count
 
     def _block(self, text: str, line: int, count: int) -> Block:
         names = [str(place) for place in range(self._raw_width)]

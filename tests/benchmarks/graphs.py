@@ -29,8 +29,11 @@ print(json.dumps([name for _, name in heapq.nlargest(10, zip(graph.pagerank(), g
 
 
 def web(nodes, links):
-    """Power-law degrees, 80% of links within communities of 1,000, 10% dead ends, and nodes in no order."""
-    random = np.random.default_rng(0)
+    """Power-law degrees, 80% of links within communities of 1,000, 10% dead ends, and nodes in no order.
+
+    No link repeats, since networkit would drop the repeat where the others add it.
+    """
+    random, wanted, links = np.random.default_rng(0), links, links * 3 // 2
     activity = (random.pareto(1.8, nodes) + 1) * (random.random(nodes) > 0.1)
     sources = random.choice(nodes, links, p=activity / activity.sum())
     popularity = np.append(0, np.cumsum(random.pareto(1.3, nodes) + 1))
@@ -39,7 +42,10 @@ def web(nodes, links):
     high = np.where(local, low + 1000, nodes)
     points = popularity[low] + random.random(links) * (popularity[high] - popularity[low])
     names = random.permutation(nodes).astype(np.uint32)
-    return names[sources], names[np.searchsorted(popularity, points, "right") - 1]
+    drawn = pl.DataFrame([names[sources], names[np.searchsorted(popularity, points, "right") - 1]])
+    distinct = drawn.unique(maintain_order=True).head(wanted)
+    assert distinct.height == wanted
+    return [column.to_numpy() for column in distinct]
 
 
 def write(path, sources, targets, prefix=""):
