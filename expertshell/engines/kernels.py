@@ -16,6 +16,9 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 # Told now and then what share of a long job is done.
 Progress: TypeAlias = Callable[[float], None]
 
+# The number of a symbol or a state that was not observed.
+GAP = -1
+
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 Job = TypeVar("Job")

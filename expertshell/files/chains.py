@@ -1,5 +1,6 @@
 """Markov chains from and to files."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +17,8 @@ from expertshell.files.text import name_of, read_source
 if TYPE_CHECKING:
     from expertshell.engines.markov import Chain
 
-MODEL_KEYS = ("states", "start", "transitions", "emissions")
+CHANNEL_KEYS = ("emissions", "column", "columns", "symbols", "given")
+MODEL_KEYS = ("states", "start", "transitions", *CHANNEL_KEYS, "channels")
 
 
 class NamedChain(NamedTuple):
@@ -45,6 +47,13 @@ def probability(item: Item) -> float:
         return number
 
 
+def listed(item: Item) -> list[Item]:
+    """A list, with or without its brackets."""
+    if isinstance(item.value, str):
+        return [Item(item.span, word) for word in item.text.replace(", ", " ").split()]
+    return item.items
+
+
 def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterator[tuple[int, Item]]:
     """A list with an entry for each name, or a map with entries for some."""
     if item.is_map:
@@ -55,11 +64,7 @@ def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterato
                     value,
                 )
         return
-    values = (
-        [Item(item.span, word) for word in item.text.replace(", ", " ").split()]
-        if isinstance(item.value, str)
-        else item.items
-    )
+    values = listed(item)
     if len(values) != len(numbers):
         raise item.fault(f"expected {len(numbers)} entries here, one for each {noun}, not {len(values)}")
     yield from enumerate(values)
@@ -119,15 +124,15 @@ def states_of(document: Item, fields: dict[str, Item]) -> dict[str, int]:
         raise document.fault("this model has no `transitions`", "a chain is `states` and `transitions`")
     transitions = fields["transitions"]
     if "states" in fields:
-        listed = fields["states"].items
+        named = fields["states"].items
     else:
-        listed = (
+        named = (
             [key for key, _ in transitions.pairs]
             if transitions.is_map
             else [Item(row.span, str(number)) for number, row in enumerate(transitions.items)]
         )
     states: dict[str, int] = {}
-    for number, state in enumerate(listed):
+    for number, state in enumerate(named):
         if states.setdefault(state.text, number) != number:
             raise state.fault(f"the state `{state.text}` is listed twice")
     if not states:
@@ -181,9 +186,14 @@ def _from_links(path: Path, notify: Notify, header: bool | None, progress: Progr
     return names, normalised(Rows(links.sources, links.targets, weights), names, fault)
 
 
-def map_text(pairs: Iterable[tuple[str, float]]) -> str:
+def figure_text(value: float) -> str:
     """Twelve digits keep a model readable, and its rows add up well within the tolerance."""
-    return "{" + ", ".join(f"{name}: {exact(float(f'{value:.12g}'))}" for name, value in pairs) + "}"
+    # Without a point, other readers of YAML would take `1e-05` for text.
+    return re.sub(r"^(-?[0-9])e", r"\1.0e", exact(float(f"{value:.12g}")))
+
+
+def map_text(pairs: Iterable[tuple[str, float]]) -> str:
+    return "{" + ", ".join(f"{name}: {figure_text(value)}" for name, value in pairs) + "}"
 
 
 def chain_text(model: NamedChain) -> str:

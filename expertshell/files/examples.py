@@ -14,6 +14,7 @@ FOLDER = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKA
 RULES = ".rules"
 DIALOG = ".dialog.yaml"
 CHAIN = ".chain.yaml"
+HMM = ".hmm.yaml"
 GRAPH = ".edges"
 
 

@@ -8,6 +8,8 @@ from expertshell.errors import ExpertShellError
 UNSIGNED = r"(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 SIGNED = rf"[-+−–]?{UNSIGNED}"
 
+MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
+
 # Thirds typed as 0.33 are meant to add up.
 SUM_TOLERANCE = 0.0101
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.kernels import Integers
+from expertshell.engines.kernels import GAP, Integers
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.numbers import exact
+from expertshell.files.numbers import MISSING, SIGNED, exact
 from expertshell.files.text import text_blocks
 
-GAP = -1
-GAPS = frozenset({"?", "NA", "N/A", "NaN", "nan", ""})
+GAPS = frozenset({*MISSING, ""})
 
 _MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+_SPACED_NUMBERS = re.compile(rf"(?:{SIGNED}|\?)(?: +(?:{SIGNED}|\?))++")
 _WORD = re.compile(rf"[\w{_MARKS}]+(?:['’-][\w{_MARKS}]+)*")
 
 
@@ -44,6 +44,8 @@ def numbered(sequences: Iterable[Sequence[str]], gaps: frozenset[str] = GAPS) ->
 def split_line(line: str) -> list[str]:
     """Symbols between commas, semicolons or tabs if the line has any, and else between spaces."""
     separator = next((each for each in "\t;," if each in line), None)
+    if separator is None or _SPACED_NUMBERS.fullmatch(line.strip()):  # whose commas are decimal ones
+        return line.split()
     return [symbol.strip() for symbol in line.strip().rstrip(";,").split(separator)]
 
 
@@ -90,9 +92,8 @@ def from_column(path: Path, column: str, cuts: Sequence[float], notify: Notify) 
         values = table.numbers(cells, f"`{cells.name}`")
         steps = np.where(np.isnan(values), GAP, np.searchsorted(sorted(set(cuts)), values))
     else:
-        symbols = cells.drop_nulls().unique(maintain_order=True).to_list()
+        symbols, steps = table.coded(cells)
         if not symbols:
             raise ExpertShellError(f"{table.file}: the column `{cells.name}` is empty")
-        steps = cells.replace_strict(symbols, range(len(symbols)), default=GAP).to_numpy()
     order, starts = table.sequences()
     return Sequences(symbols, steps[order], starts)

@@ -17,10 +17,9 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers, Progress, one_ahead, unobserved
 from expertshell.errors import ExpertShellError, Notify, did_you_mean, listing
-from expertshell.files.numbers import parse_fraction
+from expertshell.files.numbers import MISSING, parse_fraction
 from expertshell.files.text import BLOCK_BYTES, STDIN, name_of, text_blocks
 
-MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 MAX_COLUMNS = 20_000
 
 _SAMPLE_ROWS = 200
@@ -81,6 +80,14 @@ class Block(NamedTuple):
         cells = self.cells[column]
         return cells.set(cells.is_in(MISSING).fill_null(False), None)
 
+    @staticmethod
+    def coded(cells: pl.Series) -> tuple[list[str], Integers]:
+        """The distinct values in the order of their coming, and each cell's place among them; −1 for null."""
+        values = cells.drop_nulls().unique(maintain_order=True)
+        return values.to_list(), cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(
+            -1
+        ).to_numpy()
+
     def numbers(self, cells: pl.Series, what: str) -> Floats:
         """Finite numbers, with NaN for null. A comma is a decimal comma, unless it could all be thousands."""
         numbers = cells.cast(pl.Float64, strict=False)
@@ -139,13 +146,13 @@ def _filled(row: Row) -> int:
 class Table:
     """`top` has the first rows, and `titles` what stands above them.
 
-    `loose` allows spaces as separators, and comments.
+    `loose` allows spaces as separators, and comments. `texts` is for a caller who has begun to read the file.
     """
 
-    def __init__(self, path: Path, loose: bool = False) -> None:
+    def __init__(self, path: Path, loose: bool = False, texts: Iterator[str] | None = None) -> None:
         self.name, self._loose = name_of(path), loose
         self._size = 0 if path == STDIN or not path.is_file() else path.stat().st_size
-        self._texts = map(self._uncommented, text_blocks(path))
+        self._texts = map(self._uncommented, texts or text_blocks(path))
         self._head = next(self._texts)
         self.separator, sample = self._sniff()
         if not sample:
@@ -286,9 +293,11 @@ def joined(blocks: Iterable[Block]) -> Block:
     )
 
 
-def records(path: Path, notify: Notify, progress: Progress = unobserved) -> Iterator[Block]:
+def records(
+    path: Path, notify: Notify, progress: Progress = unobserved, texts: Iterator[str] | None = None
+) -> Iterator[Block]:
     """The rows of a table whose header names its columns."""
-    table = Table(path)
+    table = Table(path, texts=texts)
     table.mention_titles(notify)
     line, header = table.top[0]
     names = [name or f"column {place}" for place, name in enumerate(header[: table.width], 1)]

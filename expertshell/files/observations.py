@@ -1,0 +1,300 @@
+"""What a hidden Markov model is shown: steps typed in a row, a sequence on each line, or a table."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from expertshell.engines.hmm.emissions import Steps
+from expertshell.engines.hmm.model import ImpossibleError, Observations
+from expertshell.engines.kernels import GAP, Floats, Integers, Progress, unobserved
+from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
+from expertshell.files.hmms import UNNAMED, Layout
+from expertshell.files.numbers import is_number, parse_fraction
+from expertshell.files.sequences import GAPS, numbered, split_line
+from expertshell.files.text import name_of, text_blocks
+
+if TYPE_CHECKING:
+    from expertshell.files.tables import Block
+
+# Whole numbers of no more values than this are taken for symbols.
+FEW_VALUES = 20
+
+_COUNTERS = ("sequence", "step", "time", "date", "index")
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
+
+
+class Cells(Protocol):
+    """Steps as text, before it is known what their columns hold."""
+
+    columns: list[str]
+    starts: Integers
+
+    def named(self, name: str) -> str: ...
+    def symbols(self, column: str) -> tuple[list[str], Integers]: ...
+    def numbers(self, column: str) -> Floats: ...
+    def sequence_names(self) -> list[str]: ...
+    def place(self, step: int) -> str:
+        """How a message about this step starts."""
+
+
+class _Typed:
+    def __init__(self, sequences: list[list[str]], columns: list[str], places: list[str]) -> None:
+        self.columns, self._places = columns, places
+        self.starts: Integers = np.cumsum([0, *map(len, sequences)])
+        steps = list(chain.from_iterable(sequences))
+        if not steps:
+            raise ExpertShellError("there are no observations", "give them in a row, or with --file")
+        self._cells = {columns[0]: steps}
+        if len(columns) > 1:
+            rows = [["?"] * len(columns) if step == "?" else step.split(",") for step in steps]
+            if (
+                odd := next((place for place, row in enumerate(rows) if len(row) != len(columns)), None)
+            ) is not None:
+                message = (
+                    f"{self.place(odd)}`{steps[odd][:60]}` is not one value for each of {listing(columns)}"
+                )
+                raise ExpertShellError(
+                    message, "join a step's values with commas, and part steps with spaces"
+                )
+            self._cells = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+
+    def named(self, name: str) -> str:
+        raise ExpertShellError(f"there is no column `{name}`", "only a table has columns")
+
+    def symbols(self, column: str) -> tuple[list[str], Integers]:
+        return numbered([self._cells[column]], frozenset())[:2]
+
+    def numbers(self, column: str) -> Floats:
+        cells = self._cells[column]
+        try:
+            values = np.array([cell if cell not in GAPS else "nan" for cell in cells], float)
+            odd: Iterable[int] = np.flatnonzero(np.isinf(values)).tolist()
+        except ValueError:
+            values, odd = np.empty(len(cells)), range(len(cells))
+        for step in odd:
+            try:
+                values[step] = np.nan if cells[step] in GAPS else parse_fraction(cells[step])
+            except ExpertShellError as error:
+                raise ExpertShellError(
+                    self.place(step) + error.message, error.help or "a gap is `?`"
+                ) from None
+        return values
+
+    def sequence_names(self) -> list[str]:
+        return [str(number) for number in range(1, len(self.starts))]
+
+    def place(self, step: int) -> str:
+        sequence = int(np.searchsorted(self.starts, step, "right")) - 1
+        return f"{self._places[sequence]}step {step - self.starts[sequence] + 1:,}: "
+
+
+class _Tabled:
+    def __init__(self, table: "Block") -> None:
+        if not table.cells.height:
+            raise ExpertShellError(f"{table.file} has no rows")
+        order, self.starts = table.sequences()
+        self._table = (
+            table._replace(cells=table.cells[order], lines=table.lines[order])
+            if (np.diff(order) < 0).any()
+            else table
+        )
+        self.columns = table.cells.columns
+
+    def named(self, name: str) -> str:
+        return self._table.named(name)
+
+    def symbols(self, column: str) -> tuple[list[str], Integers]:
+        return self._table.coded(self._table.cells[column].fill_null(""))
+
+    def numbers(self, column: str) -> Floats:
+        return self._table.numbers(self._table.known(column), f"`{column}`")
+
+    def sequence_names(self) -> list[str]:
+        table = self._table
+        return (
+            table.cells[table.named("sequence")].gather(self.starts[:-1]).to_list()
+            if table.has("sequence")
+            else ["1"]
+        )
+
+    def place(self, step: int) -> str:
+        return f"{self._table.file}:{self._table.lines[step]}: "
+
+
+def _steps(line: str, width: int) -> list[str]:
+    return split_line(line) if width == 1 else re.sub(r"\s*,\s*", ",", line).replace(";", " ").split()
+
+
+def _refuse_decimal_commas(lines: Sequence[str], layout: Layout | None) -> None:
+    if (
+        (layout is None or list(layout.columns.values()) == [None])
+        and lines
+        and all(map(_DECIMAL_COMMA.fullmatch, lines))
+    ):
+        one, two = lines[0].replace(",", "."), lines[0].replace(",", " ")
+        raise ExpertShellError(f"`{lines[0]}` could be one number or two", f"write `{one}` or `{two}`")
+
+
+def typed(words: Sequence[str], layout: Layout | None) -> Cells:
+    """One sequence, as words or as one text."""
+    columns = list(layout.columns) if layout else [UNNAMED]
+    alone = [symbol for symbols in layout.symbols.values() for symbol in symbols] if layout else []
+    if len(columns) == 1 and (len(words) > 1 or (words and words[0] in alone)):
+        return _Typed([[word.rstrip(",;") for word in words if word not in (",", ";")]], columns, [""])
+    _refuse_decimal_commas(words, layout)
+    return _Typed([_steps(" ".join(words), len(columns))], columns, [""])
+
+
+def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
+    """Whether the file has a header: a line that names a column, or one of words that are no observations."""
+    lines = [line for line in head[:100_000].split("\n")[:200] if line.strip()]
+    rows = [[cell.strip('" ').casefold() for cell in re.split("[\t;,]", line)] for line in lines]
+    symbols = {symbol.casefold() for each in layout.symbols.values() for symbol in each} if layout else set()
+    names = {"sequence", *map(str.casefold, layout.columns if layout else ())} - symbols
+    if any(names.intersection(row) for row in rows[:12]):
+        return True
+    below = symbols.union(GAPS, *rows[1:])
+    return (
+        path.suffix.lower() in (".csv", ".tsv")
+        and len(rows) > 1
+        and not any(is_number(cell) or (cell and cell in below) for cell in rows[0])
+    )
+
+
+def read_cells(
+    path: Path, layout: Layout | None, notify: Notify, is_table: bool = False, progress: Progress = unobserved
+) -> Cells:
+    is_binary = path.suffix.lower() in (".xlsx", ".parquet")
+    texts = text_blocks(path)
+    head = [] if is_table or is_binary else [next(texts)]
+    if not head or _is_table(path, head[0], layout):
+        from expertshell.files.tables import joined, records
+
+        return _Tabled(joined(records(path, notify, progress, chain(head, texts))))
+    numbered_lines = enumerate(map(str.strip, "".join(chain(head, texts)).split("\n")), 1)
+    lines = {number: line for number, line in numbered_lines if line.strip(",;") and not line.startswith("#")}
+    _refuse_decimal_commas(list(lines.values()), layout)
+    columns = list(layout.columns) if layout else [UNNAMED]
+    sequences = [_steps(line, len(columns)) for line in lines.values()]
+    if len(sequences) > 1 and all(len(steps) == 1 for steps in sequences):
+        notify(f"{name_of(path)} has one step on each line, so its lines are taken as one sequence.")
+        return _Typed([list(chain.from_iterable(sequences))], columns, [f"{name_of(path)}: "])
+    if not sequences:
+        raise ExpertShellError(f"{name_of(path)} holds no observations")
+    return _Typed(sequences, columns, [f"{name_of(path)}:{number}: " for number in lines])
+
+
+class Record(NamedTuple):
+    """Observations, with the text that they came from."""
+
+    seen: Observations
+    cells: Cells
+
+    def explained(self, error: ImpossibleError) -> ExpertShellError:
+        place = self.cells.place(self.seen.starts[error.sequence] + error.step).partition("step ")[0]
+        several = len(self.seen.lengths) > 1
+        subject = f"sequence {self.cells.sequence_names()[error.sequence]}" if several else "this sequence"
+        message = f"{place}{subject} is impossible at step {error.step + 1:,}"
+        return ExpertShellError(message, "no state that the model can be in by then emits that observation")
+
+
+def data_columns(cells: Cells, chosen: Sequence[str], others: Collection[str] = ()) -> list[str]:
+    """Those chosen, or else all that do not just number the rows."""
+    found = [name for name in cells.columns if name.casefold() not in _COUNTERS and name not in others]
+    if not chosen and not found:
+        raise ExpertShellError(
+            "this table has no column of observations", f"its columns are {listing(cells.columns)}"
+        )
+    return list(dict.fromkeys(map(cells.named, chosen))) or found
+
+
+def _sources(cells: Cells, layout: Layout, chosen: Sequence[str]) -> list[str]:
+    names = list(layout.columns)
+    if not chosen and set(names) <= set(cells.columns):
+        return names
+    if not chosen and not names[0].startswith(UNNAMED):
+        return list(map(cells.named, names))
+    if len(found := data_columns(cells, chosen)) != len(names):
+        message = f"the model observes {counted(len(names), 'column')}, not {listing(f'`{name}`' for name in found)}"
+        raise ExpertShellError(message, "name each with --column")
+    return found
+
+
+def _translated(cells: Cells, column: str, alphabet: list[str], notify: Notify | None) -> Integers:
+    found, codes = cells.symbols(column)
+    numbers = {symbol.casefold(): number for number, symbol in reversed(list(enumerate(alphabet)))}
+    numbers = dict.fromkeys(GAPS, GAP) | numbers | {symbol: number for number, symbol in enumerate(alphabet)}
+    if lacking := [symbol for symbol in found if symbol not in numbers and symbol.casefold() not in numbers]:
+        place = cells.place(int(np.argmax(codes == found.index(lacking[0]))))
+        if notify is None:
+            hint = did_you_mean(lacking[0], alphabet) or f"its symbols are {listing(alphabet)}; a gap is `?`"
+            raise ExpertShellError(f"{place}the model has no symbol `{lacking[0][:60]}`", hint)
+        notify(f"{place}not seen in training, so taken as a gap: " + listing(f"`{each}`" for each in lacking))
+    return np.array([numbers.get(symbol, numbers.get(symbol.casefold(), GAP)) for symbol in found], np.int32)[
+        codes
+    ]
+
+
+def observed(
+    cells: Cells, layout: Layout, chosen: Sequence[str] = (), notify: Notify | None = None
+) -> Record:
+    """With `notify`, a symbol that the model lacks is a gap and no error."""
+    sources = dict(zip(layout.columns, _sources(cells, layout, chosen), strict=True))
+    symbols = [
+        _translated(cells, sources[name], alphabet, notify) for name, alphabet in layout.symbols.items()
+    ]
+    numbers = [cells.numbers(sources[name]) for name in layout.numbers]
+    length = cells.starts[-1]
+    steps = Steps(np.array(symbols, np.int32).reshape(-1, length), np.array(numbers).reshape(-1, length))
+    return Record(Observations(steps, cells.starts), cells)
+
+
+def labels_in(cells: Cells, column: str) -> tuple[list[str], Integers]:
+    """The distinct values of a column, whatever their letter case, and each step's number among them."""
+    found, codes = cells.symbols(column)
+    spellings = {symbol.casefold(): symbol for symbol in reversed(found)}
+    names = [symbol for symbol in found if symbol not in GAPS and spellings[symbol.casefold()] == symbol]
+    numbers = {name.casefold(): number for number, name in enumerate(names)}
+    return names, np.array([numbers.get(symbol.casefold(), GAP) for symbol in found], np.int32)[codes]
+
+
+def _holds_numbers(cells: Cells, column: str, notify: Notify) -> bool:
+    try:
+        values = cells.numbers(column)
+    except ExpertShellError:
+        found, codes = cells.symbols(column)
+        # One slip among numbers is no reason to take them all for symbols.
+        if np.array(list(map(is_number, found[:1000]))).mean() > 0.8 and (
+            len(found) > FEW_VALUES or 2 * len(found) > len(codes)
+        ):
+            raise
+        return False
+    values = values[~np.isnan(values)]
+    if (values % 1).any() or len(np.unique(values)) > FEW_VALUES:
+        return True
+    subject = "The observations are" if column == UNNAMED else f"`{column}` holds"
+    notify(f"{subject} a few whole numbers, which are taken as symbols; `--kind numbers` says otherwise.")
+    return False
+
+
+def layout_of(cells: Cells, columns: Sequence[str], kind: str | None, notify: Notify) -> Layout:
+    """What the columns seem to hold. `kind` settles it for those that could hold either."""
+    found: dict[str, list[str] | None] = {}
+    for column in columns:
+        if kind != "symbols" and _holds_numbers(cells, column, (lambda text: None) if kind else notify):
+            found[column] = None
+            continue
+        symbols = [symbol for symbol in cells.symbols(column)[0] if symbol not in GAPS]
+        if not symbols:
+            raise ExpertShellError(f"{cells.place(0)}`{column}` holds nothing but gaps")
+        numeric = kind == "numbers" and (len(columns) == 1 or all(map(is_number, symbols)))
+        found[column] = (
+            None
+            if numeric
+            else sorted(symbols, key=lambda symbol: (len(symbol) * symbol.isdecimal(), symbol))
+        )
+    return Layout(found)
