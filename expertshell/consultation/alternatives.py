@@ -1,13 +1,24 @@
 """The answers worth trying out for a question."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import combinations, pairwise
 
 import numpy as np
 
+from expertshell.errors import ExpertShellError
 from expertshell.inference import operations as op
 from expertshell.inference.network import Network
-from expertshell.language.answers import UNKNOWN, Answer, Pick, answer_from, choices_of, number_answer
+from expertshell.language.answers import (
+    UNKNOWN,
+    Answer,
+    Pick,
+    answer_from,
+    choices_of,
+    number_answer,
+    parse_answer,
+)
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind
 
@@ -38,11 +49,13 @@ class Alternatives:
                 self._computed.update(operands)
 
     def typical(self, variable: Variable) -> list[Answer]:
-        """Each choice, or a number from each range that the rules tell apart."""
+        """Each choice, a number from each range that the rules tell apart, or some short observations."""
         if variable.key not in self._typical:
             self._typical[variable.key] = (
                 [number_answer(number) for number in self._numbers(variable)]
                 if variable.kind is Kind.NUMBER
+                else _possible(variable, variable.tracker.typical())
+                if variable.tracker and variable.tracker.hidden
                 else [answer_from(variable, [Pick(choice, None)]) for choice in choices_of(variable)]
             )
         return self._typical[variable.key]
@@ -69,6 +82,8 @@ class Alternatives:
                 ]
                 answers += map(number_answer, _allowed(variable, scaled))
             answers.sort(key=lambda answer: abs(answer.values[0] - number))
+        elif variable.tracker and variable.tracker.hidden and given.values:
+            answers[:0] = _possible(variable, variable.tracker.nearby(given.text))
         return [answer for answer in dict.fromkeys([*answers, UNKNOWN]) if answer != given]
 
     def _numbers(self, variable: Variable) -> list[float]:
@@ -94,6 +109,14 @@ class Alternatives:
                 else {0.0, 1.0, 10.0, 100.0}
             )
         return sorted(_allowed(variable, list(numbers)))
+
+
+def _possible(variable: Variable, texts: Iterable[str]) -> list[Answer]:
+    answers = []
+    for text in dict.fromkeys(texts):
+        with suppress(ExpertShellError):
+            answers.append(parse_answer(variable, text))
+    return answers or [UNKNOWN]
 
 
 def _mirrored(sign: str) -> str:

@@ -18,6 +18,7 @@ from expertshell.consultation.reasons import (
     truth,
 )
 from expertshell.consultation.session import Consultation
+from expertshell.consultation.tracks import derivation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure, short
 from expertshell.inference.effects import Effect, Mode
@@ -50,7 +51,9 @@ class Prover:
         label, text = self.base.label(fact), standing(self.consultation, fact)
         prior = self.base.probability_prior(fact)
         figures = {"belief": self.agenda.running.belief(fact), "prior": prior}
-        if variable.origin is Origin.ANSWER or is_answered(self.consultation, variable):
+        if variable.origin is Origin.ANSWER or (
+            is_answered(self.consultation, variable) and not variable.tracker
+        ):
             return Reason("belief", label, f"{text} ({source_of(self.consultation, variable)})", (), figures)
         if fact in self._proved:
             return Reason("belief", label, f"{text} (shown above)", (), figures)
@@ -64,8 +67,10 @@ class Prover:
             return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
         if variable.origin is Origin.DECISION:
             return Reason("belief", label, "by expected utility", self._decision(fact, depth), figures)
-        parts = self._rules(fact, depth)
-        if variable.question and variable.question.default:
+        parts = (
+            derivation(self.consultation, fact, self.whole) if variable.tracker else self._rules(fact, depth)
+        )
+        if variable.question and variable.question.default and not variable.tracker:
             parts.append(
                 note(f"where the rules leave it unknown, the default is {variable.question.default.text}")
             )

@@ -104,18 +104,25 @@ def source_of(consultation: Consultation, variable: Variable) -> str:
 def sources_of(consultation: Consultation, reads: list[Read]) -> str:
     """Where the answers behind one test come from, in brackets; nothing if it reads only conclusions."""
     variables = {read.name.key: consultation.base.variables[read.name.key] for read in reads}.values()
-    asked = [each for each in variables if each.origin is Origin.ANSWER or is_answered(consultation, each)]
+    asked = [
+        each
+        for each in variables
+        if each.origin in (Origin.ANSWER, Origin.MODEL) or is_answered(consultation, each)
+    ]
     named = len(variables) > 1
     sources = [f"{each.name}: " * named + source_of(consultation, each) for each in asked]
     return f" ({'; '.join(sources)})" if sources else ""
 
 
 def concluded_in(consultation: Consultation, reads: list[Read]) -> list[Fact]:
-    """The facts among these reads that rules, a table or a formula account for."""
+    """The facts among these reads that rules, a table, a model or a formula account for."""
     variables = consultation.base.variables
     return [
         fact
         for fact in facts_read(consultation.base, reads)
-        if variables[fact[0]].origin is not Origin.ANSWER
-        and not is_answered(consultation, variables[fact[0]])
+        if variables[fact[0]].tracker
+        or (
+            variables[fact[0]].origin is not Origin.ANSWER
+            and not is_answered(consultation, variables[fact[0]])
+        )
     ]

@@ -4,6 +4,7 @@ import numpy as np
 
 from expertshell.consultation.reasons import Reason, capped, note, reads_of_test, tests_in, truth
 from expertshell.consultation.session import Consultation
+from expertshell.consultation.tracks import purpose, shares_in, shares_text
 from expertshell.consultation.whatif import shifts
 from expertshell.errors import counted, listing
 from expertshell.inference.calculi import ROUNDING
@@ -29,7 +30,7 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
         text = f"it cannot change a goal any more, but `questions all` asks everything{readers}"
         return [Reason("belief", f"Why {question.name}", text)]
     guarded = {rows[0]: key for key, rows in network.wiring.inputs.items()}
-    chain = []
+    chain = [purpose(question)] if question.tracker else []
     for row in reversed(path[:-1]):
         if row in network.effect_at:
             chain.append(_link(consultation, network.effect_at[row]))
@@ -115,11 +116,16 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
         ]
         failed = [each for each in rules if case[each.clauses[0].row] < 0]
         moved = [shift for shift in shifts(final, Evaluation(network, case)) if shift.name not in fallbacks]
-        steps = [f"fires {_titles(fired, 1)}"] if fired else []
+        steps = []
+        if question.tracker:
+            steps.append(shares_text(question, shares_in(Evaluation(network, case), question), 2))
+            moved = [shift for shift in moved if shift.name not in map(network.base.label, question.facts)]
+        steps += [f"fires {_titles(fired, 1)}"] if fired else []
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
         steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
     lines += [note("")] * (len(answers) - len(tried))
+    some = "some answers" if question.tracker and question.tracker.hidden else "each answer"
     return Reason(
-        "belief", "What each answer would do", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers")
+        "belief", f"What {some} would do", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers")
     )

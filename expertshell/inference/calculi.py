@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from expertshell.language.weights import mb_minus_md
+
 Array: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = Any  # arrays or plain floats
 
@@ -61,11 +63,6 @@ def posterior(weights: Array, greatest: Array, priors: Array) -> Array:
     joint = priors * np.exp(weights - greatest)
     shares: Array = joint / joint.sum(axis=-1, keepdims=True)
     return shares
-
-
-def mb_minus_md(probability: Numbers, prior: Numbers) -> Numbers:
-    """The measure of belief less the measure of disbelief: how a probability reads as a certainty."""
-    return (probability - prior) / np.where(probability > prior, 1 - prior, prior)
 
 
 def probability_at(certainty: Numbers, prior: Numbers) -> Numbers:

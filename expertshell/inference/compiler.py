@@ -45,7 +45,7 @@ class Wiring:
         for effect in self.effects:
             self.effects_on[effect.fact].append(effect)
         for variable in base.variables.values():
-            if variable.origin in (Origin.ANSWER, Origin.RULES):
+            if variable.origin in (Origin.ANSWER, Origin.RULES, Origin.MODEL):
                 self._wire(variable)
         for let in base.lets:
             if (fact := (let.name.key, "")) in self.value:
@@ -162,7 +162,7 @@ class Wiring:
                     graph.add(op.MAXIMUM, self._concluded(variable, drawn), *barred), drawn, rest
                 )
         if rest is None:
-            return stated
+            return self._as_beliefs(slots, stated)
         return self._choose(
             self._expressions.known(variable, stated, 0.0), self._as_beliefs(slots, stated), rest
         )

@@ -48,7 +48,7 @@ class Network:
     @cached_property
     def conclusions(self) -> dict[str, Fact]:
         """Everything that has a belief, by label, in alphabetical order."""
-        drawn = (Origin.RULES, Origin.TABLE)
+        drawn = (Origin.RULES, Origin.TABLE, Origin.MODEL)
         variables = [
             each
             for each in self.base.variables.values()

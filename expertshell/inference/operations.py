@@ -19,6 +19,7 @@ from expertshell.inference.steps import (
     is_fixed,
     widened,
 )
+from expertshell.language.weights import mb_minus_md
 
 _BELIEF, _NEGATION, _EITHER, _BOTH, _OTHER, _WEIGHT, _TOTAL = range(7)
 
@@ -33,7 +34,7 @@ def _or_unknown(certainty: Array) -> Array:
 
 
 def _shift(probability: Array, prior: Array) -> Array:
-    return _or_unknown(calculi.mb_minus_md(probability, prior))
+    return _or_unknown(mb_minus_md(probability, prior))
 
 
 def _clipped(function: Callable[..., Array], lows: list[Array], highs: list[Array], *rest: Array) -> Bounds:

@@ -11,6 +11,7 @@ from expertshell.language.lexer import STRING, unquote
 from expertshell.language.rulebase import TRUTH_VALUES, Origin, RuleBase, Variable
 from expertshell.language.syntax import Kind, key_of
 from expertshell.language.unparse import quoted
+from expertshell.language.weights import mb_minus_md
 
 HEDGES = {"definitely": 1.0, "almost certainly": 0.8, "probably": 0.6, "maybe": 0.4}
 MAX_ANSWER_LENGTH = 10_000
@@ -44,6 +45,8 @@ class Pick(NamedTuple):
 
 def choices_of(variable: Variable) -> dict[str, str]:
     """What may be picked, by key, in menu order."""
+    if variable.tracker and variable.tracker.hidden:
+        return {key_of(symbol): symbol for symbol in variable.tracker.symbols}
     if variable.kind is Kind.ANY_OF:
         return variable.choices if _NONE in variable.choices else {**variable.choices, _NONE: _NONE}
     return _YES_NO if variable.kind is Kind.YES_NO else variable.choices
@@ -74,6 +77,8 @@ def parse_answer(variable: Variable, text: str, *, in_full: bool = False) -> Ans
     """`in_full` takes no prefix and no menu number, which may mean something else once rules are edited."""
     if variable.origin is Origin.DECISION:
         raise ExpertShellError(f"`{variable.name}` is a decision, which takes no answer")
+    if variable.tracker and variable.tracker.hidden:
+        return _observations(variable, text.strip())
     if variable.kind is not Kind.NUMBER:
         return answer_from(variable, parse_picks(variable, text, in_full=in_full))
     text = text.strip()
@@ -88,14 +93,34 @@ def parse_answer(variable: Variable, text: str, *, in_full: bool = False) -> Ans
     return number_answer(number)
 
 
+def _observations(variable: Variable, text: str) -> Answer:
+    tracker = variable.tracker
+    assert tracker
+    _check_length(text)
+    if key_of(text) in _UNKNOWN - choices_of(variable).keys():
+        return UNKNOWN
+    if not text.strip(",; "):
+        raise ExpertShellError(f"`{variable.name}` needs observations", "give them oldest first, or unknown")
+    steps, beliefs = tracker.follow(text)
+    if not steps:
+        return UNKNOWN
+    return Answer(
+        tracker.joined(steps), tuple(mb_minus_md(beliefs[-1] @ tracker.leap, tracker.prior).tolist())
+    )
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_ANSWER_LENGTH:
+        raise ExpertShellError(f"an answer is at most {MAX_ANSWER_LENGTH:,} characters long")
+
+
 def number_answer(number: float) -> Answer:
     return Answer(exact(number), (number,))
 
 
 def parse_picks(variable: Variable, text: str, *, in_full: bool = False) -> list[Pick]:
     """The choices that a text names; none for `unknown`."""
-    if len(text) > MAX_ANSWER_LENGTH:
-        raise ExpertShellError(f"an answer is at most {MAX_ANSWER_LENGTH:,} characters long")
+    _check_length(text)
     key = key_of(text)
     if key in choices_of(variable):
         return [Pick(key, None)]
@@ -162,6 +187,12 @@ def answer_from(variable: Variable, picks: Iterable[Pick]) -> Answer:
     most = max(sure.values())
     if variable.kind is Kind.YES_NO:
         values: tuple[float, ...] = (most if "yes" in sure else -most,)
+    elif tracker := variable.tracker:
+        # What the picks leave unsure stays with the prior.
+        total = sum(sure.values())
+        moved = [sure.get(choice, 0.0) for choice in choices] @ tracker.leap
+        shares = (moved + max(0, 1 - total) * tracker.prior) / max(1, total)
+        values = tuple(mb_minus_md(shares, tracker.prior).tolist())
     else:
         others = -1.0 if variable.kind is Kind.ANY_OF and sure.keys() <= variable.choices.keys() else -most
         values = tuple(sure.get(choice, others) for choice in choices)
@@ -178,8 +209,7 @@ def answer_from(variable: Variable, picks: Iterable[Pick]) -> Answer:
 
 def parse_settings(base: RuleBase, text: str, *, in_full: bool = False) -> dict[str, Answer]:
     """`NAME=ANSWER`, or several in a row. One alone may also read `NAME is ANSWER` or `NAME ANSWER`."""
-    if len(text) > MAX_ANSWER_LENGTH:
-        raise ExpertShellError(f"an answer is at most {MAX_ANSWER_LENGTH:,} characters long")
+    _check_length(text)
 
     def named(start: int, end: int) -> Variable | None:
         return base.variables.get(key_of(text[start:end]).strip('"'))

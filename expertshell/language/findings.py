@@ -8,7 +8,7 @@ from expertshell.errors import listing
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.language.faults import Faults
 from expertshell.language.reads import reads_of
-from expertshell.language.rulebase import Origin, Read, RuleBase
+from expertshell.language.rulebase import DISTRIBUTIONS, Origin, Read, RuleBase
 from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Not, Word, first_word
 from expertshell.language.unparse import expression_text
 
@@ -104,6 +104,7 @@ def _check_outcomes(decision: Decision, base: RuleBase, faults: Faults) -> None:
         variable = base.variables.get(name.key)
         if (
             variable is None
+            or faults.excuses(name.key)
             or not isinstance(outcome, Is | Word)
             or not variable.has(variable.fact(value)[0])
         ):
@@ -116,10 +117,10 @@ def _check_outcomes(decision: Decision, base: RuleBase, faults: Faults) -> None:
     rests = decision.outcomes.count(None)
     if rests == 1 and len(facts) <= 1:
         return
-    hint = "head the columns with the values of one `hypotheses` table, or with one belief and `otherwise`"
+    hint = "the columns are the values of one `hypotheses` table or model, or one belief and `otherwise`"
     variable = base.variables[facts[0][0]] if facts else None
     distinct = rests <= 1 and len(set(facts)) == len(facts)
-    if distinct and variable and variable.origin is Origin.TABLE and all(map(variable.facts.count, facts)):
+    if distinct and variable and variable.origin in DISTRIBUTIONS and all(map(variable.facts.count, facts)):
         if rests or len(facts) == len(variable.facts):
             return
         missing = listing(f"`{base.label(fact)}`" for fact in variable.facts if fact not in facts)

@@ -18,7 +18,10 @@ OPENERS = {
     "decide": "_DECIDE",
     "rule": "RULE",
 }
-CLAUSES = ("one of", "any of", "yes/no", "number", "uncertain", "help", "when", "default", "because")
+CLAUSES = (
+    "one of", "any of", "yes/no", "number", "from model", "ahead",
+    "uncertain", "help", "when", "default", "because",
+)  # fmt: skip
 
 # By exclusion, because \w leaves out the combining marks that many scripts need.
 _LETTER = r"[^\s\x00-/:-@\[-^`{-\x9f“”„‘’«»≤≥≠−–×÷\u200b\ufeff]"
@@ -52,6 +55,7 @@ _CLAUSE = re.compile(
     rf"""(?:
       (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END}) | (?P<YES_NO>yes{_GAP}*/{_GAP}*no{WORD_END})
     | (?P<NUMERIC>number(?:{_GAP}+from{_GAP}+{SIGNED}{_GAP}+to{_GAP}+{SIGNED})?{WORD_END})
+    | (?P<MODEL>from{_GAP}+model{WORD_END}) | (?P<AHEAD>ahead{_GAP}+{SIGNED}{WORD_END})
     | (?P<UNCERTAIN>uncertain{WORD_END}) | (?P<HELP>help{WORD_END}) | (?P<WHEN>when{WORD_END})
     | default{WORD_END}{_GAP}*+(?P<DEFAULT>(?:{STRING}|[^\#\n])*+) | (?P<_BECAUSE>because{WORD_END})
     ):?""",
@@ -86,7 +90,7 @@ _UNFINISHED = frozenset({
     "COMPARE", "EQUALS", "PLUS", "MINUS", "TIMES", "POWER", "CHOICES", "WHEN",
 })  # fmt: skip
 # No name can go on after one of these, so a clause may follow on the same line.
-_CLOSED = frozenset({"STRING", "WEIGHTS", "YES_NO", "NUMERIC", "UNCERTAIN"})
+_CLOSED = frozenset({"STRING", "WEIGHTS", "YES_NO", "NUMERIC", "AHEAD", "UNCERTAIN"})
 _WITHIN_A_RULE = frozenset(RESERVED.values()) - {"_IF"}
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from expertshell.errors import ExpertShellError, Source
-from expertshell.files.examples import RULES, locate
+from expertshell.errors import ExpertShellError, FaultyFileError, Source
+from expertshell.files.examples import CHAIN, HMM, RULES, locate
 from expertshell.files.text import read_source
 from expertshell.language.answers import parse_answer
 from expertshell.language.faults import Faults
@@ -22,10 +22,12 @@ from expertshell.language.syntax import (
     Hypotheses,
     Include,
     Let,
+    Question,
     Rule,
     Setting,
     Statement,
     Strategy,
+    key_of,
 )
 
 DEFAULT_THRESHOLD = 0.2
@@ -70,12 +72,37 @@ class _Includer:
                 except ExpertShellError as error:
                     self.faults.add("include", statement.span, statement.file, error.message, error.help)
                     self.faults.incomplete = True
+            elif isinstance(statement, Question) and statement.model:
+                self._add_tracked(statement, folder)
             elif not isinstance(statement, Setting):
                 self.statements.append(statement)
             elif own.setdefault(statement.name, statement.value) != statement.value:
                 message = f"`{statement.name}` is already set to `{own[statement.name]}`"
                 self.faults.add("duplicate", statement.span, None, message, "keep one")
         return included | own
+
+    def _add_tracked(self, question: Question, folder: Path) -> None:
+        """A question whose choices are the states of its model."""
+        from expertshell.language.tracking import read_tracker
+
+        span, model = question.span, question.model
+        assert model
+        try:
+            path = locate(model.text, (HMM, CHAIN), folder)
+            tracker = read_tracker(path, question.ahead)
+        except ExpertShellError as error:
+            fault = error.diagnostics[0] if isinstance(error, FaultyFileError) else None
+            message = f"{fault.span}: {fault.message}" if fault else error.message
+            self.faults.add("model", span, model, message, (fault or error).help)
+            self.faults.excused.add(question.name.key)
+            return
+        if tracker.hidden and question.uncertain:
+            message = "the observations of a hidden Markov model cannot be `uncertain`"
+            self.faults.add("model", span, model, message, "drop it; the emissions say how far to trust them")
+        if path.resolve() not in self.files:
+            self.files.append(path.resolve())
+        states = tuple(model._replace(text=state, key=key_of(state)) for state in tracker.states)
+        self.statements.append(question._replace(choices=states, tracker=tracker))
 
 
 def read_rulebase(recipe: Recipe, faults: Faults) -> RuleBase:

@@ -111,7 +111,8 @@ class Names:
         choices: tuple[Word, ...] = ()
         match statement:
             case Question():
-                kind, origin, choices = statement.kind, Origin.ANSWER, statement.choices
+                kind, choices = statement.kind, statement.choices
+                origin = Origin.MODEL if statement.tracker else Origin.ANSWER
             case Let():
                 kind, origin = Kind.NUMBER, Origin.LET
             case Hypotheses():
@@ -133,7 +134,7 @@ class Names:
         elif declared.origin is Origin.ANSWER:
             self.variables[key] = replace(declared, origin=Origin.RULES)
         else:
-            source = "a `let`" if declared.origin is Origin.LET else "a table"
+            source = {Origin.LET: "a `let`", Origin.MODEL: "a model"}.get(declared.origin, "a table")
             for span, use in uses:
                 message = f"`{declared.name}` gets its value from {source}"
                 self.faults.add("type", span, use.name, message, "conclude another name, or change it there")

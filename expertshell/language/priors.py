@@ -18,6 +18,7 @@ from expertshell.language.syntax import (
     Kind,
     Not,
     Prior,
+    Question,
     Rule,
     Statement,
     Word,
@@ -41,9 +42,16 @@ def gather_priors(statements: list[Statement], names: Names, faults: Faults) -> 
         if isinstance(statement, Hypotheses):
             for column, share in zip(statement.columns, statement.priors, strict=True):
                 found[statement.name.key, column.key] = share, span
+        elif isinstance(statement, Question) and statement.tracker:
+            for state, share in zip(statement.choices, statement.tracker.prior.tolist(), strict=True):
+                found[statement.name.key, state.key] = share, span
         for conclusion in _conclusions(statement):
             prior = conclusion.weights.prior
             if prior is None or not (variable := names.check(span, use_of(conclusion))):
+                continue
+            if variable.tracker:
+                message = f"`{variable.name}` gets its priors from its model"
+                faults.add("prior", span, conclusion.name, message, "drop this one")
                 continue
             fact, denied = variable.fact(conclusion.value)
             if isinstance(statement, Prior) and denied != conclusion.negated:
@@ -62,8 +70,10 @@ def implied_calculus(statements: list[Statement]) -> Calculus:
     if any(each.cf is not None and not each.has_ratio for each in weights):
         return Calculus.CERTAINTY
     bayesian = any(each.has_ratio or each.prior is not None for each in weights)
-    has_table = any(isinstance(statement, Hypotheses) for statement in statements)
-    return Calculus.BAYES if bayesian or has_table else Calculus.CERTAINTY
+    bayesian |= any(
+        isinstance(each, Hypotheses) or (isinstance(each, Question) and each.model) for each in statements
+    )
+    return Calculus.BAYES if bayesian else Calculus.CERTAINTY
 
 
 class _Test(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from expertshell.errors import ExpertShellError, did_you_mean, listing
 from expertshell.language.settings import Options
@@ -22,6 +22,9 @@ from expertshell.language.syntax import (
     key_of,
 )
 
+if TYPE_CHECKING:
+    from expertshell.language.tracking import Tracker
+
 # The keys of a name and of one of its values. A yes/no name or a number has the one value "".
 Fact: TypeAlias = tuple[str, str]
 
@@ -36,7 +39,12 @@ class Origin(Enum):
     RULES = auto()
     LET = auto()
     TABLE = auto()
+    MODEL = auto()
     DECISION = auto()
+
+
+# Their values exclude each other, and have probabilities under either calculus.
+DISTRIBUTIONS = (Origin.TABLE, Origin.MODEL)
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,10 @@ class Variable:
     @cached_property
     def facts(self) -> tuple[Fact, ...]:
         return tuple((self.key, value) for value in self.choices or [""])
+
+    @property
+    def tracker(self) -> "Tracker | None":
+        return self.question.tracker if self.question else None
 
     def has(self, fact: Fact) -> bool:
         return fact[1] in self.choices if self.choices else not fact[1]
@@ -114,6 +126,10 @@ class RuleBase:
     def questions(self) -> dict[str, Variable]:
         return {key: variable for key, variable in self.variables.items() if variable.question}
 
+    @cached_property
+    def tracked(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.questions.values() if variable.tracker)
+
     def label(self, fact: Fact) -> str:
         variable = self.variables[fact[0]]
         return f"{variable.name} is {variable.choices[fact[1]]}" if fact[1] else variable.name
@@ -121,7 +137,7 @@ class RuleBase:
     def probability_prior(self, fact: Fact) -> float | None:
         """The prior of a fact whose belief is a probability; None if its belief is a certainty."""
         origin = self.variables[fact[0]].origin
-        if origin is Origin.TABLE or (origin is Origin.RULES and self.calculus is Calculus.BAYES):
+        if origin in DISTRIBUTIONS or (origin is Origin.RULES and self.calculus is Calculus.BAYES):
             return self.priors.get(fact)
         return None
 

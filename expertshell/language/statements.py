@@ -29,7 +29,7 @@ from expertshell.language.syntax import (
 from expertshell.language.weights import WeightError, check_prior, parse_weights
 
 _NO_WEIGHTS = Weights()
-_SWALLOWED_CLAUSE = re.compile(r" (uncertain$|default |when )")
+_SWALLOWED_CLAUSE = re.compile(r" (uncertain$|from model$|default |when )")
 
 
 class Drafter:
@@ -138,6 +138,8 @@ class Drafter:
                 return {"kind": Kind.YES_NO}
             case "NUMERIC":
                 return {"kind": Kind.NUMBER, "limits": self._limits(keyword)}
+            case "MODEL":
+                return {"kind": Kind.ONE_OF, "model": rest[0], "ahead": self._ahead(rest[1])}
             case "UNCERTAIN":
                 return {"uncertain": True}
             case "HELP":
@@ -145,6 +147,14 @@ class Drafter:
             case "WHEN":
                 return {"guard": rest[0]}
         return {"default": keyword}
+
+    def _ahead(self, clause: Word | None) -> int:
+        steps = clause.text.split()[1] if clause else "0"
+        if steps.isdecimal() and len(steps) <= 9:
+            return int(steps)
+        hint = "give a whole number from 0 to 999999999"
+        self.faults.add("range", self.span, clause, f"a model cannot look {steps[:40]} steps ahead", hint)
+        return 0
 
     def _limits(self, keyword: Word) -> tuple[float, float] | None:
         if ends := keyword.text.split()[2::2]:

@@ -3,9 +3,12 @@
 import unicodedata
 from enum import StrEnum
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from expertshell.errors import Span
+
+if TYPE_CHECKING:
+    from expertshell.language.tracking import Tracker
 
 # The name of the source that holds what was typed at the prompt.
 TYPED = "<typed>"
@@ -162,6 +165,9 @@ class Question(NamedTuple):
     help: str = ""
     guard: Expression | None = None
     default: Word | None = None
+    model: Word | None = None
+    ahead: int = 0
+    tracker: "Tracker | None" = None  # the model, once the loader has read it
 
 
 class Setting(NamedTuple):

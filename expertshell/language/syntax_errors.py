@@ -74,6 +74,8 @@ def _wanted(before: list[Word], expected: Collection[str]) -> str:
 def _hint(tokens: list[Word], index: int, found: Word, text: str) -> str:
     last = tokens[index - 1]
     same_line = "\n" not in text[last.end : found.start]
+    if found.type == "AHEAD" or any(token.type == "MODEL" for token in tokens[max(0, index - 3) : index]):
+        return 'write `from model "artur"`, or `from model "artur" ahead 2` for the state two steps on'
     if found.type == "_COMMA" and last.type == "NUMBER" and text[found.end : found.end + 1].isdigit():
         return "outside weights and tables, a number has a decimal point: `2.5`"
     if last.type == "WEIGHTS" and found.type in ("_AND", "_OR", "_UNLESS"):

@@ -1,6 +1,7 @@
 """What may be typed next, decided without a terminal."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -23,7 +24,12 @@ def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     bare = text.removeprefix("/")
     found: list[tuple[str, int]] = []
     question = shell.current.question if shell.current and shell.asking and bare == text else None
-    if question and question.kind is not Kind.NUMBER:
+    if question and question.tracker and question.tracker.hidden:
+        symbols = [each for column in question.tracker.layout.symbols.values() for each in column]
+        part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
+        if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
+            found += _starting(part, symbols + ["unknown"] * (part == text))
+    elif question and question.kind is not Kind.NUMBER:
         part = text.rpartition(",")[2].lstrip()
         hedge = next((f"{word} " for word in HEDGES if part.lower().startswith(f"{word} ")), "")
         found += _starting(part[len(hedge) :], [*choices_of(question).values(), "unknown"])

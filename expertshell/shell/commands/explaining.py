@@ -140,7 +140,8 @@ def flip(shell: Shell, text: str) -> Result:
     """Which fewest changed answers would change the leading conclusion?
 
     Each answer is tried as every other choice and as unknown. A number is tried on each side of the
-    values that rules compare it with. Questions that have no answer stay unknown.
+    values that rules compare it with. Observations are tried with another last symbol, with one more, and
+    as a few short runs. Questions that have no answer stay unknown.
     """
     consultation = shell.consultation
     base, final = consultation.base, consultation.agenda.final

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import Firing, newly_fired
 from expertshell.consultation.session import Consultation
+from expertshell.consultation.tracks import shares_in, shares_text
 from expertshell.errors import counted, listing
 from expertshell.files.numbers import exact, figure, short
 from expertshell.inference.evaluation import Evaluation, Verdict
@@ -85,6 +86,18 @@ def question(variable: Variable) -> list[Line]:
     if variable.kind is Kind.NUMBER:
         limits = f" from {exact(asked.limits[0])} to {exact(asked.limits[1])}" if asked.limits else ""
         return [*lines, line(f"a number{limits}", (f", or {unknown}", "dim"), indent=2)]
+    if variable.tracker and variable.tracker.hidden:
+        columns_seen = variable.tracker.layout.columns
+        kinds = [listing(symbols, "or", 12) if symbols else "a number" for symbols in columns_seen.values()]
+        named = ", ".join(f"{name} ({kind})" for name, kind in zip(columns_seen, kinds, strict=True))
+        step = kinds[0] if len(kinds) == 1 else f"{named}, joined by commas,"
+        between = "semicolons" if ";" in variable.tracker.joined(["", ""]) else "spaces"
+        notes = [f"oldest first, with {between} between", "? for a gap", f"or {unknown}"]
+        return [
+            *lines,
+            line(f"{step} for each step", indent=2),
+            line((f"({'; '.join(notes)})", "dim"), indent=2),
+        ]
     choices = list(choices_of(variable).values())
     entries: list[list[Part]] = [
         [(f"{number} ", "cyan"), choice] if is_numbered_menu else [choice]
@@ -102,17 +115,31 @@ def question(variable: Variable) -> list[Line]:
     return [*lines, line(*(part for entry in entries for part in (*entry, "   ")), hint, indent=2)]
 
 
+def _step_line(source: str, subject: str, figures: str) -> Line:
+    return Line([(source, "cyan"), f"  {subject}: ", (figures, "dim")], ["  "], "      ")
+
+
 def firing_lines(fired: list[Firing]) -> list[Line]:
-    return [
-        Line([(each.rule, "cyan"), f"  {each.conclusion}: ", (each.arithmetic, "dim")], ["  "], "      ")
-        for each in fired
-    ]
+    return [_step_line(each.rule, each.conclusion, each.arithmetic) for each in fired]
+
+
+def _model_lines(before: Agenda | None, after: Agenda) -> list[Line]:
+    lines = []
+    for variable in after.running.network.base.tracked:
+        tracker = variable.tracker
+        assert tracker
+        shares = shares_in(after.running, variable)
+        if shares != (shares_in(before.running, variable) if before else tracker.prior.tolist()):
+            lines.append(
+                _step_line(tracker.title, f"{variable.name} {tracker.time}", shares_text(variable, shares))
+            )
+    return lines
 
 
 def progress(before: Agenda | None, after: Agenda) -> list[Line]:
     """The rules that fired since `before`, and the beliefs, unless the result is about to show them."""
     fired, weaker = newly_fired(before, after, MAX_FIRINGS)
-    lines = firing_lines(fired) + more(weaker, "`trace` lists all")
+    lines = _model_lines(before, after) + firing_lines(fired) + more(weaker, "`trace` lists all")
     return lines + standings(after.running, MAX_BARS) if after.ready else lines
 
 
