@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from expertshell.engines.hmm import multiplex
 from expertshell.engines.hmm.classifier import Classifier
-from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian
+from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Steps
 from expertshell.engines.hmm.model import Hmm
 from expertshell.engines.kernels import Floats
-from expertshell.errors import ExpertShellError
+from expertshell.errors import ExpertShellError, listing
 from expertshell.files import chains
 from expertshell.files.documents import Item, parse_document
 from expertshell.files.names import Names
@@ -41,6 +41,35 @@ class Layout(NamedTuple):
     @property
     def numbers(self) -> list[str]:
         return [name for name, symbols in self.columns.items() if symbols is None]
+
+    @property
+    def alphabets(self) -> list[int]:
+        return [len(symbols) for symbols in self.symbols.values()]
+
+    @property
+    def wanted(self) -> str:
+        """What one step is, in words."""
+        if len(self.columns) > 1:
+            return f"{listing(self.columns)}, joined by commas"
+        return listing(next(iter(self.symbols.values())), "or") if self.symbols else "a number"
+
+    def values(self, steps: Steps) -> list[Any]:
+        """Each step's symbol or number, or a list if there are several columns. A gap is None or NaN."""
+        found = dict(zip(self.numbers, steps.numbers.tolist(), strict=True))
+        for (name, symbols), codes in zip(self.symbols.items(), steps.symbols.tolist(), strict=True):
+            found[name] = list(map([*symbols, None].__getitem__, codes))
+        columns = [found[name] for name in self.columns]
+        return list(map(list, zip(*columns, strict=True)) if len(columns) > 1 else columns[0])
+
+    def texts(self, steps: Steps) -> list[str]:
+        def text(value: str | float | None) -> str:
+            return (
+                value if isinstance(value, str) else "?" if value is None or np.isnan(value) else f"{value:g}"
+            )
+
+        return [
+            ",".join(map(text, step if isinstance(step, list) else [step])) for step in self.values(steps)
+        ]
 
 
 class NamedHmm(NamedTuple):
@@ -101,7 +130,9 @@ def read_classifier(path: Path) -> NamedClassifier:
 
 def is_hidden(path: Path) -> bool:
     """Whether a model's file holds more than a chain."""
-    return chains.is_yaml(path) and _has(parse_document(read_source(path)), "emissions", "channels", "layers")
+    return chains.is_yaml(path) and _has(
+        parse_document(read_source(path)), "emissions", "channels", "layers", "classes"
+    )
 
 
 def _has(item: Item, *keys: str) -> bool:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Whole numbers of no more values than this are taken for symbols.
 FEW_VALUES = 20
 
-_COUNTERS = ("sequence", "step", "time", "date", "index")
+_NOT_OBSERVED = ("sequence", "step", "time", "date", "index", "state")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
 
@@ -33,6 +33,7 @@ class Cells(Protocol):
     columns: list[str]
     starts: Integers
 
+    def has(self, name: str) -> bool: ...
     def named(self, name: str) -> str: ...
     def symbols(self, column: str) -> tuple[list[str], Integers]: ...
     def numbers(self, column: str) -> Floats: ...
@@ -61,6 +62,9 @@ class _Typed:
                     message, "join a step's values with commas, and part steps with spaces"
                 )
             self._cells = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+
+    def has(self, name: str) -> bool:
+        return False
 
     def named(self, name: str) -> str:
         raise ExpertShellError(f"there is no column `{name}`", "only a table has columns")
@@ -104,6 +108,9 @@ class _Tabled:
         )
         self.columns = table.cells.columns
 
+    def has(self, name: str) -> bool:
+        return self._table.has(name)
+
     def named(self, name: str) -> str:
         return self._table.named(name)
 
@@ -139,14 +146,22 @@ def _refuse_decimal_commas(lines: Sequence[str], layout: Layout | None) -> None:
         raise ExpertShellError(f"`{lines[0]}` could be one number or two", f"write `{one}` or `{two}`")
 
 
+def steps_in(text: str, layout: Layout | None) -> list[str]:
+    if layout and any(text in symbols for symbols in layout.symbols.values()):
+        return [text]
+    _refuse_decimal_commas([text], layout)
+    return _steps(text, len(layout.columns) if layout else 1)
+
+
+def one_sequence(steps: list[str], layout: Layout | None) -> Cells:
+    return _Typed([steps], list(layout.columns) if layout else [UNNAMED], [""])
+
+
 def typed(words: Sequence[str], layout: Layout | None) -> Cells:
     """One sequence, as words or as one text."""
-    columns = list(layout.columns) if layout else [UNNAMED]
-    alone = [symbol for symbols in layout.symbols.values() for symbol in symbols] if layout else []
-    if len(columns) == 1 and (len(words) > 1 or (words and words[0] in alone)):
-        return _Typed([[word.rstrip(",;") for word in words if word not in (",", ";")]], columns, [""])
-    _refuse_decimal_commas(words, layout)
-    return _Typed([_steps(" ".join(words), len(columns))], columns, [""])
+    if len(words) > 1 and (layout is None or len(layout.columns) == 1):
+        return one_sequence([word.rstrip(",;") for word in words if word not in (",", ";")], layout)
+    return one_sequence(steps_in(" ".join(words), layout), layout)
 
 
 def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
@@ -203,8 +218,8 @@ class Record(NamedTuple):
 
 
 def data_columns(cells: Cells, chosen: Sequence[str], others: Collection[str] = ()) -> list[str]:
-    """Those chosen, or else all that do not just number the rows."""
-    found = [name for name in cells.columns if name.casefold() not in _COUNTERS and name not in others]
+    """Those chosen, or else all but those that number the rows or give away the state."""
+    found = [name for name in cells.columns if name.casefold() not in _NOT_OBSERVED and name not in others]
     if not chosen and not found:
         raise ExpertShellError(
             "this table has no column of observations", f"its columns are {listing(cells.columns)}"
@@ -219,7 +234,7 @@ def _sources(cells: Cells, layout: Layout, chosen: Sequence[str]) -> list[str]:
     if not chosen and not names[0].startswith(UNNAMED):
         return list(map(cells.named, names))
     if len(found := data_columns(cells, chosen)) != len(names):
-        message = f"the model observes {counted(len(names), 'column')}, not {listing(f'`{name}`' for name in found)}"
+        message = f"the model observes {counted(len(names), 'column')}, not {listing(found)}"
         raise ExpertShellError(message, "name each with --column")
     return found
 
@@ -233,7 +248,8 @@ def _translated(cells: Cells, column: str, alphabet: list[str], notify: Notify |
         if notify is None:
             hint = did_you_mean(lacking[0], alphabet) or f"its symbols are {listing(alphabet)}; a gap is `?`"
             raise ExpertShellError(f"{place}the model has no symbol `{lacking[0][:60]}`", hint)
-        notify(f"{place}not seen in training, so taken as a gap: " + listing(f"`{each}`" for each in lacking))
+        unseen = listing(f"`{each}`" for each in lacking)
+        notify(f"{place}not seen in training, and so taken as a gap: {unseen}")
     return np.array([numbers.get(symbol, numbers.get(symbol.casefold(), GAP)) for symbol in found], np.int32)[
         codes
     ]
@@ -248,6 +264,9 @@ def observed(
         _translated(cells, sources[name], alphabet, notify) for name, alphabet in layout.symbols.items()
     ]
     numbers = [cells.numbers(sources[name]) for name in layout.numbers]
+    for values in numbers:
+        if (huge := np.abs(values) > 1e150).any():
+            raise ExpertShellError(f"{cells.place(int(huge.argmax()))}this number is too large to square")
     length = cells.starts[-1]
     steps = Steps(np.array(symbols, np.int32).reshape(-1, length), np.array(numbers).reshape(-1, length))
     return Record(Observations(steps, cells.starts), cells)

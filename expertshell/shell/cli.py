@@ -21,7 +21,7 @@ def run(arguments: Sequence[str]) -> int:
         if not arguments:
             return Repl(shell, is_script=True).run()
         status = shell.invoke(["version"] if arguments[0] == "--version" else arguments)
-        return Repl(shell, is_script=False).run() if shell.asking else status
+        return Repl(shell, is_script=False).run() if shell.asking or shell.live else status
     except ExpertShellError as error:
         shell.tell(list(error_lines(error)))
     except MemoryError:

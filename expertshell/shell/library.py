@@ -16,9 +16,10 @@ from expertshell.shell.output import Result, line
 if TYPE_CHECKING:
     from expertshell.engines.graphs import Graph
     from expertshell.files.chains import NamedChain
+    from expertshell.files.hmms import NamedHmm
     from expertshell.shell.state import Shell
 
-MODEL_SUFFIXES = (examples.CHAIN, examples.GRAPH)
+MODEL_SUFFIXES = (examples.CHAIN, examples.HMM, examples.GRAPH)
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".edges", ".mtx", ".gz")
 
 Model = TypeVar("Model")
@@ -46,6 +47,11 @@ class Library:
         for _, model in list(self._read.values())[-1:]:
             yield from model.names.some()
 
+    def symbols(self) -> Iterator[str]:
+        for _, model in list(self._read.values())[-1:]:
+            for symbols in model.layout.symbols.values() if hasattr(model, "layout") else ():
+                yield from symbols
+
     def cached(self, path: Path, manner: object, read: Callable[[], Model]) -> Model:
         if path == STDIN:
             return read()
@@ -65,6 +71,11 @@ class Library:
             return self.cached(
                 path, ("chain", header), lambda: read_chain(path, shell.notify, header, progress)
             )
+
+    def hmm(self, path: Path) -> "NamedHmm":
+        from expertshell.files.hmms import read_hmm
+
+        return self.cached(path, "hmm", lambda: read_hmm(path))
 
     def graph(
         self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
@@ -92,10 +103,15 @@ class Library:
 
     def load(self, shell: "Shell", path: Path) -> Result:
         from expertshell.files.chains import is_yaml
+        from expertshell.files.hmms import is_hidden
 
-        names = (self.chain(shell, path) if is_yaml(path) else self.graph(shell, path)).names
         name = path.name.partition(".")[0]
-        use = f"markov stationary {name}" if is_yaml(path) else f"pagerank {name}"
+        if is_hidden(path):
+            names, use = self.hmm(path).names, f"hmm filter {name}"
+        elif is_yaml(path):
+            names, use = self.chain(shell, path).names, f"markov stationary {name}"
+        else:
+            names, use = self.graph(shell, path).names, f"pagerank {name}"
         return Result(
             [line(f"Loaded {counted(len(names), names.noun)}. Query it by name, as in `{use}`.")],
             lambda: {"name": name, "size": len(names)},

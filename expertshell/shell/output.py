@@ -3,9 +3,10 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TextIO, TypeAlias
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
 from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, counted
 
@@ -82,7 +83,17 @@ def padded(text: str, columns: int) -> str:
     return text + " " * (columns - width(text))
 
 
+def _is_plain(items: Collection[Any]) -> bool:
+    """Whether these need no change. For millions of items, this is many times as fast as looking at each."""
+    kinds = set(map(type, items))
+    if kinds == {dict}:
+        return _is_plain(list(chain.from_iterable(map(dict.values, items))))
+    return kinds <= {str, int} or (kinds == {float} and math.isfinite(sum(items)))
+
+
 def _jsonable(value: object) -> object:
+    if isinstance(value, list | dict) and _is_plain(value.values() if isinstance(value, dict) else value):
+        return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, Mapping):

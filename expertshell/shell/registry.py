@@ -45,6 +45,7 @@ class Section(StrEnum):
     EXPLAINING = "Explaining"
     STEERING = "Changing and keeping"
     MODELS = "Markov models and graphs"
+    HIDDEN = "Hidden Markov models"
     GENERAL = "General"
 
 

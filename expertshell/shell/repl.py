@@ -93,7 +93,7 @@ class Repl:
                 if isinstance(self.keyboard, _Pipe) and text is not None:
                     error.message = f"line {self.keyboard.number} of the input: {error.message}"
                 shell.tell(list(error_lines(error)))
-                if not shell.confirm and (self.is_script or text is None):
+                if not shell.confirm and (self.is_script or text is None or shell.live):
                     return 2
                 repeat = not shell.confirm
             if self.is_script and self._status and not shell.confirm:
@@ -117,6 +117,8 @@ class Repl:
         return self.shell.current.question if self.shell.current else None
 
     def _prompt(self) -> str:
+        if self.shell.live:
+            return f"{self.shell.live.name}> "
         if self._unsure:
             return f"{dialog.HOW_SURE} "
         return f"{self._question.name}> " if self.shell.asking and self._question else "expertshell> "
@@ -144,6 +146,8 @@ class Repl:
 
     def _take(self, text: str) -> bool:
         """Act on a line, and say whether its output has pushed the question out of sight."""
+        if self.shell.live and self._observe(text):
+            return not self.shell.live
         question = self._question
         if (
             question
@@ -171,6 +175,19 @@ class Repl:
         else:
             registry.find(registry.words_of(text))
         return False
+
+    def _observe(self, text: str) -> bool:
+        """Whether the live filter takes this line. Any other command ends it."""
+        live, word = self.shell.live, text.removeprefix("/").partition(" ")[0].lower()
+        assert live
+        if text in live.symbols or not (text.startswith("/") or word in registry.first_words()):
+            self._show(live.observe(text) if text and not text.startswith("#") else [])
+        elif word == "undo":
+            self._show(live.undo())
+        elif word != "help":
+            self.shell.live = None
+            return word == "done"
+        return word != "help" or text in live.symbols
 
     def _names_an_answer(self, question: Variable, text: str) -> bool:
         try:

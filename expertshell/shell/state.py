@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
@@ -12,6 +12,9 @@ from expertshell.language.answers import Answer
 from expertshell.shell import registry
 from expertshell.shell.library import Library
 from expertshell.shell.output import Line, Screen, line, plain, to_json
+
+if TYPE_CHECKING:
+    from expertshell.shell.live import Live
 
 
 class Shell:
@@ -23,6 +26,7 @@ class Shell:
         self.asking = False  # the dialog is on: open questions are put to the user
         self.wants_json = False  # the command at hand was given --json
         self.json_result = False  # the consultation's result is all that may go to stdout
+        self.live: Live | None = None  # a filter that takes each line as an observation
         self.leaving = False
         self.record: Callable[[Consultation], None] | None = None
         self.saved: dict[str, Answer] = {}

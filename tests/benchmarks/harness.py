@@ -1,15 +1,19 @@
 """Timing, and the table of results."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+# The folder of public data sets, for the rows that need one.
+DATA = Path(os.environ["DATA"]) if "DATA" in os.environ else None
+
 
 class Row(NamedTuple):
-    """With a peer, `target` is the least ratio of its cost to ours; without, the most that we may cost."""
+    """With a peer, `target` is the least ratio of its cost to ours; without, a bound on ours."""
 
     work: str
     ours: float
@@ -17,17 +21,20 @@ class Row(NamedTuple):
     peer: str = ""
     theirs: float | None = None
     unit: str = "s"
+    more_is_better: bool = False
 
     @property
     def met(self):
         if self.target is None:
             return True
+        if self.more_is_better:
+            return self.ours >= self.target
         return self.ours <= self.target if self.theirs is None else self.theirs / self.ours >= self.target
 
     def __str__(self):
         def shown(cost):
             if self.unit != "s":
-                return f"{cost:.4g} {self.unit}"
+                return f"{cost:.4g} {self.unit}".strip()
             return (
                 f"{cost:.3g} s"
                 if cost >= 1
@@ -41,7 +48,7 @@ class Row(NamedTuple):
         target = (
             ""
             if self.target is None
-            else f"≤ {shown(self.target)}"
+            else f"{'≥' if self.more_is_better else '≤'} {shown(self.target)}"
             if self.theirs is None
             else f"≥ {self.target:g}×"
         )

@@ -78,8 +78,7 @@ def _fitted(blank: Hmm, seen: Observations, smoothing: Smoothing, random: np.ran
     if blank.size == 1:
         return first
     starts = [first, next(fitting.guesses(blank, seen, smoothing, random))]
-    fits = [fitting.baum_welch(each, seen, smoothing, _ITERATIONS, _TOLERANCE) for each in starts]
-    return max(fits, key=lambda fit: fit.history[-1]).model
+    return fitting.best_of(starts, seen, smoothing, _ITERATIONS, _TOLERANCE * seen.steps.length).model
 
 
 def train(data: Training, design: Design, seed: int = 0, progress: Progress = unobserved) -> Classifier:

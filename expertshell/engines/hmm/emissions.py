@@ -163,11 +163,11 @@ class Gaussian(NamedTuple):
             spread = np.where(seen, np.maximum(spread, floor), self.spread)
         return self._replace(means=self.means + shift * seen, spread=spread)
 
-    def at_floor(self, floor: Floats) -> Integers:
-        """The states in which some variance is held up by the floor."""
+    def least(self, floor: Floats) -> Floats:
+        """Each state's least variance in any direction, as a multiple of the floor."""
         sds = np.sqrt(floor[list(self.rows)])
         sizes = np.linalg.eigvalsh(self.spread / np.outer(sds, sds)) if self.is_full else self.spread / sds**2
-        return np.flatnonzero((sizes < 1 + 1e-6).any(axis=(0, 2)))
+        return sizes.min(axis=(0, 2))  # type: ignore[no-any-return]
 
     def draw(self, state: int, places: Integers, steps: Steps, random: np.random.Generator) -> None:
         for symbol, (means, spread) in enumerate(

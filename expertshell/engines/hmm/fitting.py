@@ -8,7 +8,7 @@ import numpy as np
 from expertshell.engines.hmm import inference
 from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Smoothing, Steps, shares
 from expertshell.engines.hmm.model import Hmm, Observations
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.engines.kernels import Floats, Integers, Progress, in_threads, unobserved
 
 ITERATIONS = 200
 TOLERANCE = 1e-6  # the gain in log likelihood, for each step, that counts as none
@@ -16,6 +16,7 @@ RESTARTS = 5
 FLOOR = 1e-6  # of a column's variance
 
 _CLUSTERED_STEPS = 5000
+_THREADED_WINDOWS = 8
 
 
 class Fit(NamedTuple):
@@ -32,6 +33,15 @@ def moments(numbers: Floats) -> tuple[Floats, Floats]:
     means = np.where(present, numbers, 0).sum(axis=1) / counts
     variances = (np.where(present, numbers - means[:, None], 0) ** 2).sum(axis=1) / counts
     return means, np.where(variances > 1e-24 * means**2, variances, 1)
+
+
+def default_floor(steps: Steps, model: Hmm) -> Floats:
+    """Never above the variances of the model to start from, which could make the likelihood fall."""
+    floor = FLOOR * moments(steps.numbers)[1]
+    for channel in model.channels:
+        if isinstance(channel, Gaussian):
+            floor[list(channel.rows)] *= min(1.0, channel.least(floor).min())
+    return floor
 
 
 def blank(size: int, steps: Steps, alphabets: Sequence[int], full: bool, given: int | None = None) -> Hmm:
@@ -95,10 +105,10 @@ def _expected(model: Hmm, seen: Observations, progress: Progress) -> tuple[float
         scores, beliefs, moves = inference.forward_backward(model, part, told, counting=True)
         if scores.totals.min() == -np.inf:
             return scores, []
-        emitted = _summed(
-            _emitted(model, part.steps.at(steps), beliefs[steps])
-            for steps, _ in inference.windows(model, part)
-        )
+        windows = [steps for steps, _ in inference.windows(model, part)]
+        # Of many sequences, each job already has its thread.
+        each = in_threads if len(windows) > _THREADED_WINDOWS else map
+        emitted = _summed(each(lambda steps: _emitted(model, part.steps.at(steps), beliefs[steps]), windows))
         return scores, [beliefs[part.starts[:-1]].sum(axis=0), moves, *emitted]
 
     parts = inference.in_jobs(model, seen, job, progress)
@@ -110,8 +120,8 @@ def baum_welch(
     model: Hmm,
     seen: Observations,
     smoothing: Smoothing,
-    iterations: int = ITERATIONS,
-    tolerance: float = TOLERANCE,
+    iterations: int,
+    tolerance: float,
     progress: Progress = unobserved,
 ) -> Fit:
     """The last log likelihood is that of the model that is returned."""
@@ -123,7 +133,7 @@ def baum_welch(
         else:
             total, statistics = _expected(model, seen, lambda share: progress((done + share) / iterations))  # noqa: B023
         history.append(total)
-        if done and abs(total - history[-2]) < tolerance * seen.steps.length:
+        if done and abs(total - history[-2]) < tolerance:
             return Fit(model, history, True, never_left)
         if statistics:
             model, never_left = (
@@ -131,6 +141,27 @@ def baum_welch(
                 np.flatnonzero(statistics[1].sum(axis=1) == 0),
             )
     return Fit(model, history, False, never_left)
+
+
+def best_of(
+    starts: Sequence[Hmm],
+    seen: Observations,
+    smoothing: Smoothing,
+    iterations: int,
+    tolerance: float,
+    progress: Progress = unobserved,
+) -> Fit:
+    def run(number: int) -> Fit:
+        return baum_welch(
+            starts[number],
+            seen,
+            smoothing,
+            iterations,
+            tolerance,
+            lambda share: progress((number + share) / len(starts)),
+        )
+
+    return max(map(run, range(len(starts))), key=lambda fit: fit.history[-1])
 
 
 def by_position(size: int, seen: Observations) -> Integers:

@@ -117,7 +117,7 @@ def forward(
 ) -> Scores:
     """`evidence` is for a caller who already has that of all steps."""
     count, nothing = len(seen.starts) - 1, np.empty((0, 0))
-    scores, scratch = Scores(np.zeros(count), np.zeros(count, np.int64)), np.zeros((4, model.size))
+    scores, scratch = Scores(np.zeros(count), np.zeros(count, np.int64)), np.zeros(4 * model.size)
     kernel, states = recursions.forward.sized(_work(model, seen)), _states(model)
     whole = slice(0, seen.steps.length), slice(0, count)
     for steps, sequences, weighed in [(*whole, evidence)] if evidence else _weighed(model, seen, progress):
@@ -129,7 +129,6 @@ def forward(
                 model.log_into,
                 *weighed,
                 _starts_in(seen, steps, sequences),
-                scratch[3],
                 scratch,
                 scores.totals[sequences],
                 scores.failed[sequences],
@@ -144,7 +143,7 @@ def forward_backward(
 ) -> tuple[Scores, Floats, Floats]:
     """The scores, the smoothed beliefs, and on request the expected number of each transition."""
     beliefs = _cells(model, seen.steps.length) if beliefs is None else beliefs
-    predictions, scratch = np.empty_like(beliefs), np.empty((2, model.size))
+    predictions, scratch = np.empty_like(beliefs), np.empty(4 * model.size)
     counts = np.zeros((2 * counting, model.size, model.size))
     scores = forward(model, seen, lambda share: progress(share / 2), beliefs, predictions)
     kernel, states = recursions.backward.sized(_work(model, seen)), _states(model)
@@ -196,15 +195,17 @@ def decode(model: Hmm, seen: Observations, progress: Progress = unobserved) -> t
     """Viterbi's algorithm: the joint log probability of each sequence and its best path, and the paths."""
     path, states = np.empty(seen.steps.length, np.int32), _states(model)
     with np.errstate(divide="ignore"):
-        log_start = np.log(model.start)
+        log_start, log_into = np.log(model.start), np.vstack([model.log_into, np.zeros(model.size)])
 
     def job(part: Observations, own: slice, told: Progress) -> Scores:
-        best, prior = _cells(model, part.steps.length), np.empty(model.size)
+        best, scratch = _cells(model, part.steps.length), np.empty(4 * model.size)
         kernel = recursions.maximise.sized(_work(model, part))
         for steps, sequences, weighed in _weighed(model, part, told, False):
             starts = _starts_in(part, steps, sequences)
-            kernel(states, log_start, model.log_from, weighed.logs, weighed.rows, starts, prior, best[steps])
-        recursions.trace_back.sized(3 * best.size)(states, model.log_into, part.starts, best, path[own])
+            kernel(
+                states, log_start, model.log_from, weighed.logs, weighed.rows, starts, scratch, best[steps]
+            )
+        recursions.trace_back.sized(3 * best.size)(states, log_into, part.starts, best, path[own])
         totals = best[part.starts[1:] - 1].max(axis=1)
         return (
             Scores(totals, np.zeros(len(totals), np.int64))

@@ -10,6 +10,8 @@ import math
 from collections.abc import Sized
 from functools import partial
 
+import numpy as np
+
 from expertshell.engines.kernels import Floats, Integers, Kernel, helper
 
 # What underflows in one step is below 1e-308 / _SMALL, and so nothing beside a prediction of _TINY.
@@ -18,6 +20,13 @@ _TINY = 1e-150
 _LOST = 1e-250
 
 _reordering = partial(Kernel, reorder=True)
+
+
+@helper
+def _rows(scratch: Floats, size: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Cut by a known size, the rows are known not to overlap, and so can stay in registers."""
+    assert len(scratch) == 4 * size
+    return scratch[:size], scratch[size : 2 * size], scratch[2 * size : 3 * size], scratch[3 * size :]
 
 
 @helper
@@ -67,7 +76,6 @@ def forward(
     peaks: Floats,
     rows: Integers,
     starts: Integers,
-    prior: Floats,
     scratch: Floats,
     totals: Floats,
     failed: Integers,
@@ -76,10 +84,11 @@ def forward(
 ) -> None:
     """Step t has the log likelihoods `logs[:, rows[t]]`; `likelihoods` is exp(logs − peaks).
 
-    `prior` carries the prediction from stretch to stretch. `totals` gathers each sequence's log likelihood,
+    `scratch` carries the prediction from stretch to stretch. `totals` gathers each sequence's log likelihood,
     and `failed` the step at which it became impossible. `beliefs` and `predictions` may be empty.
     """
-    size, joint, after, exact = len(states), scratch[0], scratch[1], scratch[2]
+    size = len(states)
+    prior, joint, after, exact = _rows(scratch, size)
     for sequence in range(len(starts) - 1):
         in_logs, product, total = False, 1.0, totals[sequence]
         for state in range(size):
@@ -154,7 +163,8 @@ def backward(
 
     The expected transitions are `counts[0] × transitions + counts[1]`, unless `counts` is empty.
     """
-    size, ratios, filtered = len(states), scratch[0], scratch[1]
+    size = len(states)
+    ratios, filtered, _, _ = _rows(scratch, size)
     for sequence in range(len(starts) - 2, -1, -1):
         for step in range(min(starts[sequence + 1], length) - 1, max(starts[sequence], 0) - 1, -1):
             for state in range(size):
@@ -164,7 +174,7 @@ def backward(
                 continue
             faint = False
             for state in range(size):
-                ratios[state] = max(beliefs[step + 1, state] / predictions[step, state], 0.0)
+                ratios[state] = beliefs[step + 1, state] * max(1 / predictions[step, state], 0.0)
                 faint |= predictions[step, state] < 0
             for i in range(size):
                 belief, support = beliefs[step, i], 0.0
@@ -190,38 +200,42 @@ def maximise(
     logs: Floats,
     rows: Integers,
     starts: Integers,
-    prior: Floats,
+    scratch: Floats,
     best: Floats,
 ) -> None:
     """`best` takes the log probability of the best path to each state. `trace_back` finds its steps."""
     size = len(states)
+    prior, now, _, _ = _rows(scratch, size)
     for sequence in range(len(starts) - 1):
         for state in range(size if starts[sequence] >= 0 else 0):
             prior[state] = log_start[state]
         for step in range(max(starts[sequence], 0), min(starts[sequence + 1], len(rows))):
             row = rows[step] if rows[step] >= 0 else logs.shape[1] - 1
             for state in range(size):
-                best[step, state] = prior[state] + logs[state, row]
+                now[state] = prior[state] + logs[state, row]
                 prior[state] = -math.inf
             for block in range(size // 4):
                 i = 4 * block
-                a, b, c, d = best[step, i], best[step, i + 1], best[step, i + 2], best[step, i + 3]
+                a, b, c, d = now[i], now[i + 1], now[i + 2], now[i + 3]
                 for j in range(size):
                     first = max(a + log_from[i, j], b + log_from[i + 1, j])
                     prior[j] = max(prior[j], max(first, max(c + log_from[i + 2, j], d + log_from[i + 3, j])))
             for i in range(size - size % 4, size):
                 for j in range(size):
-                    prior[j] = max(prior[j], best[step, i] + log_from[i, j])
+                    prior[j] = max(prior[j], now[i] + log_from[i, j])
+            for state in range(size):
+                best[step, state] = now[state]
 
 
 @Kernel
 def trace_back(states: Sized, log_into: Floats, starts: Integers, best: Floats, path: Integers) -> None:
-    """Of equally good states, the first is taken."""
+    """Of equally good states, the first is taken. `log_into` has a last row of zeros, for the end."""
     for sequence in range(len(starts) - 1):
-        later = -1
+        later = np.uint64(len(states))
         for step in range(starts[sequence + 1] - 1, starts[sequence] - 1, -1):
-            chosen, peak = 0, -math.inf
-            for state in range(len(states)):
-                score = best[step, state] + (log_into[later, state] if later >= 0 else 0.0)
-                chosen, peak = (state, score) if score > peak else (chosen, peak)
-            later = path[step] = chosen
+            chosen, peak = 0, best[step, 0] + log_into[later, 0]
+            for state in range(1, len(states)):
+                score = best[step, state] + log_into[later, state]
+                chosen += (score > peak) * (state - chosen)  # a branch would be mispredicted
+                peak = max(peak, score)
+            path[step], later = chosen, np.uint64(chosen)

@@ -11,6 +11,9 @@ for _module in (
     "markov",
     "fitting",
     "graphs",
+    "hmm",
+    "hmm_fitting",
+    "hmm_classifying",
     "general",
 ):
     import_module(f"{__name__}.{_module}")

@@ -25,7 +25,12 @@ from expertshell.shell.state import Shell, perform
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns
 
-_USES = {examples.RULES: "consult", examples.CHAIN: "markov", examples.GRAPH: "pagerank and mcl"}
+_USES = {
+    examples.RULES: "consult",
+    examples.CHAIN: "markov",
+    examples.HMM: "hmm",
+    examples.GRAPH: "pagerank and mcl",
+}
 
 
 def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:

@@ -11,7 +11,6 @@ import numpy as np
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files import examples
 from expertshell.files.names import Names
-from expertshell.files.text import write_text
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands.results import (
     MAX_COLUMNS,
@@ -118,8 +117,7 @@ def fit(
             f"the chain is assumed {assumed}."
         )
     if output and chains.is_yaml(output):
-        write_text(output, chains.chain_text(chains.NamedChain(names, chain)))
-        shell.notify(f"Wrote {output}.")
+        outputs.text(chains.chain_text(chains.NamedChain(names, chain)))
     else:
         sources, targets = chain.matrix.nonzero()
         outputs.table(

@@ -9,7 +9,7 @@ import numpy as np
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError
 from expertshell.files.names import Names
-from expertshell.files.text import STDIN, refuse_to_replace
+from expertshell.files.text import STDIN, refuse_to_replace, write_text
 from expertshell.shell.output import Line
 from expertshell.shell.state import Shell
 from expertshell.shell.views import plots
@@ -46,17 +46,17 @@ def shown(values: Floats, top: int | None = None) -> Integers:
     )
 
 
-def share_bars(labels: Sequence[str], values: Floats, hidden: int = 0) -> list[Line]:
-    scale = values.max(initial=0) or 1
+def share_bars(labels: Sequence[str], values: Floats, hidden: int = 0, scale: float = 0) -> list[Line]:
+    scale = scale or values.max(initial=0) or 1
     rows = [
         (label, value / scale, number(value)) for label, value in zip(labels, values.tolist(), strict=True)
     ]
     return bars(rows) + more(hidden, "--top, -o or --json gives more")
 
 
-def distribution_lines(names: Names, values: Floats, top: int | None = None) -> list[Line]:
+def distribution_lines(names: Names, values: Floats, top: int | None = None, scale: float = 0) -> list[Line]:
     places = shown(values, top)
-    return share_bars(names.of(places), values[places], 0 if top else len(values) - len(places))
+    return share_bars(names.of(places), values[places], 0 if top else len(values) - len(places), scale)
 
 
 def matrix_lines(names: Names, matrix: Any) -> list[Line]:
@@ -99,6 +99,11 @@ class Outputs:
             from expertshell.files.export import write_table
 
             write_table(self.table_path, columns())
+            self.shell.notify(f"Wrote {self.table_path}.")
+
+    def text(self, text: str) -> None:
+        if self.table_path:
+            write_text(self.table_path, text)
             self.shell.notify(f"Wrote {self.table_path}.")
 
     def bars(self, title: str, names: Names, values: Floats, top: int | None = None) -> None:
