@@ -200,3 +200,9 @@ def test_class_priors_decide_where_the_data_do_not():
     for priors, expected in (("counted", 0.75), ("equal", 0.5)):
         shell(f"hmm train t.csv --label kind --priors {priors} -o m.yaml")
         assert hmm("classify m.yaml t.csv")["probabilities"] == pytest.approx([expected] * 4)
+
+
+def test_fitting_merges_spellings_and_refuses_a_slip_among_numbers():
+    shell("hmm fit Sun rain sun sun --states 1 -o m.yaml")
+    assert loaded("m.yaml")["emissions"] == {"s1": {"Sun": 0.75, "rain": 0.25}}
+    assert "step 3: `2.5x` is not a number" in shell("hmm fit 0.5 1.5 2.5x 3.5 --states 1").err

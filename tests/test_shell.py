@@ -187,7 +187,7 @@ def test_edit_opens_a_copy_of_an_example_then_reloads_and_keeps_the_answers(monk
         ("", ["low", "high", "unknown"]),
         ("probably L", ["low"]),
         ("wha", ["whatif"]),
-        ("/h", ["how", "help"]),
+        ("/h", ["how", "hmm", "help"]),
         ("consult wea", ["weather", "weather-cf"]),
         ("load my", ['"my own.rules"']),
         ("consult weather --cal", ["--calculus"]),

@@ -175,7 +175,7 @@ def test_best_asks_first_for_the_model_when_it_tells_most():
 
 
 def test_tab_completes_each_observation():
-    state = SimpleNamespace(current=Consultation(shipped("visit")), asking=True)
+    state = SimpleNamespace(live=None, current=Consultation(shipped("visit")), asking=True)
     assert completions(state, "quiet ? ex") == [("explosion", 2)]
 
 

@@ -17,6 +17,10 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
 
 
+def _may_hold_formulas(kind: pl.DataType) -> bool:
+    return kind.categories.str.contains(_FORMULA).any() if isinstance(kind, pl.Enum) else kind == pl.String
+
+
 def write_table(path: Path, columns: Mapping[str, Any]) -> None:
     frame = pl.DataFrame(dict(columns), nan_to_null=True)
     with replacing(path) as file:
@@ -26,9 +30,9 @@ def write_table(path: Path, columns: Mapping[str, Any]) -> None:
         header = pl.DataFrame([[name] for name in frame.columns], orient="col")
         for part in (header, frame):
             texts = [
-                _inert(pl.nth(place)).alias(name)
+                _inert(pl.nth(place).cast(pl.String)).alias(name)
                 for place, name in enumerate(part.columns)
-                if part.dtypes[place] == pl.String
+                if _may_hold_formulas(part.dtypes[place])
             ]
             part.with_columns(texts).write_csv(
                 file, include_header=False, separator="\t" if path.suffix.lower() == ".tsv" else ","

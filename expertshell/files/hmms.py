@@ -1,6 +1,6 @@
 """Hidden Markov models, multiplexes and classifiers, from YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,6 +43,10 @@ class Layout(NamedTuple):
         return [name for name, symbols in self.columns.items() if symbols is None]
 
     @property
+    def vocabulary(self) -> list[str]:
+        return [symbol for symbols in self.symbols.values() for symbol in symbols]
+
+    @property
     def alphabets(self) -> list[int]:
         return [len(symbols) for symbols in self.symbols.values()]
 
@@ -61,10 +65,14 @@ class Layout(NamedTuple):
         columns = [found[name] for name in self.columns]
         return list(map(list, zip(*columns, strict=True)) if len(columns) > 1 else columns[0])
 
-    def texts(self, steps: Steps) -> list[str]:
+    def texts(self, steps: Steps, spelled: Callable[[float], str] = "{:g}".format) -> list[str]:
         def text(value: str | float | None) -> str:
             return (
-                value if isinstance(value, str) else "?" if value is None or np.isnan(value) else f"{value:g}"
+                value
+                if isinstance(value, str)
+                else "?"
+                if value is None or np.isnan(value)
+                else spelled(value)
             )
 
         return [

@@ -1,5 +1,6 @@
 """The names of a model's states or a graph's nodes."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CANDIDATES = 5000
+
+
+def folded(text: str) -> str:
+    """What the spellings of one value have in common."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Names:

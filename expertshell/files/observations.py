@@ -13,6 +13,7 @@ from expertshell.engines.hmm.model import ImpossibleError, Observations
 from expertshell.engines.kernels import GAP, Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.hmms import UNNAMED, Layout
+from expertshell.files.names import folded
 from expertshell.files.numbers import is_number, parse_fraction
 from expertshell.files.sequences import GAPS, numbered, split_line
 from expertshell.files.text import name_of, text_blocks
@@ -101,11 +102,7 @@ class _Tabled:
         if not table.cells.height:
             raise ExpertShellError(f"{table.file} has no rows")
         order, self.starts = table.sequences()
-        self._table = (
-            table._replace(cells=table.cells[order], lines=table.lines[order])
-            if (np.diff(order) < 0).any()
-            else table
-        )
+        self._table = table._replace(cells=table.cells[order], lines=table.lines[order])
         self.columns = table.cells.columns
 
     def has(self, name: str) -> bool:
@@ -147,7 +144,7 @@ def _refuse_decimal_commas(lines: Sequence[str], layout: Layout | None) -> None:
 
 
 def steps_in(text: str, layout: Layout | None) -> list[str]:
-    if layout and any(text in symbols for symbols in layout.symbols.values()):
+    if layout and text in layout.vocabulary:
         return [text]
     _refuse_decimal_commas([text], layout)
     return _steps(text, len(layout.columns) if layout else 1)
@@ -168,7 +165,7 @@ def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
     """Whether the file has a header: a line that names a column, or one of words that are no observations."""
     lines = [line for line in head[:100_000].split("\n")[:200] if line.strip()]
     rows = [[cell.strip('" ').casefold() for cell in re.split("[\t;,]", line)] for line in lines]
-    symbols = {symbol.casefold() for each in layout.symbols.values() for symbol in each} if layout else set()
+    symbols = set(map(str.casefold, layout.vocabulary if layout else ()))
     names = {"sequence", *map(str.casefold, layout.columns if layout else ())} - symbols
     if any(names.intersection(row) for row in rows[:12]):
         return True
@@ -241,16 +238,16 @@ def _sources(cells: Cells, layout: Layout, chosen: Sequence[str]) -> list[str]:
 
 def _translated(cells: Cells, column: str, alphabet: list[str], notify: Notify | None) -> Integers:
     found, codes = cells.symbols(column)
-    numbers = {symbol.casefold(): number for number, symbol in reversed(list(enumerate(alphabet)))}
+    numbers = {folded(symbol): number for number, symbol in reversed(list(enumerate(alphabet)))}
     numbers = dict.fromkeys(GAPS, GAP) | numbers | {symbol: number for number, symbol in enumerate(alphabet)}
-    if lacking := [symbol for symbol in found if symbol not in numbers and symbol.casefold() not in numbers]:
+    if lacking := [symbol for symbol in found if symbol not in numbers and folded(symbol) not in numbers]:
         place = cells.place(int(np.argmax(codes == found.index(lacking[0]))))
         if notify is None:
             hint = did_you_mean(lacking[0], alphabet) or f"its symbols are {listing(alphabet)}; a gap is `?`"
             raise ExpertShellError(f"{place}the model has no symbol `{lacking[0][:60]}`", hint)
         unseen = listing(f"`{each}`" for each in lacking)
         notify(f"{place}not seen in training, and so taken as a gap: {unseen}")
-    return np.array([numbers.get(symbol, numbers.get(symbol.casefold(), GAP)) for symbol in found], np.int32)[
+    return np.array([numbers.get(symbol, numbers.get(folded(symbol), GAP)) for symbol in found], np.int32)[
         codes
     ]
 
@@ -273,22 +270,24 @@ def observed(
 
 
 def labels_in(cells: Cells, column: str) -> tuple[list[str], Integers]:
-    """The distinct values of a column, whatever their letter case, and each step's number among them."""
+    """A column's distinct values, and each step's number among them. Only single letters keep their case."""
     found, codes = cells.symbols(column)
-    spellings = {symbol.casefold(): symbol for symbol in reversed(found)}
-    names = [symbol for symbol in found if symbol not in GAPS and spellings[symbol.casefold()] == symbol]
-    numbers = {name.casefold(): number for number, name in enumerate(names)}
-    return names, np.array([numbers.get(symbol.casefold(), GAP) for symbol in found], np.int32)[codes]
+    keys = {symbol: folded(symbol) if len(symbol) > 1 else symbol for symbol in found if symbol not in GAPS}
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys.values()))}
+    spellings = {key: symbol for symbol, key in reversed(keys.items())}
+    table = np.array([numbers[keys[symbol]] if symbol in keys else GAP for symbol in found], np.int32)
+    return [spellings[key] for key in numbers], table[codes]
 
 
 def _holds_numbers(cells: Cells, column: str, notify: Notify) -> bool:
     try:
         values = cells.numbers(column)
     except ExpertShellError:
-        found, codes = cells.symbols(column)
-        # One slip among numbers is no reason to take them all for symbols.
-        if np.array(list(map(is_number, found[:1000]))).mean() > 0.8 and (
-            len(found) > FEW_VALUES or 2 * len(found) > len(codes)
+        found = cells.symbols(column)[0]
+        numbers = list(filter(is_number, found))
+        # A slip among measurements is no reason to take them all for symbols.
+        if 2 * len(numbers) > len(found) and (
+            len(numbers) > FEW_VALUES or not all(map(str.isdecimal, numbers))
         ):
             raise
         return False
@@ -307,7 +306,7 @@ def layout_of(cells: Cells, columns: Sequence[str], kind: str | None, notify: No
         if kind != "symbols" and _holds_numbers(cells, column, (lambda text: None) if kind else notify):
             found[column] = None
             continue
-        symbols = [symbol for symbol in cells.symbols(column)[0] if symbol not in GAPS]
+        symbols = labels_in(cells, column)[0]
         if not symbols:
             raise ExpertShellError(f"{cells.place(0)}`{column}` holds nothing but gaps")
         numeric = kind == "numbers" and (len(columns) == 1 or all(map(is_number, symbols)))

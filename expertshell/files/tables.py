@@ -60,17 +60,17 @@ class Block(NamedTuple):
     def has(self, name: str) -> bool:
         return _key(name) in map(_key, self.cells.columns)
 
-    def sequences(self) -> tuple[Integers, Integers]:
-        """The rows grouped by the column `sequence`, if there is one, and where each group starts and the
-        last ends.
-        """
+    def sequences(self) -> tuple["slice | Integers", Integers]:
+        """The rows grouped by any column `sequence`, and where each group starts and the last ends."""
         if not self.has("sequence"):
-            return np.arange(self.cells.height), np.array([0, self.cells.height])
+            return slice(None), np.array([0, self.cells.height])
         names = self.cells[self.named("sequence")]
         if names.has_nulls():
             raise self.fault(int(np.argmax(names.is_null().to_numpy())), "this row names no `sequence`")
         runs = names.rle().struct.unnest()
         first = runs.with_row_index().select(pl.col("index").min().over("value")).to_series().to_numpy()
+        if (np.diff(first) == 1).all():
+            return slice(None), np.append(0, np.cumsum(runs["len"].to_numpy(), dtype=np.int64))
         groups = np.repeat(first, runs["len"].to_numpy())
         sizes = np.bincount(groups)
         return np.argsort(groups, kind="stable"), np.append(0, np.cumsum(sizes[sizes > 0]))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.hmm.emissions import Steps
 from expertshell.engines.hmm.inference import filtered
 from expertshell.engines.hmm.model import ImpossibleError
 from expertshell.engines.kernels import GAP, Floats
@@ -75,18 +74,9 @@ class Tracker:
         if (steps.symbols == GAP).all() and np.isnan(steps.numbers).all():
             return Track([], np.empty((0, len(self.states))))
         try:
-            return Track(self._spelled(steps), filtered(self.hidden.hmm, record.seen)[1])
+            return Track(self.layout.texts(steps, exact), filtered(self.hidden.hmm, record.seen)[1])
         except ImpossibleError as error:
             raise record.explained(error) from None
-
-    def _spelled(self, steps: Steps) -> list[str]:
-        cells = {
-            name: ["?" if code == GAP else symbols[code] for code in row]
-            for (name, symbols), row in zip(self.layout.symbols.items(), steps.symbols.tolist(), strict=True)
-        }
-        for name, row in zip(self.layout.numbers, steps.numbers.tolist(), strict=True):
-            cells[name] = ["?" if np.isnan(number) else exact(number) for number in row]
-        return list(map(",".join, zip(*map(cells.__getitem__, self.layout.columns), strict=True)))
 
     def typical(self) -> Iterator[str]:
         """Each symbol alone, and for each state the short sampled run that speaks most for it."""
@@ -96,8 +86,7 @@ class Tracker:
         last = filtered(self.hidden.hmm, seen)[1][seen.starts[1:] - 1]
         for run in last.argmax(axis=0).tolist():
             steps = seen.between(run, run + 1).steps
-            rounded = np.vectorize(lambda number: float(f"{number:.4g}"), [float])(steps.numbers)
-            yield self.joined(self._spelled(steps._replace(numbers=rounded)))
+            yield self.joined(self.layout.texts(steps, lambda number: exact(float(f"{number:.4g}"))))
 
     def nearby(self, text: str) -> list[str]:
         """The same observations with another last symbol, and with one more."""

@@ -24,8 +24,10 @@ def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     bare = text.removeprefix("/")
     found: list[tuple[str, int]] = []
     question = shell.current.question if shell.current and shell.asking and bare == text else None
-    if question and question.tracker and question.tracker.hidden:
-        symbols = [each for column in question.tracker.layout.symbols.values() for each in column]
+    if shell.live:
+        found += _starting(text, shell.live.symbols)
+    elif question and question.tracker and question.tracker.hidden:
+        symbols = question.tracker.layout.vocabulary
         part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
         if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
             found += _starting(part, symbols + ["unknown"] * (part == text))

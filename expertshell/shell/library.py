@@ -49,8 +49,7 @@ class Library:
 
     def symbols(self) -> Iterator[str]:
         for _, model in list(self._read.values())[-1:]:
-            for symbols in model.layout.symbols.values() if hasattr(model, "layout") else ():
-                yield from symbols
+            yield from model.layout.vocabulary if hasattr(model, "layout") else ()
 
     def cached(self, path: Path, manner: object, read: Callable[[], Model]) -> Model:
         if path == STDIN:

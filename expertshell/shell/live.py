@@ -11,7 +11,7 @@ from expertshell.shell.output import Line, line
 class Live:
     def __init__(self, name: str, model: NamedHmm) -> None:
         self.name, self.model = name, model
-        self.symbols = [symbol for symbols in model.layout.symbols.values() for symbol in symbols]
+        self.symbols = model.layout.vocabulary
         self._steps: list[str] = []
 
     def greeting(self) -> list[Line]:

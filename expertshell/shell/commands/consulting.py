@@ -151,7 +151,10 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
 
 
 @command("load", Section.RULES, "load weather", "load my.rules --calculus certainty", "load links.csv")
-@click.argument("name", type=take.model_type("FILE", examples.RULES, *MODEL_SUFFIXES))
+@click.argument(
+    "name",
+    type=take.model_type("FILE", examples.RULES, *MODEL_SUFFIXES, files=(examples.RULES, *DATA_SUFFIXES)),
+)
 @take.calculus_option
 @take.questions_option
 @take.enough_option

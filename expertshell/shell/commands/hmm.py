@@ -60,7 +60,7 @@ def data_file(words: Sequence[str], file: Path | None, layout: "Layout | None") 
         raise ExpertShellError("give observations or --file, not both")
     if option := next((word for word in words if word.startswith("--")), None):
         raise ExpertShellError(f"there is no option `{option}`", "`help hmm COMMAND` lists them")
-    symbols = [symbol for each in layout.symbols.values() for symbol in each] if layout else []
+    symbols = layout.vocabulary if layout else []
     is_file = len(words) == 1 and words[0] not in symbols and (words[0] == "-" or os.path.isfile(words[0]))  # noqa: PTH113
     return Path(words[0]) if is_file else file
 
@@ -109,14 +109,15 @@ def _labelled(names: Sequence[str], numbers: Any) -> Any:
     """Millions of names, without a Python string for each."""
     import polars as pl
 
-    return pl.Series(names, dtype=pl.String).gather(numbers)
+    return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names)))).gather(numbers)
 
 
 def _places(starts: Any, names: Sequence[str]) -> dict[str, Any]:
     lengths = np.diff(starts)
     return {
-        "sequence": _labelled(names, np.repeat(np.arange(len(lengths)), lengths)),
-        "step": np.arange(starts[-1]) - np.repeat(starts[:-1], lengths) + 1,
+        "sequence": _labelled(names, np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)),
+        "step": np.arange(1, starts[-1] + 1, dtype=np.uint32)
+        - np.repeat(starts[:-1].astype(np.uint32), lengths),
     }
 
 

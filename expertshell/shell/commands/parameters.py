@@ -125,9 +125,9 @@ plot_option = click.option(
 )
 
 
-def model_type(name: str, *suffixes: str) -> Text:
+def model_type(name: str, *suffixes: str, files: tuple[str, ...] = ("",)) -> Text:
     """A file, a shipped example, or the name of one that was used earlier."""
-    return Text(name, lambda shell: [*shell.models.paths, *examples.shipped(*suffixes)], suffixes=("",))
+    return Text(name, lambda shell: [*shell.models.paths, *examples.shipped(*suffixes)], suffixes=files)
 
 
 def words_argument(kind: Text, required: bool = False) -> Callable[[Function], Function]:
