@@ -44,6 +44,7 @@ class Section(StrEnum):
     RULES = "Rules"
     EXPLAINING = "Explaining"
     STEERING = "Changing and keeping"
+    AUTHORING = "Authoring"
     MODELS = "Markov models and graphs"
     HIDDEN = "Hidden Markov models"
     GENERAL = "General"

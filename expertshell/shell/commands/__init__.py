@@ -4,10 +4,14 @@ from importlib import import_module
 
 for _module in (
     "consulting",
-    "replaying",
     "explaining",
     "steering",
     "saving",
+    "checking",
+    "formatting",
+    "replaying",
+    "learning",
+    "evaluating",
     "markov",
     "fitting",
     "graphs",
