@@ -16,7 +16,7 @@ from expertshell.files.hmms import UNNAMED, Layout
 from expertshell.files.names import folded
 from expertshell.files.numbers import is_number, parse_fraction
 from expertshell.files.sequences import GAPS, numbered, split_line
-from expertshell.files.text import name_of, text_blocks
+from expertshell.files.text import OTHER_TABLES, name_of, text_blocks
 
 if TYPE_CHECKING:
     from expertshell.files.tables import Block
@@ -180,7 +180,7 @@ def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
 def read_cells(
     path: Path, layout: Layout | None, notify: Notify, is_table: bool = False, progress: Progress = unobserved
 ) -> Cells:
-    is_binary = path.suffix.lower() in (".xlsx", ".parquet")
+    is_binary = path.suffix.lower() in OTHER_TABLES
     texts = text_blocks(path)
     head = [] if is_table or is_binary else [next(texts)]
     if not head or _is_table(path, head[0], layout):

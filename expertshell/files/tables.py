@@ -39,6 +39,7 @@ class Block(NamedTuple):
     file: str
     cells: pl.DataFrame
     lines: Integers
+    typed: pl.DataFrame | None = None  # the same, from a file whose cells have types
 
     def fault(self, row: int, message: str, help: str = "") -> ExpertShellError:
         return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
@@ -89,16 +90,8 @@ class Block(NamedTuple):
         ).to_numpy()
 
     def numbers(self, cells: pl.Series, what: str) -> Floats:
-        """Finite numbers, with NaN for null. A comma is a decimal comma, unless it could all be thousands."""
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() > cells.null_count():
-            commas = cells.filter(cells.str.contains(",", literal=True))
-            if (
-                not commas.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
-                and not cells.str.contains(".", literal=True).any()
-            ):
-                numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        values = numbers.to_numpy(writable=True)
+        """Finite numbers, with NaN for null."""
+        values = plain_numbers(cells)
         odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
         for row, text in zip(odd.tolist(), cells.gather(odd), strict=True):
             try:
@@ -106,6 +99,19 @@ class Block(NamedTuple):
             except ExpertShellError as error:
                 raise self.fault(row, f"{what}: {error.message}", error.help) from None
         return values
+
+
+def plain_numbers(cells: pl.Series) -> Floats:
+    """NaN for all but plain numbers. A comma is a decimal comma, unless it could all be thousands."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        commas = cells.filter(cells.str.contains(",", literal=True))
+        if (
+            not commas.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
+            and not cells.str.contains(".", literal=True).any()
+        ):
+            numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return numbers.to_numpy(writable=True)
 
 
 def _key(name: str) -> str:
@@ -149,12 +155,14 @@ class Table:
     `loose` allows spaces as separators, and comments. `texts` is for a caller who has begun to read the file.
     """
 
-    def __init__(self, path: Path, loose: bool = False, texts: Iterator[str] | None = None) -> None:
+    def __init__(
+        self, path: Path, loose: bool = False, texts: Iterator[str] | None = None, separators: str = ""
+    ) -> None:
         self.name, self._loose = name_of(path), loose
         self._size = 0 if path == STDIN or not path.is_file() else path.stat().st_size
         self._texts = map(self._uncommented, texts or text_blocks(path))
         self._head = next(self._texts)
-        self.separator, sample = self._sniff()
+        self.separator, sample = self._sniff(separators or "\t;,|" + " " * loose)
         if not sample:
             raise ExpertShellError(f"{self.name} is empty")
         self._raw_width = _usual_width(sample)
@@ -173,13 +181,13 @@ class Table:
         filled = [sum(map(bool, each.cells)) for each in (row, *sample)]
         return len(row.cells) == self._raw_width and filled[0] > min(max(filled) // 2, max(filled) - 1)
 
-    def _sniff(self) -> tuple[str, list[Row]]:
+    def _sniff(self, separators: str) -> tuple[str, list[Row]]:
         """The separator that cuts the most lines into the same number of cells."""
         lines = "\n".join(self._head.split("\n", 5 * _SAMPLE_ROWS)[: 5 * _SAMPLE_ROWS])
         best: tuple[float, str, list[Row]] | None = None
         failure = None
         only_decimals = not re.search(r"(?<![0-9]),|,(?![0-9])|,[0-9]+,", lines)
-        for separator in "\t;,|" + " " * self._loose:
+        for separator in separators:
             try:
                 whole = lines if lines.count('"') % 2 == 0 else self._head
                 rows = list(islice(_rows(whole, separator, 1, self.name), _SAMPLE_ROWS))
@@ -296,8 +304,17 @@ def joined(blocks: Iterable[Block]) -> Block:
 def records(
     path: Path, notify: Notify, progress: Progress = unobserved, texts: Iterator[str] | None = None
 ) -> Iterator[Block]:
-    """The rows of a table whose header names its columns."""
-    table = Table(path, texts=texts)
+    """The rows of a table of any kind, under the names of its columns. There is always a block."""
+    from expertshell.files.formats import READERS
+
+    reader = READERS.get(path.suffix.lower())
+    return reader(path, notify, progress) if reader else delimited(path, notify, progress, texts)
+
+
+def delimited(
+    path: Path, notify: Notify, progress: Progress, texts: Iterator[str] | None, separators: str = ""
+) -> Iterator[Block]:
+    table = Table(path, texts=texts, separators=separators)
     table.mention_titles(notify)
     line, header = table.top[0]
     names = [name or f"column {place}" for place, name in enumerate(header[: table.width], 1)]

@@ -17,6 +17,8 @@ from charset_normalizer import CharsetMatch, from_bytes
 from expertshell.errors import ExpertShellError, Source
 
 STDIN = Path("-")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+OTHER_TABLES = (*WORKBOOKS, ".parquet", ".jsonl", ".ndjson")  # than delimited text
 MAX_SOURCE_BYTES = 32 * 2**20
 BLOCK_BYTES = 4 * 2**20
 

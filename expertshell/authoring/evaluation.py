@@ -1,0 +1,171 @@
+"""How well a rule base does on cases whose outcome is known."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from expertshell.consultation.session import Consultation
+from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.files.names import folded
+from expertshell.files.numbers import MISSING
+from expertshell.files.tables import Block
+from expertshell.inference.columns import TRUTH_CELLS, Answered, cases_of, column_key
+from expertshell.inference.evaluation import leaders, standing_rows
+from expertshell.inference.network import Network
+from expertshell.language.answers import UNKNOWN
+from expertshell.language.rulebase import Origin, RuleBase
+from expertshell.language.syntax import Kind, key_of
+
+NO_CLASS = -1
+# Where stopping early cannot change the result, dialogs are held only to count questions, and this many do.
+COUNTED_QUESTIONS = 10_000
+
+_LEAST_PROBABILITY = 1e-15
+_CALIBRATION_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
+
+
+class Target:
+    """The conclusion that a column tells the truth about. A lone value has two classes: it and its denial."""
+
+    def __init__(self, base: RuleBase, name: str) -> None:
+        drawn = [
+            each
+            for each in base.variables.values()
+            if each.origin is not Origin.ANSWER and each.kind is not Kind.NUMBER
+        ]
+        named = [each for each in drawn if each.key == key_of(name)] or [
+            each for each in drawn if column_key(each.name) == column_key(name)
+        ]
+        named = named or [each for each in drawn if each in base.goals]
+        if len(named) != 1:
+            names = [each.name for each in named or drawn]
+            hint = did_you_mean(name, names) or f"name one of {listing(names, 'or')} with --goal"
+            raise ExpertShellError(f"no conclusion of {base.name} is named `{name}`", hint)
+        self.goal = goal = named[0]
+        self.is_lone = len(goal.facts) == 1 and goal.origin is not Origin.DECISION
+        self.classes = list(goal.choices.values()) or ["yes", "no"]
+        self.classes += [f"not {self.classes[0]}"] * (len(self.classes) == 1 and self.is_lone)
+        self.has_probabilities = all(base.probability_prior(fact) is not None for fact in goal.facts)
+
+    def truth(self, block: Block, column: str) -> Integers:
+        """Each row's place in `classes`, which grow by values that the rules lack. A gap is NO_CLASS."""
+        texts, codes = block.coded(block.cells[column])
+        numbers, found = {key_of(name): number for number, name in enumerate(self.classes)}, []
+        for code, text in enumerate(texts):
+            key = key_of(text)
+            if not self.goal.choices and text not in MISSING:
+                if folded(text) not in TRUTH_CELLS:
+                    message = f"column `{column}`: `{text[:60]}` is neither yes nor no"
+                    raise block.fault(
+                        int(np.argmax(codes == code)), message, f"`{self.goal.name}` is a yes/no name"
+                    )
+                key = "yes" if TRUTH_CELLS[folded(text)] else "no"
+            key = key.removesuffix(".0") if key not in numbers and key.removesuffix(".0") in numbers else key
+            if key not in numbers and text not in MISSING:
+                numbers[key] = 1 if self.is_lone else len(self.classes)
+                self.classes += [text] * (not self.is_lone)
+            found.append(numbers.get(key, NO_CLASS))
+        return np.array([*found, NO_CLASS])[codes]
+
+    def guesses(self, network: Network, values: Floats) -> tuple[Integers, Floats]:
+        """Each case's leader or NO_CLASS, and by class and case the beliefs, scaled to add up to 1."""
+        leading, beliefs = leaders(network, self.goal, values), values[standing_rows(network, self.goal)]
+        beliefs = np.concatenate([beliefs, 1 - beliefs]) if self.is_lone else beliefs
+        with np.errstate(all="ignore"):
+            return np.where(leading.any(axis=0), leading.argmax(axis=0), NO_CLASS), beliefs / beliefs.sum(
+                axis=0
+            )
+
+
+class Band(NamedTuple):
+    """The cases whose leader had a probability in this range."""
+
+    low: float
+    high: float
+    cases: int
+    mean_belief: float
+    accuracy: float
+
+
+class Scores(NamedTuple):
+    guesses: Integers
+    log_loss: float | None  # None where beliefs are no probabilities
+    calibration: list[Band]
+    mean_questions: float
+    counted_on: int  # how many cases that mean is of
+
+
+def _dialogs(
+    network: Network, answered: Sequence[Answered], rows: Integers
+) -> Iterator[tuple[Integers, Consultation]]:
+    """Each finished consultation, with its rows. Rows share a dialog for as long as they answer alike."""
+    columns, consultation = {each.variable.key: each for each in answered}, Consultation(network)
+    todo = [(rows, 0, UNKNOWN)]
+    while todo:
+        rows, depth, answer = todo.pop()
+        while len(consultation.asked) >= max(depth, 1):
+            consultation.undo()
+        if depth:
+            consultation.answer(answer)
+        if (question := consultation.question) is None:
+            yield rows, consultation
+        elif (column := columns.get(question.key)) is None:
+            todo.append((rows, depth + 1, UNKNOWN))
+        else:
+            _, which = np.unique(column.table[:, column.codes[rows]], axis=1, return_inverse=True)
+            groups = np.split(
+                rows[np.argsort(which.ravel(), kind="stable")], np.cumsum(np.bincount(which.ravel()))[:-1]
+            )
+            todo += [(group, depth + 1, column.answer(group[0])) for group in groups]
+
+
+def score(
+    network: Network,
+    answered: Sequence[Answered],
+    target: Target,
+    truth: Integers,
+    progress: Progress = unobserved,
+) -> Scores:
+    """Consults every row that has a truth."""
+    rows = consulted = np.flatnonzero(truth != NO_CLASS)
+    guesses, beliefs = np.zeros(len(truth), np.intp), np.zeros((len(target.classes), len(truth)))
+
+    def keep(own: Integers, values: Floats) -> None:
+        guesses[own], found = target.guesses(network, values)
+        beliefs[: len(found), own] = found
+
+    if not network.base.enough:
+        for part in np.array_split(rows, 1 + len(rows) // network.chunk):
+            keep(part, network.run(cases_of(network, answered, part)))
+        consulted = np.random.default_rng(0).permutation(rows)[
+            : max(20, COUNTED_QUESTIONS // len(network.base.questions))
+        ]
+    questions = done = 0
+    for own, consultation in _dialogs(network, answered, consulted):
+        if network.base.enough:
+            keep(own, consultation.agenda.final.values[:, None])
+        questions, done = questions + len(own) * len(consultation.asked), done + len(own)
+        progress(done / len(consulted))
+    guesses, beliefs, truth = guesses[rows], np.nan_to_num(beliefs[:, rows]), truth[rows]
+    if not target.has_probabilities:
+        return Scores(guesses, None, [], questions / done, done)
+    loss = -np.log(np.maximum(beliefs[truth, np.arange(len(rows))], _LEAST_PROBABILITY)).mean()
+    return Scores(
+        guesses, float(loss), _calibration(beliefs.max(axis=0), guesses == truth), questions / done, done
+    )
+
+
+def _calibration(beliefs: Floats, right: np.typing.NDArray[np.bool_]) -> list[Band]:
+    bands = np.searchsorted(_CALIBRATION_EDGES[1:-1], beliefs, "right")
+    return [
+        Band(
+            _CALIBRATION_EDGES[band],
+            _CALIBRATION_EDGES[band + 1],
+            int((own := bands == band).sum()),
+            float(beliefs[own].mean()),
+            float(right[own].mean()),
+        )
+        for band in np.unique(bands).tolist()
+    ]

@@ -1,0 +1,176 @@
+"""A table's columns as the answers of many cases. A cell takes any form that an answer takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from expertshell.engines.kernels import Floats, Integers
+from expertshell.errors import ExpertShellError, Notify, listing
+from expertshell.files.names import folded
+from expertshell.files.numbers import MISSING
+from expertshell.files.tables import Block, plain_numbers
+from expertshell.inference.expressions import slots_of
+from expertshell.inference.network import Cases, Network
+from expertshell.language.answers import UNKNOWN, Answer, choices_of, number_answer, parse_answer
+from expertshell.language.rulebase import RuleBase, Variable
+from expertshell.language.syntax import Kind, key_of
+
+TRUTH_CELLS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
+    ("no", "n", "false", "f", "0", "0.0"), False
+)
+
+_MAX_REMEMBERED = 200_000
+
+# What each text has turned out to mean, by question.
+Meanings: TypeAlias = dict[tuple[str, str], Answer | ExpertShellError]
+
+
+class Answered(NamedTuple):
+    """Row r has the values `table[:, codes[r]]`. A cell that is no answer counts as unknown, with a fault."""
+
+    variable: Variable
+    column: str
+    table: Floats
+    codes: Integers
+    answers: Mapping[int, Answer]  # by code; a number has none
+    faults: Mapping[int, ExpertShellError]
+
+    def answer(self, row: int) -> Answer:
+        code = int(self.codes[row])
+        if self.variable.kind is not Kind.NUMBER:
+            return self.answers[code]
+        return UNKNOWN if np.isnan(self.table[0, code]) else number_answer(float(self.table[0, code]))
+
+    @property
+    def bad_rows(self) -> Integers:
+        return np.flatnonzero(np.isin(self.codes, list(self.faults))) if self.faults else np.empty(0, np.intp)
+
+    def fault(self, block: Block, row: int) -> ExpertShellError:
+        error = self.faults[int(self.codes[row])]
+        return block.fault(row, f"column `{self.column}`: {error.message}", error.help)
+
+
+def column_key(name: str) -> str:
+    return key_of(name.replace("_", " "))
+
+
+def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
+    """The column of each question that has one: headed by its name, or by its text."""
+    columns, found = list(columns), dict[str, str]()
+    loosely: dict[str, list[str]] = {}
+    for column in columns:
+        loosely.setdefault(column_key(column), []).append(column)
+    for key, variable in base.questions.items():
+        assert variable.question
+        rivals = loosely.get(column_key(variable.name)) or loosely.get(column_key(variable.question.text), [])
+        # A column that is another question's very name is not this one's.
+        rivals = [each for each in rivals if key_of(each) == key] or [
+            each for each in rivals if key_of(each) not in base.questions
+        ]
+        rivals = [each for each in rivals if each == variable.name] or rivals
+        if len(rivals) > 1:
+            raise ExpertShellError(
+                f"the columns {listing(f'`{each}`' for each in rivals)} both answer `{variable.name}`",
+                "rename one",
+            )
+        found |= dict.fromkeys([key] * len(rivals), *rivals)
+    return found
+
+
+def parse_cell(variable: Variable, text: str) -> Answer:
+    choices, key = choices_of(variable), key_of(text)
+    if key not in choices:
+        if text in MISSING or not key:
+            return UNKNOWN
+        if variable.kind is Kind.YES_NO and folded(text) in TRUTH_CELLS:
+            text = "yes" if TRUTH_CELLS[folded(text)] else "no"
+        elif key.removesuffix(".0") in choices:  # as a column of whole numbers with gaps is often saved
+            text = key.removesuffix(".0")
+    return parse_answer(variable, text)
+
+
+def _meaning(variable: Variable, text: str, known: Meanings) -> Answer | ExpertShellError:
+    if (found := known.get((variable.key, text))) is None:
+        try:
+            found = parse_cell(variable, text)
+        except ExpertShellError as error:
+            found = error.with_traceback(None)
+        known[variable.key, text] = found
+    return found
+
+
+def numbers_of(variable: Variable, column: str, cells: pl.Series, known: Meanings) -> Answered:
+    is_text = not cells.dtype.is_numeric()
+    values = (
+        plain_numbers(cells.cast(pl.String)) if is_text else cells.cast(pl.Float64).to_numpy(writable=True)
+    )
+    low, high = (variable.question and variable.question.limits) or (-1e308, 1e308)
+    present = cells.is_not_null().to_numpy() if is_text else ~np.isnan(values)
+    odd, faults = np.flatnonzero(~((low <= values) & (values <= high)) & present), {}
+    for row, text in zip(odd.tolist(), cells.gather(odd).cast(pl.String), strict=True):
+        found = _meaning(variable, text.strip(), known)
+        values[row] = found.values[0] if isinstance(found, Answer) and found.values else np.nan
+        if isinstance(found, ExpertShellError):
+            faults[row] = found
+    return Answered(variable, column, values[None], np.arange(len(values)), {}, faults)
+
+
+def _choices(
+    variable: Variable, column: str, texts: Sequence[str], codes: Integers, known: Meanings
+) -> Answered:
+    used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
+    found = [_meaning(variable, texts[code], known) for code in used.tolist()]
+    answers = [each if isinstance(each, Answer) else UNKNOWN for each in found]
+    unknown = (0.0,) * len(slots_of(variable))
+    table = np.array([answer.values or unknown for answer in answers]).reshape(-1, len(unknown)).T.copy()
+    places = np.zeros(len(texts), np.intp)
+    places[used] = np.arange(len(used))
+    faults = {code: each for code, each in enumerate(found) if isinstance(each, ExpertShellError)}
+    return Answered(variable, column, table, places[codes], dict(enumerate(answers)), faults)
+
+
+def read_answers(
+    base: RuleBase, cells: pl.DataFrame, columns: Mapping[str, str], known: Meanings | None = None
+) -> list[Answered]:
+    """Bad cells are left to the caller. `known` saves parsing the same texts for block after block."""
+    known = {} if known is None or len(known) > _MAX_REMEMBERED else known
+    numeric = {key: name for key, name in columns.items() if base.variables[key].kind is Kind.NUMBER}
+    found = {key: numbers_of(base.variables[key], name, cells[name], known) for key, name in numeric.items()}
+    if others := {key: name for key, name in columns.items() if key not in numeric}:
+        # All at once, since a call for each column would cost more than its work.
+        texts, codes = Block.coded(pl.concat([cells[name].cast(pl.String) for name in others.values()]))
+        for (key, name), own in zip(others.items(), (codes + 1).reshape(len(others), -1), strict=True):
+            found[key] = _choices(base.variables[key], name, ["", *texts], own, known)
+    return [found[key] for key in columns]
+
+
+def refuse_faults(block: Block, answered: Iterable[Answered]) -> None:
+    if firsts := [(int(each.bad_rows[0]), each) for each in answered if each.faults]:
+        row, column = min(firsts, key=lambda pair: pair[0])
+        raise column.fault(block, row)
+
+
+def answers_in(base: RuleBase, block: Block, columns: Mapping[str, str]) -> list[Answered]:
+    refuse_faults(block, answered := read_answers(base, block.cells, columns))
+    return answered
+
+
+def cases_of(network: Network, answered: Sequence[Answered], rows: "slice | Integers") -> Cases:
+    values = np.repeat(network.blank[:, None], len(answered[0].codes[rows]), axis=1)
+    for each in answered:
+        values[list(network.wiring.inputs[each.variable.key])] = each.table.take(each.codes[rows], axis=1)
+    return Cases(values)
+
+
+def answering(base: RuleBase, file: str, columns: Sequence[str], notify: Notify) -> dict[str, str]:
+    """As `matched`, but it says which questions have no column, and refuses a table that answers none."""
+    found = matched(base, columns)
+    lacking = listing((f"`{each.name}`" for key, each in base.questions.items() if key not in found), most=20)
+    if not found:
+        hint = f"its columns are {listing(columns, most=20)}; the questions are {lacking or 'none'}"
+        raise ExpertShellError(f"no column of {file} is named as a question of {base.name}", hint)
+    if lacking:
+        notify(f"{file} has no column for {lacking}, which will count as unknown.")
+    return found
