@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -134,15 +134,16 @@ def accuracies(folder):
 def rows():
     logging.disable(logging.WARNING)
     found = []
-    for size, gaussian, count in product((2, 16, 128), (False, True), (1, 10_000)):
-        for row in cells(size, gaussian, count):
-            found.append(row)
-            yield row
+    for size in (2, 16, 128):
+        shapes = [list(cells(size, *shape)) for shape in product((False, True), (1, 10_000))]
+        found += chain.from_iterable(shapes)
+        for alike in zip(*shapes, strict=True):
+            yield min(alike, key=lambda row: row.theirs / row.ours)
     mine, other = (
         statistics.geometric_mean(each)
         for each in zip(*((row.ours, row.theirs) for row in found), strict=True)
     )
-    yield Row(f"HMM, geometric mean of these {len(found)}", mine, 6, "hmmlearn", other)
+    yield Row(f"HMM, geometric mean of all {len(found)}", mine, 6, "hmmlearn", other)
     with tempfile.TemporaryDirectory() as name:
         for work, (gaussian, count) in product(("decode", "fit"), ((False, 10_000), (True, 1))):
             yield from_file(Path(name), gaussian, count, work)
