@@ -2,6 +2,7 @@
 
 import stat
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -149,4 +150,117 @@ def test_a_recording_never_costs_another_file(target, words):
         Path(name).write_text(text)
     run = shell(f"consult mine --record {target}", "yes")
     assert (run.status, words in run.err) == (2, True)
+    assert {path.name: path.read_text() for path in Path().iterdir()} == files
+
+
+def test_update_rewrites_only_the_values_that_differ():
+    # After rain the odds are 2.5 : 1 for rain and 0.4 : 1 for dry; low humidity makes the latter 4 : 1.
+    template = (
+        "# żółć 天気\r\nrulebase: weather\r\ndialog:\r\n  - answer: rain   # first\r\n"
+        "    expect: {{tomorrow is rain:  {}, tomorrow is dry: 0.29}}\r\n"
+        "  - answer: low\r\n    expect:\r\n      tomorrow is dry: {}  # why\r\n      tomorrow is rain:{}\r\n"
+        "cases:\r\n  - {{answers: {{today: rain}}, expect: {{tomorrow is dry: {}, tomorrow: {}}}}}\r\n"
+    )
+    path = Path("d.dialog.yaml")
+    path.write_bytes(template.format("0.500", "0,1", "", "'1.0e-1'", "dry").encode())
+    run = shell("replay . --update")
+    assert (run.status, run.out.splitlines()[-1]) == (0, "2 passed, 0 failed, 5 values updated")
+    assert "tomorrow: dry → rain" in run.out
+    assert path.read_bytes() == template.format("0.714", "0,80", " 0.7143", "'2.9e-01'", "rain").encode()
+    assert shell("replay .").status == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "words"),
+    [
+        ("dialog:\n  - {ask: sky, answer: clear, expect: {tomorrow is rain: 0.1}}", 1, "question order"),
+        ("cases:\n  - {answers: {today: snow}, expect: {tomorrow is rain: 0.1}}", 1, "cannot update"),
+        ("cases:\n  - {answers: {today: rain}, expect: {tomorrow is rain: 0,71}}", 1, "decimal point"),
+        (
+            "cases:\n  - expect: &e {tomorrow is rain: 0.5}\n  - {answers: {today: dry}, expect: *e}",
+            1,
+            "anchor",
+        ),
+        ("cases:\n  - expect: {tomorrow is rain: 0.1}\n  - expect: {tomorrow is", 2, "not valid YAML"),
+        (
+            "cases:\n  - expect: {tomorrow is rain: 0.1}\n  - expect: {tomorrow is rain: [1]}",
+            2,
+            "single value",
+        ),
+    ],
+)
+def test_update_says_what_it_cannot_mend_and_leaves_it(text, status, words):
+    Path("d.dialog.yaml").write_text(text := f"rulebase: weather\n{text}")
+    run = shell("replay d.dialog.yaml --update")
+    assert (run.status, words in run.out + run.err, Path("d.dialog.yaml").read_text()) == (status, True, text)
+
+
+FAULTS = "if a then fault is fuse {cf 0.6}\nif b then fault is bulb {cf 0.4}\nif c then fault is wire\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "after"),
+    [
+        (FAULTS.replace("0.4", "0.5"), None),
+        (FAULTS.replace("0.4", "0.7"), "bulb"),
+        (FAULTS + "if a and b then fault is mains {cf 0.9}", "mains"),
+        (
+            "if c then fault is wire\nif b then fault is bulb {cf 0.7}\nif a then fault is fuse {cf 0.6}",
+            "bulb",
+        ),
+    ],
+    ids=["a figure only", "overtaken", "by a new value", "in another order"],
+)
+def test_a_changed_conclusion_is_told_from_a_changed_figure(edited, after):
+    Path("x.rules").write_text(FAULTS)
+    shell("consult x.rules --record r.dialog.yaml", "yes\nyes\nno")
+    assert shell("replay .").status == 0
+    Path("draft.rules").write_text(edited)
+    runs = [shell("replay . --rules draft.rules")]
+    Path("x.rules").write_text(edited)
+    for run in (*runs, shell("replay .")):
+        assert run.status == 1
+        assert run.out.partition("The conclusion changed in 1 of 1 case:\n")[2].splitlines()[:2] == (
+            ["  r.dialog.yaml", f"    fault: fuse → {after}"] if after else []
+        )
+
+
+def test_other_rules_are_compared_even_where_nothing_is_expected():
+    Path("x.rules").write_text(FAULTS)
+    Path("y.rules").write_text(FAULTS.replace("0.6", "0.3"))
+    Path("d.dialog.yaml").write_text("rulebase: x\ncases: [{answers: {a: yes, b: yes}}, {answers: {a: yes}}]")
+    run = shell("replay . --rules y")
+    assert (run.status, "case 1\n    fault: fuse → bulb\n1 passed, 1 failed" in run.out) == (1, True)
+    assert shell("replay . --rules y --update").status == 2
+
+
+def test_a_leader_without_a_saved_figure_is_only_perhaps_new():
+    Path("x.rules").write_text(FAULTS)
+    run = replayed("rulebase: x\ncases: [{answers: {a: yes, b: yes}, expect: {fault is bulb: 0.3}}]")
+    assert "fault: bulb → fuse (perhaps: no figure for fuse was saved)" in run.out
+
+
+def test_junit_is_valid_whatever_the_names():
+    Path("broken.dialog.yaml").write_text("rulebase: [")
+    Path("d.dialog.yaml").write_text(
+        'rulebase: weather\ncases:\n  - name: "<a> & ]]> \\x01\\uffff\\"ż"\n'
+        "    expect: {tomorrow is rain: 0.9}\n  - name: fine",
+        encoding="utf-8",
+    )
+    assert shell("replay . --junit out.xml").status == 2
+    root = ElementTree.parse("out.xml").getroot()
+    assert root.attrib == {"tests": "3", "failures": "1", "errors": "1"}
+    assert [(case.get("name"), [each.tag for each in case]) for case in root.iter("testcase")] == [
+        ("broken.dialog.yaml", ["error"]),
+        ('<a> & ]]> \\x01\ufffd"ż', ["failure"]),
+        ("fine", []),
+    ]
+
+
+@pytest.mark.parametrize("target", ["mine", "other.dialog.yaml"])
+def test_junit_never_costs_another_file(target):
+    files = {"mine": "if a then b", "t.yaml": "rulebase: mine\ncases: []", "other.dialog.yaml": "# mine"}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert shell(f"replay t.yaml --junit {target}").status == 2
     assert {path.name: path.read_text() for path in Path().iterdir()} == files

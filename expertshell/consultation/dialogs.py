@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from expertshell.consultation.expectations import leader
 from expertshell.consultation.session import Consultation
-from expertshell.errors import ExpertShellError
+from expertshell.errors import ExpertShellError, Source
+from expertshell.files import examples
 from expertshell.files.documents import Item, parse_document
-from expertshell.files.examples import FOLDER, RULES, locate
+from expertshell.files.examples import RULES, locate
 from expertshell.files.text import STDIN, read_source
 from expertshell.language import settings
 from expertshell.language.rulebase import Origin, Recipe
@@ -32,6 +34,7 @@ class DialogStep(NamedTuple):
 
 
 class Case(NamedTuple):
+    place: Item
     name: str
     answers: list[tuple[Item, Item]]
     expect: list[tuple[Item, Item]]
@@ -39,21 +42,27 @@ class Case(NamedTuple):
 
 class Dialog(NamedTuple):
     path: Path
+    source: Source
     rulebase: Item | None
     typed: str
     options: settings.Options
     steps: list[DialogStep] | None
     cases: list[Case]
 
-    def recipe(self) -> Recipe:
-        if self.rulebase is None:
-            return Recipe(None, self.typed, self.options)
+    def recipe(self, other: Path | None = None) -> Recipe:
+        """What to load. `other` stands in for the rule file, or for `rules` if that is all there is."""
+        if other or self.rulebase is None:
+            return Recipe(other, "" if other and self.rulebase is None else self.typed, self.options)
         with self.rulebase.blamed():
             return Recipe(locate(self.rulebase.text, RULES, self.path.parent), self.typed, self.options)
 
 
 def read_dialog(path: Path) -> Dialog:
-    document = parse_document(read_source(path))
+    return parse_dialog(read_source(path), path)
+
+
+def parse_dialog(source: Source, path: Path) -> Dialog:
+    document = parse_document(source)
     keys = {key.text.lower() for key, _ in document.pairs} if document.is_map else set()
     if keys.isdisjoint(_KEYS):
         raise document.fault("this is not a dialog file", _SHAPE)
@@ -66,6 +75,7 @@ def read_dialog(path: Path) -> Dialog:
             options[name] = settings.PARSERS[name](fields[name].text)
     return Dialog(
         path,
+        source,
         fields.get("rulebase"),
         fields["rules"].text if "rules" in fields else "",
         settings.Options(**options),
@@ -109,7 +119,7 @@ def _case(item: Item, number: int) -> Case:
         [(name, _answer(answer)) for name, answer in fields["answers"].pairs] if "answers" in fields else []
     )
     name = fields["name"].text if "name" in fields else f"case {number}"
-    return Case(name, answers, fields["expect"].pairs if "expect" in fields else [])
+    return Case(item, name, answers, fields["expect"].pairs if "expect" in fields else [])
 
 
 class _Dumper(yaml.SafeDumper):
@@ -178,7 +188,10 @@ def _reference(rules: Path, folder: Path) -> str:
             "a dialog cannot be saved for rules that came from stdin", "put them in a file"
         )
     rules, folder = rules.resolve(), folder.resolve()
-    if rules.parent == FOLDER.resolve() != folder and locate(rules.stem, RULES, folder).resolve() == rules:
+    if (
+        rules.parent == examples.FOLDER.resolve() != folder
+        and locate(rules.stem, RULES, folder).resolve() == rules
+    ):
         return rules.stem
     return Path(os.path.relpath(rules, folder) if rules.drive == folder.drive else rules).as_posix()
 
@@ -198,6 +211,10 @@ def _expectation(consultation: Consultation) -> dict[str, object]:
         base.label(fact): beliefs[fact] for fact in leading if beliefs[fact] != 0
     }
     expected |= {goal.name: results[goal.name] for goal in goals if results.get(goal.name) is not None}
+    if not consultation.agenda.ready:
+        # A value without a figure here could take the lead unnoticed, so the last step names the leader.
+        contested = [goal for goal in goals if len(goal.facts) > 1 and goal.name not in results]
+        expected |= {goal.name: leader(running, goal) for goal in contested[:MAX_EXPECTED]}
     written = {
         name: Decimal(f"{value:.4f}") if isinstance(value, float) else value
         for name, value in expected.items()

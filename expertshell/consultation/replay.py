@@ -1,18 +1,16 @@
 """Plays a dialog file: to check it against its rules, or to take up a saved consultation."""
 
 from collections.abc import Callable, Iterator
-from decimal import Decimal
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.dialogs import Case, Dialog, DialogStep
+from expertshell.consultation.expectations import Change, Difference, changes, conclusions, differences
 from expertshell.consultation.firings import has_fired
 from expertshell.consultation.session import Consultation
-from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, Span, did_you_mean
-from expertshell.files.documents import Item
-from expertshell.files.numbers import is_number, parse_number
-from expertshell.inference.evaluation import Evaluation
+from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, Span
 from expertshell.inference.network import Network, load
 from expertshell.language.answers import UNKNOWN, parse_answer, parse_settings
 from expertshell.language.rulebase import Recipe
@@ -24,18 +22,34 @@ Perform: TypeAlias = Callable[[Consultation, str], str]
 
 class Outcome(NamedTuple):
     name: str
-    failures: list[Diagnostic]
+    place: Span
+    failures: list[Diagnostic]  # of a dialog, those of the first step that has any
+    differences: list[Difference]  # of every step that came as it was saved
     asked: tuple[str, ...]
     beliefs: dict[str, float | None]
+    conclusions: dict[str, str | None]
+    changes: list[Change]
     fired: set[Span]  # the rules whose condition held at some point
 
 
 def replay(dialog: Dialog, network: Network, perform: Perform) -> Iterator[Outcome]:
     start = Consultation(network)
     if dialog.steps is not None:
-        yield _play(dialog.path.name, dialog.steps, start, perform)
+        yield _play(dialog, dialog.steps, start, perform)
     for case in dialog.cases:
         yield _try(case, Consultation(network, start.planner))
+
+
+def compared(before: Outcome, after: Outcome) -> Outcome:
+    """A case under other rules, where a conclusion other than that under its own is a failure."""
+    now = {key_of(goal): value for goal, value in after.conclusions.items()}
+    found = [
+        Change(goal, value, now.get(key_of(goal)))
+        for goal, value in before.conclusions.items()
+        if key_of(value or "") != key_of(now.get(key_of(goal)) or "")
+    ]
+    failures = [Diagnostic("replay", after.place, f"the conclusion changed, {each}") for each in found]
+    return after._replace(changes=found, failures=after.failures or failures)
 
 
 def _fired(agenda: Agenda) -> set[Span]:
@@ -45,30 +59,46 @@ def _fired(agenda: Agenda) -> set[Span]:
     }
 
 
-def _play(name: str, steps: list[DialogStep], consultation: Consultation, perform: Perform) -> Outcome:
+def _play(dialog: Dialog, steps: list[DialogStep], consultation: Consultation, perform: Perform) -> Outcome:
+    """Once the questions part from the saved ones, the answers go by name, to see where they lead today."""
     failures: list[Diagnostic] = []
+    differing: list[Difference] = []
     fired: set[Span] = set()
+    last, on_track = None, True
     for number, step in enumerate(steps, 1):
+        if step.do is not None:
+            fired |= _fired(consultation.agenda)
+        found: list[Diagnostic] = []
         try:
-            if step.do is not None:
-                fired |= _fired(consultation.agenda)
-            _play_step(step, consultation, perform)
-            failures = _differences(step.expect, consultation.agenda.running)
+            if on_track:
+                found = _play_step(step, consultation, perform)
         except FaultyFileError as error:
-            failures = error.diagnostics
-        if failures:
-            failures = [failure._replace(message=f"step {number}: {failure.message}") for failure in failures]
-            break
+            found, on_track = error.diagnostics, False
+        if on_track:
+            differing += (unmet := differences(step.expect, consultation.agenda.running))
+            found = found or [each.diagnostic for each in unmet]
+        else:
+            with suppress(ExpertShellError):
+                _play_by_name(step, consultation, perform)
+        if step.expect:
+            last = step.expect, consultation.agenda.running
+        failures = failures or [each._replace(message=f"step {number}: {each.message}") for each in found]
+    agenda = consultation.agenda
     return Outcome(
-        name,
+        dialog.path.name,
+        steps[-1].place.span if steps else Span(dialog.source, 0, 0),
         failures,
+        differing,
         consultation.asked,
-        consultation.agenda.final.beliefs,
-        fired | _fired(consultation.agenda),
+        agenda.final.beliefs,
+        conclusions(agenda.final),
+        changes(*last) if last and failures else [],
+        fired | _fired(agenda),
     )
 
 
-def _play_step(step: DialogStep, consultation: Consultation, perform: Perform) -> None:
+def _play_step(step: DialogStep, consultation: Consultation, perform: Perform) -> list[Diagnostic]:
+    """Returns what a command failed to show, and raises if the step cannot be played at all."""
     if step.ask is not None or step.answer is not None:
         question = consultation.question
         if question is None or (step.ask is not None and key_of(step.ask.text) != question.key):
@@ -78,14 +108,22 @@ def _play_step(step: DialogStep, consultation: Consultation, perform: Perform) -
         if step.answer is not None:
             with step.answer.blamed():
                 consultation.answer(parse_answer(question, step.answer.text))
-    if step.do is not None:
-        with step.do.blamed():
-            shown = perform(consultation, step.do.text)
-        for wanted in step.shows:
-            if key_of(wanted.text) not in key_of(shown):
-                raise wanted.fault(
-                    f"expected `{step.do.text}` to show `{wanted.text}`", f"it showed:\n{shown.rstrip()}"
-                )
+    if step.do is None:
+        return []
+    with step.do.blamed():
+        shown = perform(consultation, step.do.text)
+    for wanted in step.shows:
+        if key_of(wanted.text) not in key_of(shown):
+            message = f"expected `{step.do.text}` to show `{wanted.text}`"
+            return wanted.fault(message, f"it showed:\n{shown.rstrip()}").diagnostics
+    return []
+
+
+def _play_by_name(step: DialogStep, consultation: Consultation, perform: Perform) -> None:
+    if step.ask is not None and step.answer is not None:
+        consultation.restore(step.ask.text, step.answer.text, was_asked=True)
+    elif step.do is not None:
+        perform(consultation, step.do.text)
 
 
 def _try(case: Case, consultation: Consultation) -> Outcome:
@@ -104,43 +142,18 @@ def _try(case: Case, consultation: Consultation) -> Outcome:
     while question := consultation.question:
         consultation.answer(answers.get(question.key, UNKNOWN))
     agenda = consultation.planner.plan(answers, finished=True)
-    failures = failures or _differences(case.expect, agenda.final)
-    return Outcome(case.name, failures, consultation.asked, agenda.final.beliefs, _fired(agenda))
-
-
-def _differences(expected: list[tuple[Item, Item]], evaluation: Evaluation) -> list[Diagnostic]:
-    if not expected:
-        return []
-    labelled: dict[str, float | str | None] = {**evaluation.beliefs, **evaluation.results}
-    actual = {key_of(label): value for label, value in labelled.items()}
-    differences = []
-    for label, wanted in expected:
-        key = key_of(label.text)
-        if key not in actual:
-            hint = "inside {…} a number has a decimal point" if key.isdigit() else did_you_mean(key, labelled)
-            differences.append(Diagnostic("replay", label.span, f"nothing concludes `{label.text}`", hint))
-            continue
-        with wanted.blamed():
-            got = _mismatch(wanted.text, actual[key])
-        if got:
-            message = f"expected `{label.text}` to be {wanted.text or 'null'}, but got {got}"
-            differences.append(Diagnostic("replay", wanted.span, message))
-    return differences
-
-
-def _mismatch(wanted: str, actual: float | str | None) -> str:
-    """The actual value as text, unless it equals the wanted one to the decimals written, two at the least."""
-    if actual is None:
-        return "" if wanted.lower() in ("", "~", "null", "conflict", "unknown") else "no value"
-    if isinstance(actual, str):
-        return "" if key_of(actual) == key_of(wanted) else actual
-    if not is_number(wanted):
-        return f"{actual:g}"
-    number = parse_number(wanted)
-    mantissa, _, exponent = wanted.lower().replace(",", ".").partition("e")
-    places = min(max(2, len(mantissa.partition(".")[2]) - int(Decimal(exponent[:5] or 0))), 300)
-    close = abs(actual - number) <= 0.5 * 10.0**-places + 1e-12 * max(abs(number), 10.0**-places)
-    return "" if close else f"{actual:.{min(places + 2, 17)}f}"
+    unmet = differences(case.expect, agenda.final)
+    return Outcome(
+        case.name,
+        case.place.span,
+        failures or [each.diagnostic for each in unmet],
+        [] if failures else unmet,
+        consultation.asked,
+        agenda.final.beliefs,
+        conclusions(agenda.final),
+        changes(case.expect, agenda.final) if unmet else [],
+        _fired(agenda),
+    )
 
 
 def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultation, list[str]]:

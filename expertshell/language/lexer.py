@@ -47,9 +47,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _OPENER = re.compile(rf"((?ai:{'|'.join(OPENERS)})){WORD_END}(?:{_GAP}*:)?")
-_LABEL = re.compile(
-    rf"{_GAP}*(?:\#(?=[0-9]))?((?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++|{STRING})?{_GAP}*[.:)]?"
-)
+LABEL = rf"(?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++"
+_LABEL = re.compile(rf"{_GAP}*(?:\#(?=[0-9]))?({LABEL}|{STRING})?{_GAP}*[.:)]?")
 _NUMBERED = re.compile(rf"\(?([0-9]+|{_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
 _CLAUSE = re.compile(
     rf"""(?:
@@ -194,7 +193,8 @@ def _opener(text: str, position: int, before: list[Word]) -> Word | None:
         label = heading[1] or ""
         label = unquote(label) if re.fullmatch(STRING, label) else label
         return Word("RULE", label, word, position, position + len(text[position : heading.end()].rstrip()))
-    if match := _NUMBERED.match(text, position):
+    # A wrapped statement may end in `b)`, right above the next `if`.
+    if (match := _NUMBERED.match(text, position)) and not ("\n" in match[0] and _unfinished(before)):
         return Word("RULE", match[1], "rule", position, match.end(1) + 1)
     return None
 

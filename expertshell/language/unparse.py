@@ -3,7 +3,7 @@
 import re
 
 from expertshell.files.numbers import exact
-from expertshell.language.lexer import NAME
+from expertshell.language.lexer import LABEL, NAME
 from expertshell.language.syntax import (
     Call,
     Comparison,
@@ -24,6 +24,10 @@ _NOT, _TEST, _NEGATIVE, _ATOM = 3, 4, 7, 9
 
 def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def label_text(label: str) -> str:
+    return label if re.fullmatch(LABEL, label) and label == label.strip() else quoted(label)
 
 
 def _word(word: Word) -> str:

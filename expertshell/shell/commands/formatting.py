@@ -1,1 +1,108 @@
-"""Commands for formatting."""
+"""`fmt` and `graph`: a rule file's layout, and its network."""
+
+from pathlib import Path
+
+import click
+
+from expertshell.errors import ExpertShellError, FaultyFileError, counted
+from expertshell.files import examples
+from expertshell.files.rewriting import gather, rewrite
+from expertshell.files.text import STDIN, read_source
+from expertshell.language.faults import Faults
+from expertshell.language.loader import read_rulebase
+from expertshell.language.rulebase import Recipe
+from expertshell.shell.commands import parameters as take
+from expertshell.shell.output import Line, Result, error_lines, line
+from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.state import Shell
+from expertshell.shell.views import diagrams
+from expertshell.shell.views.trees import trees
+
+_PATH = Text("RULES", suffixes=(examples.RULES,))
+_SHAPES = {"question": "round", "rule": "box", "conclusion": "hexagon"}
+
+
+@command("fmt", Section.AUTHORING, "fmt plant.rules", "fmt my-rules/ --check")
+@click.argument("paths", type=_PATH, nargs=-1, required=True)
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
+def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
+    """Give rule files, or folders of them, the standard layout.
+
+    Comments and meaning are kept. `-` reads stdin and prints the result.
+    """
+    from expertshell.authoring.formatter import format_text
+
+    files = gather(paths, examples.RULES, "rule files")
+    filtering = not check and any(file.path == STDIN for file in files)
+    if filtering and len(files) > 1:
+        raise ExpertShellError("`-` prints its result, so it cannot be mixed with files", "run `fmt` twice")
+    if filtering:
+        source = read_source(STDIN)
+        return _printed(shell, format_text(source.text, source.name))
+    changed, unchanged, errors = list[str](), list[str](), list[str]()
+    for file in files:
+        try:
+            source = read_source(file.path)
+            text = format_text(source.text, source.name)
+            differs = (text or "\n") != source.text
+            if differs and not check:
+                rewrite(file, source, text)
+            (changed if differs else unchanged).append(source.name)
+        except ExpertShellError as error:
+            shell.tell(list(error_lines(error)))
+            errors.append(str(error))
+    verb = "would change" if check else "formatted"
+    counts = ((changed, verb), (unchanged, "already formatted"), (errors, "left alone because of errors"))
+    lines = [Line([name], [(f"{verb}  ", "yellow" if check else "green")]) for name in changed]
+    lines.append(line(", ".join(f"{counted(len(names), 'file')} {what}" for names, what in counts if names)))
+    data = {"changed": changed, "unchanged": unchanged, "errors": errors}
+    return Result(lines, lambda: data, 2 if errors else int(check and bool(changed)))
+
+
+def _printed(shell: Shell, text: str) -> Result:
+    if shell.screen and not shell.screen.is_terminal and not shell.wants_json:
+        # Lines for people would spell out a tab or a control character, and so change a quoted text.
+        shell.screen.write(text)
+        return Result()
+    return Result(map(line, text.splitlines()), lambda: {"text": text})
+
+
+@command(
+    "graph", Section.AUTHORING, "graph car", 'graph car --goal "fuel pump"', "graph weather --format dot"
+)
+@click.argument("rules", type=take.RULES)
+@click.option(
+    "--format",
+    "style",
+    type=take.choice_type("F", ("tree", *diagrams.FORMATS)),
+    default="tree",
+    help="tree, unless given, or dot or mermaid.",
+)
+@click.option("--goal", type=take.CONCLUSION, help="Show only what leads to this conclusion.")
+@take.all_option
+def graph(shell: Shell, rules: Path, style: str, goal: str | None, whole: bool) -> Result:
+    """Show which rules lead to which conclusions, as a tree, DOT or Mermaid."""
+    from expertshell.authoring.outline import Outline
+
+    # Not compiled, so that a loop of rules can be looked at.
+    faults = Faults()
+    base = read_rulebase(Recipe(rules), faults)
+    if faults.found:
+        raise FaultyFileError(faults.found)
+    outline = Outline(base)
+    roots = None if goal is None else outline.nodes_of(base.facts_named(goal))
+
+    def data() -> dict[str, object]:
+        nodes, edges = outline.graph(roots)
+        return {"nodes": nodes, "edges": [{"from": a, "to": b, "label": label} for a, b, label in edges]}
+
+    if style != "tree":
+        nodes, edges = outline.graph(roots)
+        shapes = [_SHAPES[node.kind] for node in nodes]
+        return Result(diagrams.diagram(style, [node.name for node in nodes], edges, shapes), data)
+    drawn, missing = outline.trees(roots, whole)
+    lines = list(trees(drawn)) or [line(f"{base.name} concludes nothing.")]
+    if missing:
+        rest = f"{counted(missing, 'more conclusion')} not shown; `--goal NAME` picks one, `--all` shows all."
+        lines += [line(), line((rest, "dim"))]
+    return Result(lines, data)

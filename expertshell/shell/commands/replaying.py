@@ -1,95 +1,215 @@
 """`replay`: dialog files as tests."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from expertshell.errors import ExpertShellError, counted
+from expertshell.errors import ExpertShellError, Source, counted
 from expertshell.files import examples
+from expertshell.files.rewriting import Found, gather, rewrite
+from expertshell.files.text import name_of, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
 from expertshell.language.rulebase import Recipe
-from expertshell.language.syntax import Rule
+from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell, perform
 
 if TYPE_CHECKING:
+    from expertshell.consultation.dialogs import Dialog
+    from expertshell.consultation.expectations import Difference
     from expertshell.consultation.replay import Outcome
 
 _PATH = Text("PATH", lambda shell: examples.shipped(examples.DIALOG), suffixes=(".yaml", ".yml"))
+_BY_HAND = (
+    "`--update` rewrites only expected values, and none that a YAML anchor shares. A changed question order, "
+    "an answer that no longer fits, a lost conclusion or a `shows` text needs an edit or a new recording."
+)
 
 
-def _files(names: tuple[str, ...]) -> Iterator[Path]:
-    for name in names:
-        if not Path(name).is_dir():
-            yield examples.locate(name, examples.DIALOG)
-        elif found := sorted(Path(name).rglob(f"*{examples.DIALOG}")):
-            yield from found
-        else:
-            raise ExpertShellError(
-                f"there are no dialog files in {name}", f"their names end in {examples.DIALOG}"
-            )
+@dataclass
+class _Played:
+    """One dialog file, and what came of it."""
+
+    file: Found
+    dialog: "Dialog | None" = None
+    network: Network | None = None
+    outcomes: "list[Outcome]" = field(default_factory=list)
+    mended: "list[Difference]" = field(default_factory=list)
+    error: ExpertShellError | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file.path.name if self.file.path.parent == examples.FOLDER else name_of(self.file.path)
+
+    def title(self, outcome: "Outcome") -> str:
+        return self.name if outcome.name == self.file.path.name else f"{self.name}: {outcome.name}"
 
 
 @command(
-    "replay", Section.RULES, "replay weather", "replay monday.dialog.yaml", "replay my-rules/ --coverage"
+    "replay",
+    Section.AUTHORING,
+    "replay weather",
+    "replay my-rules/ --coverage --junit report.xml",
+    "replay monday.dialog.yaml --update",
+    "replay my-rules/ --rules draft.rules",
 )
 @click.argument("paths", type=_PATH, nargs=-1, required=True)
+@click.option("--rules", type=take.RULES, help="Use this rule file instead, and compare the conclusions.")
+@click.option("--update", is_flag=True, help="Rewrite the expected values that differ.")
 @click.option("--coverage", is_flag=True, help="List the rules that no dialog fired.")
-def replay(shell: Shell, paths: tuple[str, ...], coverage: bool) -> Result:
+@click.option("--junit", type=take.file_type(".xml"), help="Write the results as JUnit XML.")
+def replay(
+    shell: Shell, paths: tuple[str, ...], rules: Path | None, update: bool, coverage: bool, junit: Path | None
+) -> Result:
     """Replay dialog files, or folders of them, and report what differs."""
+    if update and rules:
+        hint = "put the new rules in place of the old, then update"
+        raise ExpertShellError(
+            "`--update` with `--rules` would make the files fail under their own rules", hint
+        )
+    if junit and junit.suffix.lower() in (".yaml", ".yml", examples.RULES):
+        raise ExpertShellError(f"{junit} is no name for a JUnit report", "write `--junit report.xml`")
+    played, inputs = _play_all(shell, gather(paths, examples.DIALOG, "dialog files"), rules)
+    if junit:
+        refuse_to_replace(junit, inputs)
+    for each in played if update else ():
+        _update(each)
+    errors = {str(each.error): each.error for each in played if each.error}
+    for error in errors.values():
+        shell.tell(list(error_lines(error)))
+    if junit:
+        _write_junit(junit, played)
+    cases = [
+        {"name": outcome.name, "file": str(each.file.path), "passed": not outcome.failures}
+        | {"asked": outcome.asked, "beliefs": outcome.beliefs, "failures": list(map(str, outcome.failures))}
+        | {"conclusions": outcome.conclusions, "changes": outcome.changes}
+        for each in played
+        for outcome in each.outcomes
+    ]
+    mended = [text for each in played for text in _mends(each)]
+    data: dict[str, object] = {"cases": cases, "errors": list(errors), "updated": mended}
+    lines = list(_report(played, update))
+    if coverage:
+        idle, count = _never_fired(played)
+        lines += [*map(line, idle), line(f"{count - len(idle)} of {counted(count, 'rule')} fired")]
+        data["never_fired"] = idle
+    return Result(lines, lambda: data, 2 if errors else int(not all(case["passed"] for case in cases)))
+
+
+def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[list[_Played], set[Path]]:
+    """What came of each file, and every file that was read."""
     from expertshell.consultation import dialogs
     from expertshell.consultation import replay as playing
 
-    networks: dict[Recipe, Network] = {}
-    outcomes: list[tuple[Path, Outcome]] = []
-    unreadable: dict[str, ExpertShellError] = {}
-    for path in list(_files(paths)):
+    inputs = {file.path for file in files}
+
+    @cache
+    def loaded(recipe: Recipe) -> Network:
+        inputs.update([recipe.path] if recipe.path else ())
+        network = load(recipe)
+        inputs.update(network.base.files)
+        return network
+
+    played = list(map(_Played, files))
+    for each in played:
         try:
-            dialog = dialogs.read_dialog(path)
-            if (recipe := dialog.recipe()) not in networks:
-                networks[recipe] = load(recipe)
-            outcomes += [(path, outcome) for outcome in playing.replay(dialog, networks[recipe], perform)]
+            each.dialog = dialog = dialogs.read_dialog(each.file.path)
+            each.network = loaded(dialog.recipe(rules))
+            each.outcomes = list(playing.replay(dialog, each.network, perform))
         except ExpertShellError as error:
-            unreadable[str(error)] = error
-    for error_found in unreadable.values():
-        shell.tell(list(error_lines(error_found)))
-    failed = sum(bool(outcome.failures) for _, outcome in outcomes)
-    lines = [each for path, outcome in outcomes for each in _outcome_lines(path, outcome)]
-    if outcomes:
-        lines.append(
-            line(
-                (f"{len(outcomes) - failed} passed, {failed} failed", "bold red" if failed else "bold green")
-            )
-        )
-    cases = [
-        {"name": each.name, "file": str(path), "passed": not each.failures, "asked": each.asked}
-        | {"beliefs": each.beliefs, "failures": list(map(str, each.failures))}
-        for path, each in outcomes
+            each.error = error
+            continue
+        try:
+            if rules:
+                before = playing.replay(dialog, loaded(dialog.recipe()), perform)
+                each.outcomes = list(map(playing.compared, before, each.outcomes))
+        except ExpertShellError:
+            shell.notify(f"{each.name}: its own rules do not load, so only its saved values are compared")
+    return played, inputs
+
+
+def _update(played: _Played) -> None:
+    from expertshell.consultation import dialogs, updating
+    from expertshell.consultation import replay as playing
+
+    if played.error or not played.dialog or not played.network:
+        return
+    source = played.dialog.source
+    text, mended = updating.updated(played.dialog, [d for each in played.outcomes for d in each.differences])
+    if not mended:
+        return
+    try:
+        dialog = dialogs.parse_dialog(Source(source.name, text), played.file.path)
+        outcomes = list(playing.replay(dialog, played.network, perform))
+        rewrite(played.file, source, text)
+    except ExpertShellError as error:
+        played.error = error
+        return
+    played.mended = mended
+    # The file no longer shows that a conclusion changed, so this is the last chance to say so.
+    played.outcomes = [
+        new._replace(changes=old.changes) for old, new in zip(played.outcomes, outcomes, strict=True)
     ]
-    data: dict[str, object] = {"cases": cases, "errors": list(unreadable)}
-    if coverage:
-        rules = {_place(rule): rule for network in networks.values() for rule in network.base.rules}
-        fired = {
-            (Path(span.source.name).resolve(), span.start) for _, each in outcomes for span in each.fired
-        }
-        idle = [
-            f"{rule.span}: {rule.title} never fired" for place, rule in rules.items() if place not in fired
+
+
+def _mends(played: _Played) -> Iterator[str]:
+    for diagnostic, wanted, actual, label in played.mended:
+        yield f"{diagnostic.span}: {label}: {(wanted and wanted.text) or 'null'} → {actual or 'null'}"
+
+
+def _report(played: list[_Played], update: bool) -> Iterator[Line]:
+    for each in played:
+        yield from (Line([text], [("updated ", "yellow")]) for text in _mends(each))
+        for outcome in each.outcomes:
+            verdict = ("FAILED  ", "bold red") if outcome.failures else ("passed  ", "green")
+            yield Line([each.title(outcome)], [verdict])
+            for failure in outcome.failures:
+                yield from diagnostic_lines(failure, "cannot update" if update else "differs")
+    outcomes = [(each.title(outcome), outcome) for each in played for outcome in each.outcomes]
+    failed = sum(bool(outcome.failures) for _, outcome in outcomes)
+    if changed := [(title, outcome) for title, outcome in outcomes if outcome.changes]:
+        yield line(
+            (f"The conclusion changed in {len(changed):,} of {counted(len(outcomes), 'case')}:", "bold")
+        )
+        for title, outcome in changed:
+            yield line(title, indent=2)
+            yield from (line(str(change), indent=4) for change in outcome.changes)
+    if update and any(outcome.failures for each in played if not each.error for outcome in each.outcomes):
+        yield line(_BY_HAND)
+    if outcomes:
+        mended = f", {counted(sum(len(each.mended) for each in played), 'value')} updated" * update
+        summary = f"{len(outcomes) - failed} passed, {failed} failed{mended}"
+        yield line((summary, "bold red" if failed else "bold green"))
+
+
+def _write_junit(path: Path, played: list[_Played]) -> None:
+    from expertshell.shell.views.junit import Test, junit
+
+    suites = {}
+    for each in played:
+        tests = [
+            Test(
+                outcome.name,
+                [*map(str, outcome.failures), *map(str, outcome.changes)] if outcome.failures else [],
+            )
+            for outcome in each.outcomes
         ]
-        lines += [*map(line, idle), line(f"{len(rules) - len(idle)} of {counted(len(rules), 'rule')} fired")]
-        data["never_fired"] = idle
-    return Result(lines, lambda: data, 2 if unreadable else 1 if failed else 0)
+        suites[each.name] = tests + [Test(each.name, [str(each.error)], "error")] * bool(each.error)
+    write_text(path, junit(suites))
 
 
-def _place(rule: Rule) -> tuple[Path, int]:
-    return Path(rule.span.source.name).resolve(), rule.span.start
-
-
-def _outcome_lines(path: Path, outcome: "Outcome") -> Iterator[Line]:
-    name = path.name if path.parent == examples.FOLDER else str(path)
-    verdict = ("FAILED  ", "bold red") if outcome.failures else ("passed  ", "green")
-    yield Line([name if outcome.name == path.name else f"{name}: {outcome.name}"], [verdict])
-    for failure in outcome.failures:
-        yield from diagnostic_lines(failure, "differs")
+def _never_fired(played: list[_Played]) -> tuple[list[str], int]:
+    """The rules that never fired, and how many rules there are. A file may be reached by several paths."""
+    real = cache(lambda name: Path(name).resolve())
+    bases = {id(each.network): each.network.base for each in played if each.network}.values()
+    rules = {(real(rule.span.source.name), rule.span.start): rule for base in bases for rule in base.rules}
+    spans = (span for each in played for outcome in each.outcomes for span in outcome.fired)
+    fired = {(real(span.source.name), span.start) for span in spans}
+    return [f"{rule.span}: {rule.title} never fired" for at, rule in rules.items() if at not in fired], len(
+        rules
+    )

@@ -1,0 +1,197 @@
+"""What leads to what in a rule base: as nodes and edges, or as trees that start at the goals."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from expertshell.consultation.reasons import Reason, facts_read, note
+from expertshell.errors import counted, listing
+from expertshell.language.reads import belief_reads, reads_of
+from expertshell.language.rulebase import Fact, Origin, Read, RuleBase
+from expertshell.language.syntax import Conclusion, Rule
+from expertshell.language.unparse import conclusion_text, expression_text, weights_text
+
+MAX_DEPTH = 4  # conclusions below one another; a deeper one starts a tree of its own
+MAX_LINES = 200
+MAX_LINKS = 12  # shown for one conclusion
+
+
+class Link(NamedTuple):
+    """A rule's branch, a formula, a table's row or a decision."""
+
+    kind: str
+    title: str
+    text: str
+    reads: list[Fact]
+    effects: list[tuple[Fact, str]]
+
+
+class Node(NamedTuple):
+    name: str
+    kind: str  # question, rule or conclusion
+
+
+class Outline:
+    """Each value that rules conclude is a node. Any other name is one node for all its values."""
+
+    def __init__(self, base: RuleBase) -> None:
+        self.base = base
+        self.links = [link for rule in base.rules for link in self._branches(rule)] + list(self._others())
+        self.leading_to: dict[Fact, list[tuple[Link, str]]] = {}
+        for link in self.links:
+            for fact, effect in link.effects:
+                self.leading_to.setdefault(fact, []).append((link, effect))
+
+    def nodes_of(self, facts: Iterable[Fact]) -> list[Fact]:
+        variables = self.base.variables
+        nodes = (fact if variables[fact[0]].origin is Origin.RULES else (fact[0], "") for fact in facts)
+        return list(dict.fromkeys(nodes))
+
+    def _read(self, reads: list[Read]) -> list[Fact]:
+        return self.nodes_of(facts_read(self.base, reads))
+
+    def _branches(self, rule: Rule) -> Iterator[Link]:
+        tested: list[Fact] = []
+        for number, (condition, conclusions) in enumerate(rule.branches):
+            # A branch depends on those before it too.
+            tested = list(dict.fromkeys(tested + self._read(reads_of(condition) if condition else [])))
+            used = [
+                read for each in conclusions if each.formula for read in reads_of(each.formula, numeric=True)
+            ]
+            words = ["else"] * bool(number) + ([f"if {expression_text(condition)}"] if condition else [])
+            reads = list(dict.fromkeys(tested + self._read(used)))
+            yield Link("rule", rule.title, " ".join(words), reads, list(map(self._effect, conclusions)))
+
+    def _effect(self, conclusion: Conclusion) -> tuple[Fact, str]:
+        fact, denied = self.base.variables[conclusion.name.key].fact(conclusion.value)
+        if conclusion.formula is not None:
+            return fact, conclusion_text(conclusion)
+        return fact, ("against" * (denied != conclusion.negated) + weights_text(conclusion.weights)).strip()
+
+    def _others(self) -> Iterator[Link]:
+        for let in self.base.lets:
+            reads = self._read(reads_of(let.formula, numeric=True))
+            yield Link("let", "let", expression_text(let.formula), reads, [((let.name.key, ""), "")])
+        for table in self.base.tables:
+            for row, _ in table.rows:
+                reads = self._read(reads_of(row))
+                yield Link("row", "row", expression_text(row), reads, [((table.name.key, ""), "")])
+        for decision in self.base.decisions:
+            cells = [cell for _, utilities in decision.actions for cell in utilities]
+            reads = self._read(
+                belief_reads(decision) + [read for cell in cells for read in reads_of(cell, numeric=True)]
+            )
+            text = f"by {listing(map(self.base.label, reads))}" if reads else ""
+            yield Link("decide", "decide", text, reads, [((decision.name.key, ""), "")])
+
+    @cached_property
+    def guards(self) -> dict[Fact, list[Fact]]:
+        """What the `when` of each question reads."""
+        return {
+            node: self._read(reads_of(each.question.guard))
+            for each in self.base.questions.values()
+            if each.question and each.question.guard
+            for node in self.nodes_of(each.facts)
+        }
+
+    def graph(self, roots: list[Fact] | None = None) -> tuple[list[Node], list[tuple[int, int, str]]]:
+        """The whole network, or the part that leads to the roots."""
+        everything = self.nodes_of(fact for each in self.base.variables.values() for fact in each.facts)
+        facts = everything if roots is None else self._behind(roots)
+        numbers = {fact: number for number, fact in enumerate(facts)}
+        nodes = [
+            Node(self.base.label(fact), "conclusion" if fact in self.leading_to else "question")
+            for fact in facts
+        ]
+        edges = [
+            (numbers[read], numbers[fact], "when") for fact in facts for read in self.guards.get(fact, ())
+        ]
+        for link in self.links:
+            effects = [(numbers[fact], effect) for fact, effect in link.effects if fact in numbers]
+            if effects and link.kind == "rule":
+                edges += [(numbers[read], len(nodes), "") for read in link.reads]
+                edges += [(len(nodes), end, effect) for end, effect in effects]
+                nodes.append(Node(f"{link.title}: {link.text}", "rule"))
+            else:
+                edges += [(numbers[read], end, link.kind) for end, _ in effects for read in link.reads]
+        return nodes, list(dict.fromkeys(edges))
+
+    def _behind(self, roots: list[Fact]) -> list[Fact]:
+        facts, seen = list(roots), set(roots)
+        for fact in facts:
+            reads = [read for link, _ in self.leading_to.get(fact, ()) for read in link.reads]
+            for read in (*reads, *self.guards.get(fact, ())):
+                if read not in seen:
+                    seen.add(read)
+                    facts.append(read)
+        return facts
+
+    def trees(self, roots: list[Fact] | None = None, whole: bool = False) -> tuple[list[Reason], int]:
+        """Each conclusion drawn once, the goals first; and how many conclusions found no room."""
+        goals = self.nodes_of(fact for goal in self.base.goals for fact in goal.facts)
+        wanted = [*goals, *self.leading_to] if roots is None else self._behind(roots)
+        wanted = [fact for fact in wanted if fact in self.leading_to or fact in (roots or ())]
+        drawing = _Drawing(self, set(goals if roots is None else roots), whole)
+        return list(drawing.trees(wanted)), len(set(wanted) - drawing.drawn)
+
+
+class _Drawing:
+    def __init__(self, outline: Outline, roots: set[Fact], whole: bool) -> None:
+        self.outline, self.base, self.roots = outline, outline.base, roots
+        self.room = float("inf") if whole else MAX_LINES
+        self.most = None if whole else MAX_LINKS
+        self.drawn: set[Fact] = set()
+        self.deferred: deque[Fact] = deque()
+
+    def trees(self, wanted: list[Fact]) -> Iterator[Reason]:
+        for root in wanted:
+            self.deferred.append(root)
+            while self.deferred and self.room > 0:
+                if (fact := self.deferred.popleft()) not in self.drawn:
+                    self.room -= 1
+                    yield self._conclusion(fact, 1)
+
+    def _conclusion(self, fact: Fact, depth: int) -> Reason:
+        self.drawn.add(fact)
+        self.room -= 1
+        links, parts = self.outline.leading_to.get(fact, []), []
+        for link, effect in links[: self.most]:
+            if self.room <= 0:
+                break
+            self.room -= 1
+            text = f"{link.text} → {effect}" if effect else link.text
+            parts.append(Reason("rule", link.title, text, self._premises(link, fact, depth)))
+        if len(parts) < len(links):
+            parts.append(note(f"and {counted(len(links) - len(parts), 'more ' + links[-1][0].kind)}"))
+        return Reason("belief", self.base.label(fact), self._about(fact), parts)
+
+    def _premises(self, link: Link, conclusion: Fact, depth: int) -> list[Reason]:
+        """The conclusions that a link reads. Its text already names the questions."""
+        parts, above, below = [], [], []
+        for fact in link.reads:
+            if fact not in self.outline.leading_to or fact[0] == conclusion[0]:
+                continue
+            if fact in self.drawn:
+                above.append(self.base.label(fact))
+            elif depth < MAX_DEPTH and self.room > 0 and fact not in self.roots:
+                parts.append(self._conclusion(fact, depth + 1))
+            else:
+                below.append(self.base.label(fact))
+                self.deferred.append(fact)
+        notes = [
+            note(f"{listing(names)}: see {way}")
+            for way, names in (("above", above), ("below", below))
+            if names
+        ]
+        self.room -= len(notes)
+        return parts + notes
+
+    def _about(self, fact: Fact) -> str:
+        variable, prior = self.base.variables[fact[0]], self.base.probability_prior(fact)
+        facts = [
+            listing(variable.choices.values(), "or") * (not fact[1]),
+            "" if prior is None else f"prior {prior:g}",
+            "asked" * bool(variable.question),
+        ]
+        return "; ".join(filter(None, facts))
