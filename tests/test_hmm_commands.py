@@ -206,3 +206,28 @@ def test_fitting_merges_spellings_and_refuses_a_slip_among_numbers():
     shell("hmm fit Sun rain sun sun --states 1 -o m.yaml")
     assert loaded("m.yaml")["emissions"] == {"s1": {"Sun": 0.75, "rain": 0.25}}
     assert "step 3: `2.5x` is not a number" in shell("hmm fit 0.5 1.5 2.5x 3.5 --states 1").err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",x\n0,0.5\n1,1.5\n2,\n3,4\n",
+        "x\n0,5\n1,5\n\n4,0\n",
+        "day;x\n7;0,5\n8;1,5\n9;?\n10;4\n",
+        "date,x\n2024-03-04,4\n2024-03-03,\n2024-03-02,1.5\n2024-03-01,0.5\n",
+    ],
+)
+def test_one_series_as_programs_export_it(text):
+    written("m.yaml", NORMAL), written("a.csv", text)
+    assert hmm("filter m.yaml --file a.csv") == hmm("filter m.yaml 0.5 1.5 ? 4")
+    assert shell("markov fit a.csv --cut 1 --json").json["counts"]["up to 1"] == {"up to 1": 0, "over 1": 1}
+
+
+def test_smoothing_keeps_the_zeros_of_a_given_model():
+    shell(f"hmm fit 0 0 --init {written('m.yaml', STUCK)} --smoothing 1 -o out.yaml")
+    assert loaded("out.yaml")["transitions"]["0"] == {"0": 1, "1": 0}
+
+
+def test_a_label_is_never_a_feature():
+    run = shell(f"hmm train {classes('t.csv', 0)} --label trend --column level --column Trend")
+    assert "the label cannot be observed" in run.err

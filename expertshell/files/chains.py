@@ -58,6 +58,8 @@ def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterato
     """A list with an entry for each name, or a map with entries for some."""
     if item.is_map:
         for key, value in item.pairs:
+            if key.text.isdigit() and key.text not in numbers and not value.value:
+                raise key.fault(f"`{key.text}` stands alone here", "inside {…} a number has a decimal point")
             with key.blamed():
                 yield (
                     numbers[key.text] if key.text in numbers else Names(list(numbers), noun).find(key.text),

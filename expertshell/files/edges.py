@@ -9,7 +9,7 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers, Progress
 from expertshell.engines.numbering import Numbering
-from expertshell.errors import ExpertShellError, Notify, counted
+from expertshell.errors import ExpertShellError, Notify, counted, listing
 from expertshell.files.numbers import is_number
 from expertshell.files.tables import Block, Table
 
@@ -49,7 +49,7 @@ def weights_in(block: Block, cells: pl.Series, rows: Integers | None = None) -> 
 def read_edges(table: Table, notify: Notify, header: bool | None, progress: Progress) -> Links:
     _check_titles(table)
     table.mention_titles(notify)
-    columns = _columns(table)
+    columns = _columns(table, notify)
     weighted = len(columns) == 3
     if header is None and (list(columns) != list(range(table.width)) or (weighted and _heads_weights(table))):
         header = True
@@ -106,7 +106,11 @@ def _check_titles(table: Table) -> None:
             )
 
 
-def _columns(table: Table) -> Sequence[int]:
+def names_ends(cells: Sequence[str]) -> bool:
+    return all(any(kind.fullmatch(cell.lower()) for cell in cells) for kind in (_SOURCE, _TARGET))
+
+
+def _columns(table: Table, notify: Notify) -> Sequence[int]:
     """Where the source, the target and any weight stand: as the header names them, or else in that order."""
     line, cells = table.top[0]
     found = [
@@ -115,9 +119,16 @@ def _columns(table: Table) -> Sequence[int]:
         for place, cell in enumerate(cells)
         if kind.fullmatch(cell.lower())
     ]
-    named = all(any(kind.fullmatch(cell.lower()) for cell in cells) for kind in (_SOURCE, _TARGET))
-    if named and len(found) <= 3 and (table.width > 3 or len(found) == table.width):
+    if (
+        names_ends(cells)
+        and len(found) <= 3
+        and (table.width > 3 or len(found) == table.width or not cells[0])
+    ):
+        if unused := listing(f"`{cell}`" for place, cell in enumerate(cells) if cell and place not in found):
+            notify(f"{table.name}: links run one way, from `{cells[found[0]]}`; not used: {unused}")
         return found
+    if names_ends(cells) and table.width == 3:
+        notify(f"{table.name}: `{cells[2]}` is taken as the weight of each link")
     if table.width not in (2, 3):
         message = f"{table.name}:{line}: this line has {counted(table.width, 'cell')}"
         raise ExpertShellError(

@@ -14,7 +14,7 @@ from expertshell.engines.kernels import Floats
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import chains
 from expertshell.files.documents import Item, parse_document
-from expertshell.files.names import Names
+from expertshell.files.names import Names, symbol_key
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import read_source
 
@@ -99,6 +99,8 @@ def read_hmm(path: Path) -> NamedHmm:
         raise document.fault("this file holds a classifier", "use it with `hmm classify`")
     layers, switching = _layers(document)
     layout = _layout(layers)
+    if len(layers) > 1 and UNNAMED in layout.columns:
+        raise layers[0].fault("each layer names what it observes", "add `column: NAME` to each")
     found = [_layer(layer, layout) for layer in layers]
     states = found[0][0]
     if switching:
@@ -161,7 +163,10 @@ def _joinable(
 ) -> tuple[list[Hmm], Floats]:
     for layer, (states, _) in zip(layers, found, strict=True):
         if states != found[0][0]:
-            raise layer.fault("this layer has other states than the first", "all layers have the same states")
+            raise layer.fault(
+                "this layer has other states than the first",
+                "give each layer the same `states`, in the same order",
+            )
     omega = np.ones((1, 1))
     if switching:
         numbers = {str(number + 1): number for number in range(len(layers))}
@@ -204,7 +209,7 @@ def _columns(channel: Fields, states: dict[str, int]) -> Iterator[tuple[str, lis
     first = next((value for _, value in rows[0].pairs), rows[0]) if "given" in channel else rows[0]
     named = channel.get("column") or channel.get("columns")
     names = [each.text for each in _cells(named)] if named else []
-    if "symbols" not in channel and ("given" in channel or _has(first, "mean", *_SPREADS)):
+    if "symbols" not in channel and ("given" in channel or _has(first, "mean", "sigma", *_SPREADS)):
         width = len(_cells(first.fields(("mean", *_SPREADS)).get("mean", Item(first.span, ""))))
         unnamed = [UNNAMED] if width == 1 else [f"{UNNAMED} {number + 1}" for number in range(width)]
         yield from ((name, None) for name in names or unnamed)
@@ -215,7 +220,8 @@ def _columns(channel: Fields, states: dict[str, int]) -> Iterator[tuple[str, lis
     for row in [] if symbols else rows:
         keys = [key.text for key, _ in row.pairs] if row.is_map else None
         symbols += keys if keys is not None else [] if symbols else map(str, range(len(chains.listed(row))))
-    yield names[0] if names else UNNAMED, symbols
+    spellings = {symbol_key(symbol): symbol for symbol in reversed(symbols)}
+    yield names[0] if names else UNNAMED, [spellings[symbol_key(symbol)] for symbol in symbols]
 
 
 def _layout(layers: list[Item]) -> Layout:

@@ -17,6 +17,16 @@ def read_links(
         return read_matrix_market(path)
     table = Table(path, loose=True)
     labels = column_labels(table) if header is None else None
+    is_square = table.width == len(table.top) <= 3 and all(
+        cell.isdigit() for row in table.top for cell in row.cells
+    )
+    if header is None and is_square:
+        taken = (
+            "links; a matrix needs the states' names"
+            if labels is None
+            else "a matrix; --no-header reads links"
+        )
+        notify(f"{table.name} could be a matrix or a list of links. It is taken as {taken}.")
     return (
         read_edges(table, notify, header, progress) if labels is None else read_matrix(table, labels, notify)
     )

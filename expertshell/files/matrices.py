@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.edges import Links, is_numeric, weights_in
+from expertshell.files.edges import Links, is_numeric, names_ends, weights_in
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.files.tables import Table, joined
 from expertshell.files.text import reporting
@@ -24,7 +24,7 @@ def column_labels(table: Table) -> list[str] | None:
     above = [cell for cell in table.titles[-1].cells if cell] if table.titles else []
     if len(above) == width - 1 > 1 and all(row[0] in above for row in rows):
         return above
-    if width > 2 and not first[0]:
+    if width > 2 and not first[0] and not names_ends(first):
         return first[1:]
     if width < 2 or not all(is_numeric(cell or "0") for row in body for cell in row[1:3]):
         return None

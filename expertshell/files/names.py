@@ -19,6 +19,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def symbol_key(text: str) -> str:
+    """Single letters keep their case, which may be all that tells them apart."""
+    return folded(text) if len(text) > 1 else text
+
+
 class Names:
     """A list for a model that was typed, or a column for millions that were read."""
 

@@ -1,4 +1,4 @@
-"""Sequences of symbols: one a line, a column of a table, or a text by words or letters."""
+"""Sequences of symbols: cut from a line, from a text by words or letters, or from numbers by ranges."""
 
 import re
 import unicodedata
@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.kernels import GAP, Integers
-from expertshell.errors import ExpertShellError, Notify
+from expertshell.engines.kernels import GAP, Floats, Integers
 from expertshell.files.numbers import MISSING, SIGNED, exact
 from expertshell.files.text import text_blocks
 
@@ -49,11 +48,6 @@ def split_line(line: str) -> list[str]:
     return [symbol.strip() for symbol in line.strip().rstrip(";,").split(separator)]
 
 
-def from_lines(path: Path) -> Sequences:
-    lines = (line for block in text_blocks(path) for line in block.split("\n"))
-    return numbered(split_line(line) for line in lines if line.strip() and not line.lstrip().startswith("#"))
-
-
 def from_text(path: Path, by_words: bool, groups: Mapping[str, str], first: int | None) -> Sequences:
     """One sequence, in lower case.
 
@@ -76,24 +70,7 @@ def from_text(path: Path, by_words: bool, groups: Mapping[str, str], first: int 
     return numbered([list(filter(None, map(symbols.get, text)))[:first]], frozenset())
 
 
-def from_column(path: Path, column: str, cuts: Sequence[float], notify: Notify) -> Sequences:
-    """A column `sequence` tells sequences apart. `cuts` turn numbers into ranges."""
-    from expertshell.files.tables import joined, records
-
-    table = joined(records(path, notify))
-    cells = table.known(table.named(column))
-    if cuts:
-        ends = [exact(cut) for cut in sorted(set(cuts))]
-        symbols = [
-            f"up to {ends[0]}",
-            *(f"{low} to {high}" for low, high in pairwise(ends)),
-            f"over {ends[-1]}",
-        ]
-        values = table.numbers(cells, f"`{cells.name}`")
-        steps = np.where(np.isnan(values), GAP, np.searchsorted(sorted(set(cuts)), values))
-    else:
-        symbols, steps = table.coded(cells)
-        if not symbols:
-            raise ExpertShellError(f"{table.file}: the column `{cells.name}` is empty")
-    order, starts = table.sequences()
-    return Sequences(symbols, steps[order], starts)
+def in_ranges(values: Floats, cuts: Sequence[float]) -> tuple[list[str], Integers]:
+    ends = [exact(cut) for cut in sorted(set(cuts))]
+    symbols = [f"up to {ends[0]}", *(f"{low} to {high}" for low, high in pairwise(ends)), f"over {ends[-1]}"]
+    return symbols, np.where(np.isnan(values), GAP, np.searchsorted(sorted(set(cuts)), values))

@@ -47,6 +47,9 @@ class Block(NamedTuple):
     def after(self, rows: int) -> "Block":
         return Block(self.file, self.cells.slice(rows), self.lines[rows:])
 
+    def reordered(self, rows: "slice | Integers") -> "Block":
+        return Block(self.file, self.cells[rows], self.lines[rows])
+
     def named(self, name: str) -> str:
         """The column that a user names, in any letter case."""
         names = self.cells.columns
@@ -179,7 +182,9 @@ class Table:
     def _fits(self, row: Row, sample: list[Row]) -> bool:
         """A title that a spreadsheet has padded with separators fills fewer cells than a header does."""
         filled = [sum(map(bool, each.cells)) for each in (row, *sample)]
-        return len(row.cells) == self._raw_width and filled[0] > min(max(filled) // 2, max(filled) - 1)
+        has_index = not row.cells[0] and all(row.cells[1:])  # as pandas and R head their row numbers
+        is_full = has_index or filled[0] > min(max(filled) // 2, max(filled) - 1)
+        return len(row.cells) == self._raw_width and is_full
 
     def _sniff(self, separators: str) -> tuple[str, list[Row]]:
         """The separator that cuts the most lines into the same number of cells."""
@@ -201,7 +206,8 @@ class Table:
                 best = score, separator, rows
         if best is None or (failure and not best[0]):
             raise failure or ExpertShellError(f"{self.name} is empty")
-        if not self._loose and 2 * best[0] < len(best[2]):
+        is_one_column = best[1] == "," and only_decimals and len(best[2]) > 0 and len(best[2][0].cells) == 1
+        if not self._loose and (is_one_column or 2 * best[0] < len(best[2])):
             return "\t", list(islice(_rows(lines, "\t", 1, self.name), _SAMPLE_ROWS))
         return best[1:]
 

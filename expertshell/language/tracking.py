@@ -14,10 +14,11 @@ from expertshell.engines.kernels import GAP, Floats
 from expertshell.engines.sampling import advance
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files import chains
+from expertshell.files.cells import typed
 from expertshell.files.documents import parse_document
 from expertshell.files.hmms import Layout, NamedHmm, is_hidden, read_hmm
 from expertshell.files.numbers import exact
-from expertshell.files.observations import observed, typed
+from expertshell.files.observations import observed
 from expertshell.files.text import read_source
 from expertshell.language.syntax import key_of
 

@@ -2,8 +2,9 @@
 
 from expertshell.engines.hmm import inference
 from expertshell.engines.hmm.model import ImpossibleError
+from expertshell.files.cells import one_sequence, steps_in
 from expertshell.files.hmms import NamedHmm
-from expertshell.files.observations import observed, one_sequence, steps_in
+from expertshell.files.observations import observed
 from expertshell.shell.commands.results import distribution_lines, number
 from expertshell.shell.output import Line, line
 

@@ -88,7 +88,7 @@ class Repl:
                 if not shell.confirm:
                     raise
                 self._unsure, repeat = [], bool(self._unsure)
-                shell.notify("Cancelled. Your answers are kept; Ctrl-D leaves.")
+                shell.notify(f"Cancelled. {'Your answers are kept; ' * bool(shell.current)}Ctrl-D leaves.")
             except ExpertShellError as error:
                 if isinstance(self.keyboard, _Pipe) and text is not None:
                     error.message = f"line {self.keyboard.number} of the input: {error.message}"
@@ -184,10 +184,12 @@ class Repl:
             self._show(live.observe(text) if text and not text.startswith("#") else [])
         elif word == "undo":
             self._show(live.undo())
-        elif word != "help":
+        elif word == "help":
+            self._show(live.greeting())
+        else:
             self.shell.live = None
             return word == "done"
-        return word != "help" or text in live.symbols
+        return True
 
     def _names_an_answer(self, question: Variable, text: str) -> bool:
         try:

@@ -33,9 +33,10 @@ class Smoothing(NamedTuple):
 
 
 def shares(counts: Floats, added: float, otherwise: Floats) -> Floats:
-    """Each row as a distribution. A row without counts keeps the values that it had."""
-    totals = (counts + added).sum(axis=-1, keepdims=True)
-    found: Floats = np.divide(counts + added, totals, out=otherwise.copy(), where=totals > 0)
+    """Each row as a distribution. A row without counts keeps the values that it had, and 0 stays 0."""
+    counts = counts + added * (otherwise > 0)
+    totals = counts.sum(axis=-1, keepdims=True)
+    found: Floats = np.divide(counts, totals, out=otherwise.copy(), where=totals > 0)
     return found
 
 

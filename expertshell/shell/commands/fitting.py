@@ -16,6 +16,7 @@ from expertshell.shell.commands.results import (
     MAX_COLUMNS,
     ZEROS_LISTED,
     Outputs,
+    cells_of,
     matrix_lines,
 )
 from expertshell.shell.output import Result, line
@@ -80,34 +81,38 @@ def fit(
     """
     from expertshell.engines import markov
     from expertshell.files import chains, sequences
+    from expertshell.files.cells import data_columns, labels_in
 
     # One word alone is no sequence, so it must be a file.
-    is_file = len(data) == 1 and (" " not in data[0].strip() or os.path.exists(data[0]))  # noqa: PTH110
+    is_file = len(data) == 1 and ({" ", ","}.isdisjoint(data[0].strip()) or os.path.exists(data[0]))  # noqa: PTH110
     path, is_text = examples.locate(data[0], ()) if is_file else file, words or letters or bool(groups)
     clashes = {
         "give either states or one file": bool(file) == bool(data),
         "choose one of --column, --words and --letters": sum([words, letters or bool(groups), bool(column)])
         > 1,
         "--column, --words and --letters need a file": not path and (is_text or bool(column)),
-        "--cut needs --column": bool(cuts) and not column,
+        "--cut is for numbers, not for a text": bool(cuts) and is_text,
         "--first needs --words or --letters": bool(first) and not is_text,
     }
     if clash := next(filter(clashes.__getitem__, clashes), None):
         raise ExpertShellError(clash, "see `help markov fit`")
     outputs = Outputs(shell, filter(None, [path]), output)
-    if path is None:
-        seen = sequences.numbered([data if len(data) > 1 else sequences.split_line(data[0])])
-    elif column is not None:
-        seen = sequences.from_column(path, column, cuts, shell.notify)
+    if path and is_text:
+        seen = sequences.from_text(path, words, dict(groups), first)
     else:
-        seen = (
-            sequences.from_text(path, words, dict(groups), first) if is_text else sequences.from_lines(path)
-        )
+        cells = cells_of(shell, data, path, None, bool(column))
+        name, *others = data_columns(cells, [column] if column else [], shell.notify)
+        if others:
+            raise ExpertShellError(
+                f"{path} is a table", f"name one of {listing([name, *others], 'or')} with --column"
+            )
+        found = sequences.in_ranges(cells.numbers(name), cuts) if cuts else labels_in(cells, name)
+        seen = sequences.Sequences(*found, cells.starts)
     counts = markov.count_transitions(seen.steps, seen.starts, len(seen.symbols)) if seen.symbols else None
     if counts is None or not counts.nnz:
         raise ExpertShellError(
             "there is no transition to count",
-            "a sequence has two or more states in a row; for a table, add --column",
+            "a sequence has two or more states in a row",
         )
     names, chain = Names(seen.symbols), markov.estimate(counts, smoothing)
     if unseen := names.of(np.flatnonzero(counts.sum(axis=1) == 0)):

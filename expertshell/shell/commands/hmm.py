@@ -17,6 +17,7 @@ from expertshell.shell.commands.results import (
     MAX_ROWS,
     Outputs,
     by_name,
+    cells_of,
     distribution_lines,
     greatest,
     number,
@@ -28,7 +29,7 @@ from expertshell.shell.views.bars import bar, columns, more
 
 if TYPE_CHECKING:
     from expertshell.files.hmms import Layout, NamedHmm
-    from expertshell.files.observations import Cells, Record
+    from expertshell.files.observations import Record
 
 MAX_STEPS_SHOWN = 30
 MAX_STATES_SHOWN = 6
@@ -63,17 +64,6 @@ def data_file(words: Sequence[str], file: Path | None, layout: "Layout | None") 
     symbols = layout.vocabulary if layout else []
     is_file = len(words) == 1 and words[0] not in symbols and (words[0] == "-" or os.path.isfile(words[0]))  # noqa: PTH113
     return Path(words[0]) if is_file else file
-
-
-def cells_of(
-    shell: Shell, words: Sequence[str], file: Path | None, layout: "Layout | None", is_table: bool
-) -> "Cells":
-    from expertshell.files import observations
-
-    if file is None:
-        return observations.typed(words, layout)
-    with shell.progress("Reading") as progress:
-        return observations.read_cells(file, layout, shell.notify, is_table, progress)
 
 
 @contextmanager

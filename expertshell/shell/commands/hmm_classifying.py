@@ -11,7 +11,7 @@ from expertshell.engines.kernels import Integers
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.names import Names
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.commands.hmm import cells_of, columns_option
+from expertshell.shell.commands.hmm import columns_option
 from expertshell.shell.commands.hmm_fitting import (
     STATES,
     covariance_option,
@@ -20,7 +20,7 @@ from expertshell.shell.commands.hmm_fitting import (
     kind_option,
     model_output,
 )
-from expertshell.shell.commands.results import MAX_COLUMNS, MAX_ROWS, Outputs, matrix_lines, number
+from expertshell.shell.commands.results import MAX_COLUMNS, MAX_ROWS, Outputs, cells_of, matrix_lines, number
 from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
@@ -28,7 +28,7 @@ from expertshell.shell.views.bars import columns, more
 from expertshell.shell.views.confusion import confusion
 
 if TYPE_CHECKING:
-    from expertshell.files.observations import Cells
+    from expertshell.files.cells import Cells
 
 MAX_CLASSES = 2000
 _GIVEN_TRIED = 3
@@ -38,7 +38,7 @@ table_argument = click.argument("table", type=take.file_type())
 
 def _classes(cells: "Cells", column: str) -> tuple[list[str], Integers]:
     """The classes, and each sequence's, which any one of its rows may give; negative if none does."""
-    from expertshell.files.observations import labels_in
+    from expertshell.files.cells import labels_in
 
     names, codes = labels_in(cells, column)
     if len(names) > MAX_CLASSES:
@@ -103,6 +103,7 @@ def train(
     """
     from expertshell.engines.hmm import classifier as engine
     from expertshell.files import observations as reading
+    from expertshell.files.cells import data_columns
     from expertshell.files.hmm_text import classifier_text
     from expertshell.files.hmms import NamedClassifier
 
@@ -118,7 +119,7 @@ def train(
         raise ExpertShellError(
             f"every sequence's `{label}` is `{names[0]}`", "a classifier needs two classes or more"
         )
-    layout = reading.layout_of(cells, reading.data_columns(cells, chosen, [label]), kind, shell.notify)
+    layout = reading.layout_of(cells, data_columns(cells, chosen, shell.notify, [label]), kind, shell.notify)
     equal = np.full(len(names), 1 / len(names)) if priors == "equal" else None
     data = engine.Training(reading.observed(cells, layout).seen, labels, len(names), layout.alphabets, equal)
     few = [

@@ -13,8 +13,8 @@ from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files import examples
 from expertshell.files.names import Names
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.commands.hmm import cells_of, data_file, observations, working
-from expertshell.shell.commands.results import MAX_ROWS, Outputs, number
+from expertshell.shell.commands.hmm import data_file, observations, working
+from expertshell.shell.commands.results import MAX_ROWS, Outputs, cells_of, number
 from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
@@ -22,8 +22,8 @@ from expertshell.shell.views.bars import more
 
 if TYPE_CHECKING:
     from expertshell.engines.hmm.fitting import Fit
+    from expertshell.files.cells import Cells
     from expertshell.files.hmms import Layout
-    from expertshell.files.observations import Cells
 
 STATES = take.number_type("N", 1, 5000, whole=True)
 kind_option = click.option(
@@ -107,10 +107,13 @@ def fit(
     from expertshell.engines.hmm.emissions import Smoothing
     from expertshell.files import hmm_text
     from expertshell.files import observations as reading
+    from expertshell.files.cells import data_columns, labels_in
     from expertshell.files.hmms import NamedHmm
 
     if sum(each is not None for each in (states, init, label)) != 1:
-        raise ExpertShellError("`hmm fit` needs one of --states, --init and --label", "see `help hmm fit`")
+        raise ExpertShellError(
+            "`hmm fit` needs just one of --states, --init and --label", "see `help hmm fit`"
+        )
     if init and (kind or covariance or given or (restarts or 1) > 1):
         raise ExpertShellError(
             "--init settles the kind of model and its one start",
@@ -124,9 +127,7 @@ def fit(
     file = data_file(words, file, start and start.layout)
     outputs = Outputs(shell, filter(None, [file, shell.models.path(init) if init else None]), output)
     cells = cells_of(shell, words, file, start and start.layout, bool(chosen or label))
-    known, path = (
-        reading.labels_in(cells, cells.named(label)) if label else (hmm_text.state_names(states or 0), None)
-    )
+    known, path = labels_in(cells, cells.named(label)) if label else (hmm_text.state_names(states or 0), None)
     if start:
         names, model, layout = start
         record = reading.observed(cells, layout, chosen)
@@ -135,7 +136,7 @@ def fit(
             raise ExpertShellError(
                 f"{counted(len(known), 'state')} cannot be fitted to {counted(cells.starts[-1], 'step')}"
             )
-        columns = reading.data_columns(cells, chosen, [cells.named(label)] if label else [])
+        columns = data_columns(cells, chosen, shell.notify, [cells.named(label)] if label else [])
         names, layout = Names(known), reading.layout_of(cells, columns, kind, shell.notify)
         record = reading.observed(cells, layout)
         model = fitting.blank(
@@ -203,7 +204,7 @@ def _notices(best: "Fit", names: Names, floors: Floats) -> Iterator[str]:
         return listing(f"`{name}`" for name in names.of(np.unique(states).tolist()))
 
     if len(best.never_left):
-        yield f"There is no data on what follows {listed(best.never_left)}, so its row keeps its values."
+        yield f"There is no data on what follows {listed(best.never_left)}, so those transitions are a guess."
     if held := [
         state
         for each in best.model.channels

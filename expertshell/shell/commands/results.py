@@ -1,8 +1,8 @@
-"""What the engines' commands share: showing a distribution, and writing tables and plots."""
+"""What the engines' commands share: reading sequences, showing distributions, writing tables and plots."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from expertshell.shell.output import Line
 from expertshell.shell.state import Shell
 from expertshell.shell.views import plots
 from expertshell.shell.views.bars import bars, columns, more
+
+if TYPE_CHECKING:
+    from expertshell.files.cells import Cells
+    from expertshell.files.hmms import Layout
 
 MAX_ROWS = 20
 MAX_COLUMNS = 8
@@ -75,6 +79,17 @@ def by_name(names: Names, values: Floats, places: Integers | None = None) -> dic
     """JSON has no infinity, so that becomes null."""
     values = values if places is None else values[places]
     return dict(zip(names.of(places), np.where(np.isfinite(values), values, np.nan).tolist(), strict=True))
+
+
+def cells_of(
+    shell: Shell, words: Sequence[str], file: Path | None, layout: "Layout | None", is_table: bool
+) -> "Cells":
+    from expertshell.files import cells
+
+    if file is None:
+        return cells.typed(words, layout)
+    with shell.progress("Reading") as progress:
+        return cells.read_cells(file, layout, shell.notify, is_table, progress)
 
 
 class Outputs:
