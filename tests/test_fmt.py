@@ -118,6 +118,11 @@ def test_long_statements_break_at_their_loosest_joints(monkeypatch):
     )
 
 
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_shipped_files_are_formatted(name):
+    assert shell(f"fmt {name} --check")[:2] == (0, "1 file already formatted\n")
+
+
 def test_a_layout_that_would_change_the_meaning_is_refused(monkeypatch):
     monkeypatch.setattr(formatter, "spelling", lambda token: layout.spelling(token).replace("or", "and"))
     Path("a.rules").write_text(text := "if a then b\nif a or c then d\n")

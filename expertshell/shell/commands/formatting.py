@@ -1,5 +1,6 @@
 """`fmt` and `graph`: a rule file's layout, and its network."""
 
+import io
 from pathlib import Path
 
 import click
@@ -62,6 +63,9 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
 def _printed(shell: Shell, text: str) -> Result:
     if shell.screen and not shell.screen.is_terminal and not shell.wants_json:
         # Lines for people would spell out a tab or a control character, and so change a quoted text.
+        # So would a locale that lacks a letter.
+        if isinstance(shell.screen.stream, io.TextIOWrapper):
+            shell.screen.stream.reconfigure(encoding="utf-8")
         shell.screen.write(text)
         return Result()
     return Result(map(line, text.splitlines()), lambda: {"text": text})

@@ -80,10 +80,14 @@ def replay(
     for each in played if update else ():
         _update(each)
     errors = {str(each.error): each.error for each in played if each.error}
+    try:
+        if junit:
+            _write_junit(junit, played)
+    except ExpertShellError as unwritten:
+        # What was updated must still be reported.
+        errors[str(unwritten)] = unwritten
     for error in errors.values():
         shell.tell(list(error_lines(error)))
-    if junit:
-        _write_junit(junit, played)
     cases = [
         {"name": outcome.name, "file": str(each.file.path), "passed": not outcome.failures}
         | {"asked": outcome.asked, "beliefs": outcome.beliefs, "failures": list(map(str, outcome.failures))}
