@@ -1,0 +1,276 @@
+"""P(outcome | class) for each finding: counted one finding at a time, or fitted together.
+
+The joint fit is penalised softmax regression, in a form whose weights stay probabilities and whose prior
+stays the share of each class. So a finding that is unknown can simply be left out, as with counts.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_softmax
+
+from expertshell.authoring.learning.evidence import Evidence, Numbers
+from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+
+FOLDS = 5
+# With fewer cases, cross-validation is mostly chance.
+MIN_CASES_TO_COMPARE = 30
+
+# Cases × findings × classes. Counting takes every case; these take a sample.
+_FIT_CELLS = 6_000_000
+_COMPARE_CELLS = 600_000
+_MAX_ITERATIONS = 100
+# A consultation sees only some findings, so each case is also fitted, at this weight, with half hidden.
+_PARTIAL_WEIGHT = 0.02
+# Weights near the counts read better and settle a dialog sooner, so `auto` allows them this much loss.
+_LOYALTY = 1.75
+# The joint fit is used if its log loss is below this share of that of the counts.
+_WIN = 0.98
+
+
+class Method(StrEnum):
+    AUTO = "auto"
+    COUNTED = "counted"
+    JOINT = "joint"
+
+
+class Trial(NamedTuple):
+    """How a method did on cases that it was not fitted to."""
+
+    accuracy: float
+    log_loss: float
+
+
+class Fit(NamedTuple):
+    method: Method
+    smoothing: float
+    priors: Floats
+    evidence: list[Evidence]
+    counts: list[Floats]  # for each finding, by outcome and class
+    likelihoods: list[Floats]  # the same
+    trials: dict[Method, Trial]  # empty if the methods were not compared
+
+    @property
+    def summary(self) -> str:
+        if self.method is Method.JOINT:
+            return "The weights were fitted jointly, so findings that say the same share their weight."
+        return "The weights were counted, one finding at a time."
+
+    @property
+    def comparison(self) -> str:
+        losses = [f"{trial.log_loss:.3f} {method}" for method, trial in self.trials.items()]
+        return f"Log loss in {FOLDS}-fold cross-validation: {', '.join(losses)}." if losses else ""
+
+    def ratios(self, finding: int) -> list[float]:
+        """By how much each outcome multiplies the odds of the first of two classes."""
+        return [
+            own / other if other else math.inf if own else 1.0
+            for own, other in self.likelihoods[finding].tolist()
+        ]
+
+
+class _Penalty(NamedTuple):
+    """What the joint fit is pulled towards, and how hard."""
+
+    to_counts: bool  # or else to no weight at all
+    strength: float
+    even: bool = False  # numbers are cut into equal shares, not where each alone tells most
+
+
+# Ever further from the counts, which None stands for.
+_LADDER = (
+    None,
+    _Penalty(True, 0.1),
+    _Penalty(False, 1.0),
+    _Penalty(False, 0.1),
+    _Penalty(False, 1.0, even=True),
+)
+
+
+def _shares(counts: Floats, smoothing: float) -> Floats:
+    """A class in which the finding was never recorded gets the shares of all cases."""
+    overall = counts.sum(axis=1, keepdims=True) + max(smoothing, 1e-9)
+    smoothed = np.where(counts.any(axis=0), counts + smoothing, overall)
+    shares: Floats = smoothed / smoothed.sum(axis=0)
+    return shares
+
+
+class _Cases:
+    """Evidence as a matrix with a column for each outcome. `offsets` are log weights that are not fitted."""
+
+    def __init__(
+        self, evidence: Sequence[Evidence], labels: Integers, offsets: Floats, rows: Integers
+    ) -> None:
+        self.evidence = evidence = [each.of(rows) for each in evidence]
+        self.labels, self.offsets = labels[rows], offsets[rows]
+        self.sizes = np.array([each.outcomes for each in evidence])
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        columns = np.stack(
+            [each.codes.clip(0) + start for each, start in zip(evidence, self.starts, strict=True)], axis=1
+        )
+        weights = np.stack(
+            [
+                ~np.isin(each.codes, (-1, *each.silent)) * (1.0 if each.sureness is None else each.sureness)
+                for each in evidence
+            ],
+            axis=1,
+        )
+        ends = np.arange(0, columns.size + 1, len(evidence))
+        self.matrix = sparse.csr_array(
+            (weights.ravel(), columns.ravel(), ends), shape=(len(rows), self.sizes.sum())
+        )
+
+    def totals(self, values: Floats) -> Floats:
+        """For each outcome, the sum over its finding."""
+        return np.repeat(np.add.reduceat(values, self.starts), self.sizes, axis=0)
+
+    def counted(self, smoothing: float) -> Floats:
+        return np.vstack(
+            [_shares(each.counts(self.labels, self.offsets.shape[1]), smoothing) for each in self.evidence]
+        )
+
+    def log_beliefs(self, priors: Floats, likelihoods: Floats) -> Floats:
+        found: Floats = log_softmax(np.log(priors) + self.offsets + self.matrix @ _log(likelihoods), axis=1)
+        return found
+
+
+def _log(shares: Floats) -> Floats:
+    return np.log(np.maximum(shares, 1e-12))
+
+
+def _basis(evidence: Evidence) -> Any:
+    """From parameters to weights. For ranges, the parameters are the steps from each to the next."""
+    steps = np.tri(evidence.outcomes)
+    return steps - steps.mean(axis=0) if evidence.cuts else sparse.identity(evidence.outcomes)
+
+
+def _joint(cases: _Cases, priors: Floats, counted: Floats, penalty: _Penalty) -> Floats:
+    from scipy.optimize import minimize
+
+    partial = cases.matrix.copy()
+    partial.data *= np.random.default_rng(0).random(partial.nnz) < 0.5
+    matrix = sparse.vstack([cases.matrix, partial], format="csr")
+    matrix.eliminate_zeros()
+    # By class and case, since numpy sums over a short last axis slowly.
+    weights = np.repeat([1, _PARTIAL_WEIGHT], len(cases.labels))
+    wanted = np.tile(cases.labels == np.arange(len(priors))[:, None], 2) * weights
+    fixed = np.tile((np.log(priors) + cases.offsets).T, 2)
+    start = _log(counted if penalty.to_counts else counted @ priors[:, None])
+    basis = sparse.block_diag(list(map(_basis, cases.evidence)), format="csr")
+
+    def log_likelihoods(parameters: Floats) -> Floats:
+        raw = start + basis @ parameters.reshape(counted.shape)
+        found: Floats = raw - np.logaddexp.reduceat(raw, cases.starts).repeat(cases.sizes, axis=0)
+        return found
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        logs = log_likelihoods(parameters)
+        beliefs = log_softmax(np.add(fixed, (matrix @ logs).T, order="C"), axis=0)
+        slope = matrix.T @ (np.exp(beliefs) * weights - wanted).T
+        slope -= np.exp(logs) * cases.totals(slope)
+        cost = penalty.strength / 2 * np.square(parameters).sum() - (beliefs * wanted).sum()
+        return cost, (basis.T @ slope).ravel() + penalty.strength * parameters
+
+    best = minimize(
+        loss,
+        np.zeros(counted.size),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": _MAX_ITERATIONS, "ftol": 1e-6},
+    )
+    return np.exp(log_likelihoods(best.x))
+
+
+def _trials(
+    findings: Sequence[Evidence | Numbers],
+    labels: Integers,
+    offsets: Floats,
+    priors: Floats,
+    smoothing: float,
+    progress: Progress,
+) -> list[Trial]:
+    """For each rung. Cut points are found anew in each fold, or the boldest fit would seem the best."""
+    folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS
+    has_numbers = any(isinstance(each, Numbers) for each in findings)
+    beliefs = np.zeros((len(_LADDER) - (not has_numbers), *offsets.shape))
+    for fold in range(FOLDS):
+        held = folds == fold
+        for rung, penalty in enumerate(_LADDER[: len(beliefs)]):
+            if not penalty or penalty.even:
+                evidence = [
+                    each.ranged(np.where(held, -1, labels), len(priors), bool(penalty)) for each in findings
+                ]
+                train, test = (
+                    _Cases(evidence, labels, offsets, np.flatnonzero(rows)) for rows in (~held, held)
+                )
+                counted = train.counted(smoothing)
+            beliefs[rung, held] = test.log_beliefs(
+                priors, _joint(train, priors, counted, penalty) if penalty else counted
+            )
+        progress((fold + 1) / (FOLDS + 1))
+    return [
+        Trial(
+            float((own.argmax(axis=1) == labels).mean()), float(-own[np.arange(len(labels)), labels].mean())
+        )
+        for own in beliefs
+    ]
+
+
+def _choose(trials: list[Trial], method: Method) -> tuple[int, bool]:
+    """The rung of the joint fit to use, and whether to use it."""
+    losses = [trial.log_loss for trial in trials]
+    best = losses.index(min(losses[1:]), 1)
+    if method is Method.JOINT:
+        return best, True
+    rung = 1 if losses[1] <= _LOYALTY * losses[best] and losses[1] < _WIN * losses[0] else best
+    return rung, losses[rung] < _WIN * losses[0]
+
+
+def fit(
+    findings: Sequence[Evidence | Numbers],
+    labels: Integers,
+    classes: int,
+    method: Method = Method.AUTO,
+    smoothing: float | None = None,
+    offsets: Floats | None = None,
+    progress: Progress = unobserved,
+) -> Fit:
+    """Every class must have a case. Unless given, the smoothing is one case shared among the classes."""
+    smoothing = float(f"{1 / classes:.1g}") if smoothing is None else smoothing
+    priors = np.bincount(labels, minlength=classes) / len(labels)
+    offsets = np.broadcast_to(0.0, (len(labels), classes)) if offsets is None else offsets
+    order = np.random.default_rng(0).permutation(len(labels))
+
+    def sample(cells: int) -> Integers:
+        return order[: max(1000, cells // (max(len(findings), 10) * classes))]
+
+    penalty, compared = _LADDER[2] if method is Method.JOINT and findings else None, {}
+    if method is not Method.COUNTED and len(labels) >= MIN_CASES_TO_COMPARE and len(findings) > 1:
+        rows = sample(_COMPARE_CELLS)
+        trials = _trials(
+            [each.of(rows) for each in findings], labels[rows], offsets[rows], priors, smoothing, progress
+        )
+        rung, wins = _choose(trials, method)
+        penalty, compared = (
+            _LADDER[rung] if wins else None,
+            {Method.COUNTED: trials[0], Method.JOINT: trials[rung]},
+        )
+    evidence = [each.ranged(labels, classes, bool(penalty and penalty.even)) for each in findings]
+    counts = [each.counts(labels, classes) for each in evidence]
+    likelihoods = [_shares(each, smoothing) for each in counts]
+    if penalty:
+        cases = _Cases(evidence, labels, offsets, sample(_FIT_CELLS))
+        likelihoods = np.split(_joint(cases, priors, np.vstack(likelihoods), penalty), cases.starts[1:])
+    return Fit(
+        Method.JOINT if penalty else Method.COUNTED,
+        smoothing,
+        priors,
+        evidence,
+        counts,
+        likelihoods,
+        compared,
+    )
