@@ -47,6 +47,8 @@ class Section(StrEnum):
     AUTHORING = "Authoring"
     MODELS = "Markov models and graphs"
     HIDDEN = "Hidden Markov models"
+    PROBABILITY = "Probability"
+    SPAM = "Spam"
     GENERAL = "General"
 
 
