@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -63,23 +64,31 @@ class Span(NamedTuple):
         return f"{self.source.name}:{self.line}:{self.column}"
 
 
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
 class Diagnostic(NamedTuple):
     code: str
     span: Span
     message: str
     help: str = ""
+    severity: Severity = Severity.ERROR
 
     def __str__(self) -> str:
         return f"{self.span}: {self.message}" + (f" ({self.help})" if self.help else "")
+
+
+def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(dict.fromkeys(diagnostics), key=lambda each: (each.span.source.name, each.span.start))
 
 
 class FaultyFileError(ExpertShellError):
     """Every fault found in a file and the files that it includes, in reading order."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = sorted(
-            dict.fromkeys(diagnostics), key=lambda fault: (fault.span.source.name, fault.span.start)
-        )
+        self.diagnostics = in_reading_order(diagnostics)
         super().__init__("\n".join(map(str, self.diagnostics)))
 
 

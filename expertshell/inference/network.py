@@ -18,7 +18,7 @@ from expertshell.inference.loops import resolve_loops
 from expertshell.inference.steps import Bounds, Loop, Mask, Step
 from expertshell.language.answers import Answer
 from expertshell.language.faults import Faults
-from expertshell.language.loader import read_rulebase
+from expertshell.language.loader import NO_TEXTS, Texts, read_rulebase
 from expertshell.language.priors import check_weights
 from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase
 from expertshell.language.syntax import Calculus, Kind
@@ -158,7 +158,7 @@ class Network:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """Loading makes many small objects and no garbage; looking for some would take a third of its time."""
     enabled = gc.isenabled()
     gc.disable()
@@ -173,10 +173,10 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def load(recipe: Recipe) -> Network:
+def load(recipe: Recipe, texts: Texts = NO_TEXTS) -> Network:
     faults = Faults()
-    with _without_collection():
-        return _compile(read_rulebase(recipe, faults), faults)
+    with without_collection():
+        return _compile(read_rulebase(recipe, faults, texts), faults)
 
 
 def under(calculus: Calculus, base: RuleBase) -> Network:

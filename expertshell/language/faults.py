@@ -1,13 +1,40 @@
 """Collects a rule file's faults, so that one run reports them all."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from expertshell.errors import Diagnostic, ExpertShellError, Span, did_you_mean
+from expertshell.errors import Diagnostic, ExpertShellError, Severity, Source, Span, did_you_mean
+from expertshell.language.lexer import STRING
 from expertshell.language.syntax import Word
 
 # Each suggestion compares against every name, so a file full of faults would take quadratic time.
 MAX_SUGGESTIONS = 30
+
+WARNINGS = (
+    "never-fires", "below-threshold", "never-false",
+    "unused-question", "unused-choice", "unused-conclusion",
+    "duplicate-rule", "subsumed-rule", "shared-evidence", "same-side",
+    "contradiction", "no-conclusion", "spelling", "unknown-code",
+)  # fmt: skip
+# Any other error leaves a file without a meaning.
+ALLOWABLE = (*WARNINGS, "counted-twice")
+
+_CODE = re.compile(r"[\w-]+")
+# Within other words of a comment, `allow` counts only before a known code.
+_ALLOW = re.compile(
+    rf"^(?:{STRING}|[^#\n])*+(?=#).*?(?:#[ \t]*allow:|\ballow:?(?=[ \t]+(?:{'|'.join(ALLOWABLE)})))"
+    r"[ \t]*([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def allowances(source: Source) -> Iterator[Span]:
+    """Each code that an `# allow: CODE, CODE` comment names."""
+    for comment in _ALLOW.finditer(source.text) if "allow" in source.text.lower() else ():
+        for code in _CODE.finditer(source.text, *comment.span(1)):
+            yield Span(source, *code.span())
 
 
 class Faults:
@@ -19,15 +46,33 @@ class Faults:
         self.unweighed: set[str] = set()
         # Whether an included file could not be read, which excuses every name.
         self.incomplete = False
+        self._allowed: dict[Source, dict[str, list[int]]] = {}  # the lines that allow each code
 
     def excuses(self, key: str) -> bool:
         return self.incomplete or key in self.excused
 
+    def allows(self, code: str, span: Span) -> bool:
+        """Whether a comment on a line of this statement silences the code."""
+        if code not in ALLOWABLE:
+            return False
+        source = span.source
+        if source not in self._allowed:
+            self._allowed[source] = {}
+            for each in allowances(source):
+                self._allowed[source].setdefault(each.text.lower(), []).append(each.line)
+        lines = self._allowed[source].get(code, [])
+        return bool(lines) and (
+            bisect_left(lines, span.line) < bisect_left(lines, span._replace(start=span.end).line + 1)
+        )
+
     def add(self, code: str, span: Span, word: Word | None, message: str, help: str = "") -> None:
         """Report a fault at a word of the statement that has this span, or at the whole of it."""
+        if self.allows(code, span):
+            return
         if word is not None:
             span = Span(span.source, word.start, word.end)
-        self.found.append(Diagnostic(code, span, message, help))
+        severity = Severity.WARNING if code in WARNINGS else Severity.ERROR
+        self.found.append(Diagnostic(code, span, message, help, severity))
 
     @contextmanager
     def catching(self, code: str, span: Span, word: Word | None) -> Iterator[None]:

@@ -1,10 +1,12 @@
 """Reads a rule file with its includes, and puts the checked rule base together."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from types import MappingProxyType
+from typing import Any, TypeAlias, TypeVar
 
-from expertshell.errors import ExpertShellError, FaultyFileError, Source
+from expertshell.errors import ExpertShellError, FaultyFileError, Source, Span
 from expertshell.files.examples import CHAIN, HMM, RULES, locate
 from expertshell.files.text import read_source
 from expertshell.language.answers import parse_answer
@@ -35,12 +37,18 @@ MAX_INCLUDE_DEPTH = 50
 
 Wanted = TypeVar("Wanted")
 
+# Texts that stand in for files on disk, as an editor's unsaved ones do.
+Texts: TypeAlias = Mapping[Path, str]
+NO_TEXTS: Texts = MappingProxyType({})
+
 
 class _Includer:
     """Lays out the statements of a file and its includes. A file that is included twice counts once."""
 
-    def __init__(self, faults: Faults) -> None:
+    def __init__(self, faults: Faults, texts: Texts) -> None:
         self.faults = faults
+        self.texts = {path.resolve(): text for path, text in texts.items()}
+        self.sources: list[Source] = []
         self.statements: list[Statement] = []
         self.files: list[Path] = []
         self._open: list[Path] = []
@@ -54,7 +62,8 @@ class _Includer:
             raise ExpertShellError(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
         if real in self.files:
             return {}
-        source = read_source(path)
+        text = self.texts.get(real)
+        source = read_source(path) if text is None else Source(str(path), "\n".join(text.splitlines()) + "\n")
         self.files.append(real)
         self._open.append(real)
         settings = self.add(source, path.parent)
@@ -65,10 +74,11 @@ class _Includer:
         """Add a source's statements, and return its settings laid over those of its includes."""
         included: dict[str, Any] = {}
         own: dict[str, Any] = {}
+        self.sources.append(source)
         for statement in parse(source, self.faults):
             if isinstance(statement, Include):
                 try:
-                    included |= self.add_file(locate(statement.file.text, RULES, folder))
+                    included |= self.add_file(self._locate(statement.file.text, folder))
                 except ExpertShellError as error:
                     self.faults.add("include", statement.span, statement.file, error.message, error.help)
                     self.faults.incomplete = True
@@ -80,6 +90,12 @@ class _Includer:
                 message = f"`{statement.name}` is already set to `{own[statement.name]}`"
                 self.faults.add("duplicate", statement.span, None, message, "keep one")
         return included | own
+
+    def _locate(self, name: str, folder: Path) -> Path:
+        paths = [folder / name, folder / f"{name}{RULES}"] if self.texts and "\0" not in name else []
+        return next((path for path in paths if path.resolve() in self.texts), None) or locate(
+            name, RULES, folder
+        )
 
     def _add_tracked(self, question: Question, folder: Path) -> None:
         """A question whose choices are the states of its model."""
@@ -105,16 +121,15 @@ class _Includer:
         self.statements.append(question._replace(choices=states, tracker=tracker))
 
 
-def read_rulebase(recipe: Recipe, faults: Faults) -> RuleBase:
+def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> RuleBase:
     """The rule base as far as it can be made out. It is sound only if no fault was added."""
-    includer = _Includer(faults)
+    includer = _Includer(faults, texts)
     settings = includer.add_file(recipe.path) if recipe.path else {}
     settings |= includer.add(Source(TYPED, recipe.typed), Path())
     statements = includer.statements
     if recipe.path and not statements and not faults.found:
-        raise ExpertShellError(
-            f"{recipe.path} holds no rules", "a rule reads `if sky is overcast then rain {cf 0.7}`"
-        )
+        hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
+        faults.add("empty", Span(includer.sources[0], 0, 0), None, f"{recipe.path} holds no rules", hint)
 
     def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))
@@ -123,6 +138,8 @@ def read_rulebase(recipe: Recipe, faults: Faults) -> RuleBase:
     base = RuleBase(
         recipe=recipe,
         files=tuple(includer.files),
+        sources=tuple(includer.sources),
+        statements=tuple(statements),
         title=settings.get("title", ""),
         calculus=recipe.options.calculus or settings.get("calculus") or implied_calculus(statements),
         strategy=recipe.options.questions or settings.get("questions", Strategy.NEEDED),

@@ -1,6 +1,5 @@
 """Gathers the priors, and refuses weights that would mislead under the calculus in use."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,8 +22,6 @@ from expertshell.language.syntax import (
     Statement,
     Word,
 )
-
-_ALLOWED = re.compile(r"#.*\ballow:?\s+counted-twice", re.IGNORECASE)
 
 
 def _conclusions(statement: Statement) -> Iterator[Conclusion]:
@@ -178,10 +175,8 @@ def _check_rivals(base: RuleBase, faults: Faults, tests: list[_Test]) -> None:
 def _counted_twice(
     base: RuleBase, faults: Faults, rule: Rule, conclusion: Conclusion, rival: Rule, rival_name: str
 ) -> None:
-    for source, start, end in (rule.span, rival.span):
-        line_end = source.text.find("\n", end)
-        if _ALLOWED.search(source.text, start, line_end if line_end >= 0 else len(source.text)):
-            return
+    if faults.allows("counted-twice", rival.span):
+        return
     label = base.label(base.variables[conclusion.name.key].fact(conclusion.value)[0])
     faults.add(
         "counted-twice",

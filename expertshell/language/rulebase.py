@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.errors import ExpertShellError, Source, did_you_mean, listing
 from expertshell.language.settings import Options
 from expertshell.language.syntax import (
     Calculus,
@@ -17,6 +17,7 @@ from expertshell.language.syntax import (
     Let,
     Question,
     Rule,
+    Statement,
     Strategy,
     Word,
     key_of,
@@ -103,6 +104,8 @@ class Recipe(NamedTuple):
 class RuleBase:
     recipe: Recipe
     files: tuple[Path, ...]
+    sources: tuple[Source, ...]
+    statements: tuple[Statement, ...]  # all but settings and includes
     title: str
     calculus: Calculus
     strategy: Strategy

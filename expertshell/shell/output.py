@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
-from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, counted
+from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, Severity, counted
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -153,12 +153,13 @@ class Screen:
             self.console.print(Text("\n").join(rows), soft_wrap=True)
 
 
-def diagnostic_lines(diagnostic: Diagnostic, label: str = "error") -> Iterator[Line]:
+def diagnostic_lines(diagnostic: Diagnostic, label: str = "") -> Iterator[Line]:
     span = diagnostic.span
+    style = "bold yellow" if diagnostic.severity is Severity.WARNING else "bold red"
     yield Line(
         [
             (f"{span}: ", "bold"),
-            (f"{label}: ", "bold red"),
+            (f"{label or diagnostic.severity}: ", style),
             diagnostic.message,
             (f" [{diagnostic.code}]", "dim"),
         ],
@@ -172,7 +173,7 @@ def diagnostic_lines(diagnostic: Diagnostic, label: str = "error") -> Iterator[L
     number = f"{span.line:>4} | "
     yield Line([before + rest + "…" * (len(text) > skipped + _EXCERPT)], [(number, "dim")])
     carets = "^" * max(1, width(rest[: span.end - span.start].rstrip()))
-    yield Line([" " * width(before), (carets, "bold red")], [("| ".rjust(len(number)), "dim")])
+    yield Line([" " * width(before), (carets, style)], [("| ".rjust(len(number)), "dim")])
     yield from _help_lines(diagnostic.help)
 
 

@@ -1,1 +1,85 @@
-"""Commands for checking."""
+"""`check`: the faults of rule files."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted
+from expertshell.files import examples
+from expertshell.files.text import STDIN
+from expertshell.language.rulebase import Recipe
+from expertshell.language.settings import Options
+from expertshell.language.syntax import Calculus
+from expertshell.shell.commands import parameters as take
+from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
+from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.state import Shell
+
+SHOWN_OF_A_CODE = 10
+
+_RULES = Text("RULES", take.RULES.complete, suffixes=take.RULES.suffixes)
+
+
+@command("check", Section.AUTHORING, "check my.rules", "check first.rules second.rules --strict")
+@click.argument("names", type=_RULES, nargs=-1)
+@take.calculus_option
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@take.all_option
+def check_rules(
+    shell: Shell, names: tuple[str, ...], calculus: Calculus | None, strict: bool, whole: bool
+) -> Result:
+    """Find the errors and likely mistakes in rule files.
+
+    Without RULES, the loaded rules are read again and checked. A comment `# allow: CODE` silences a warning
+    for the statement on its line.
+    """
+    from expertshell.authoring.checks import check
+
+    found: dict[object, Diagnostic] = {}
+    unreadable: list[str] = []
+    options = Options(calculus)
+    for name in names or [None]:
+        try:
+            recipe = _loaded(shell) if name is None else Recipe(examples.locate(name, examples.RULES))
+            for each in check(recipe._replace(options=options.over(recipe.options))):
+                # Several of the files may include the same one.
+                found.setdefault((Path(each.span.source.name).resolve(), each.span.start, each.message), each)
+        except ExpertShellError as error:
+            shell.tell(list(error_lines(error)))
+            unreadable.append(str(error))
+    diagnostics = list(found.values())
+    failed = any(strict or each.severity is Severity.ERROR for each in diagnostics)
+    return Result(
+        _lines(diagnostics, whole) if diagnostics or not unreadable else (),
+        lambda: {"diagnostics": list(map(_data, diagnostics)), "errors": unreadable},
+        2 if unreadable else int(failed),
+    )
+
+
+def _loaded(shell: Shell) -> Recipe:
+    if shell.current is None or shell.current.base.recipe.path == STDIN:
+        raise ExpertShellError("`check` needs RULES", "name a file, as in `check my.rules`")
+    return shell.current.base.recipe
+
+
+def _data(diagnostic: Diagnostic) -> dict[str, object]:
+    code, span, message, help, severity = diagnostic
+    place = {"file": span.source.name, "line": span.line, "column": span.column}
+    return {"code": code, "severity": severity, **place, "message": message, "help": help}
+
+
+def _lines(diagnostics: list[Diagnostic], whole: bool) -> Iterator[Line]:
+    seen: Counter[str] = Counter()
+    for diagnostic in diagnostics:
+        seen[diagnostic.code] += diagnostic.severity is Severity.WARNING
+        if whole or seen[diagnostic.code] <= SHOWN_OF_A_CODE:
+            yield from diagnostic_lines(diagnostic)
+    for code, count in seen.items():
+        if count > SHOWN_OF_A_CODE and not whole:
+            yield line((f"… and {count - SHOWN_OF_A_CODE:,} more [{code}]; --all lists them", "dim"))
+    totals = Counter(each.severity for each in diagnostics)
+    summary = ", ".join(counted(totals[severity], severity) for severity in Severity if totals[severity])
+    colour = "red" if totals[Severity.ERROR] else "yellow" if totals else "green"
+    yield line((summary or "No faults found.", f"bold {colour}"))

@@ -1,0 +1,31 @@
+"""Finds the faults of a rule file without consulting it."""
+
+from expertshell.authoring.checks import firing, repeats, spelling, usage, witnesses
+from expertshell.authoring.checks.logic import Logic
+from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
+from expertshell.inference.network import load, without_collection
+from expertshell.language.faults import Faults
+from expertshell.language.loader import NO_TEXTS, Texts
+from expertshell.language.rulebase import Recipe
+
+
+def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
+    """The errors, or the warnings if there is no error. `texts` stands in for files on disk.
+
+    Raises ExpertShellError only if the recipe's own file cannot be read.
+    """
+    with without_collection():
+        try:
+            network = load(recipe, texts)
+        except FaultyFileError as error:
+            # Warnings about what is left of a broken file would often be false.
+            return error.diagnostics
+        base, faults, logic = network.base, Faults(), Logic(network)
+        spelling.check_codes(base, faults)
+        misspelt = spelling.check_names(base, faults)
+        usage.check_usage(base, faults, misspelt)
+        firing.check_sides(base, faults)
+        live = firing.check_firing(logic, faults)
+        repeats.check_repeats(logic, faults, live)
+        witnesses.check_outcomes(logic, faults, live)
+        return in_reading_order(faults.found)

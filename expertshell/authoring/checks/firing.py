@@ -1,0 +1,185 @@
+"""Rules that cannot do what they say: they never fire, never pass the threshold, or pull only one way."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.places import extent, place_of
+from expertshell.errors import Span
+from expertshell.files.numbers import exact
+from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.effects import Effect, Mode
+from expertshell.language.faults import Faults
+from expertshell.language.rulebase import Fact, Origin, RuleBase
+from expertshell.language.syntax import Expression, Is, Junction, Kind, Not, Rule, Word
+
+
+def check_sides(base: RuleBase, faults: Faults) -> None:
+    for rule in base.rules:
+        for branch in rule.branches:
+            for conclusion in branch.conclusions:
+                ls, ln = conclusion.weights[:2]
+                if ls is None or ln is None or not (min(ls, ln) > 1 or max(ls, ln) < 1):
+                    continue
+                side, way, other = ("above", "for", "below") if ls > 1 else ("below", "against", "above")
+                faults.add(
+                    "same-side",
+                    rule.span,
+                    extent(branch.condition or conclusion.name),
+                    f"LS {ls:g} and LN {ln:g} are both {side} 1, so the rule speaks {way} its conclusion"
+                    " whether this is true or false",
+                    f"with LS {side} 1, LN lies {other} 1; leave LN out if a false condition says nothing",
+                )
+
+
+def check_firing(logic: Logic, faults: Faults) -> list[Effect]:
+    """Returns the effects that can fire, in the order of the file."""
+    return _Firing(logic, faults).check()
+
+
+def _denials(expression: Expression | None, negated: bool = False) -> Iterator[tuple[Word | Is, bool]]:
+    """Each test of a name, and whether it stands under `not`."""
+    if isinstance(expression, Word | Is):
+        yield expression, negated
+    elif isinstance(expression, Not):
+        yield from _denials(expression.operand, not negated)
+    elif isinstance(expression, Junction):
+        for place, operand in enumerate(expression.operands):
+            yield from _denials(operand, negated and not (place and expression.operator == "unless"))
+
+
+class _Firing:
+    def __init__(self, logic: Logic, faults: Faults) -> None:
+        self.logic, self.faults = logic, faults
+        self.base, self.wiring = logic.base, logic.network.wiring
+        # Facts that lack a rule which was reported. What hangs on them is no further fault.
+        self.starved: set[Fact] = set()
+
+    def check(self) -> list[Effect]:
+        dead = [effect for effect in self.wiring.effects if effect.conclusion and not self._fires(effect)]
+        lacking = {effect.fact for effect in dead}
+        denying = {
+            rule.span
+            for rule in self.base.rules
+            for branch in rule.branches
+            if self._check_denials(rule.span, branch.condition, lacking)
+        }
+        for effect in sorted(dead, key=lambda effect: self.logic.network.step_of[effect.row]):
+            if effect.origin.span not in denying and not self._follows(effect):
+                self._report(effect)
+            if not self.logic.can((self.wiring.value[effect.fact], TRUE), self.logic.level):
+                self.starved.add(effect.fact)
+        self._check_guards(lacking)
+        self._check_goals(lacking)
+        rows = {effect.row for effect in dead}
+        return [effect for effect in self.wiring.effects if effect.row not in rows]
+
+    def _fires(self, effect: Effect) -> bool:
+        row = effect.clauses[0].row
+        if effect.mode is not Mode.ODDS:
+            return self.logic.can((row, TRUE), self.logic.level)
+        return self.logic.can((row, TRUE)) or (effect.factors[0] == 1 and self.logic.can((row, FALSE)))
+
+    def _follows(self, effect: Effect) -> bool:
+        variables = self.base.variables
+        return any(variables[name.key].fact(value)[0] in self.starved for _, name, value in effect.reads)
+
+    def _check_denials(self, span: Span, condition: Expression | None, lacking: set[Fact]) -> bool:
+        found = False
+        for test, negated in _denials(condition):
+            name, value = test if isinstance(test, Is) else (test, None)
+            variable = self.base.variables[name.key]
+            if variable.origin is not Origin.RULES:
+                continue
+            fact, denied = variable.fact(value)
+            if (
+                denied != negated
+                and fact not in lacking
+                and not self.logic.can((self.wiring.value[fact], FALSE))
+            ):
+                label, found = self.base.label(fact), True
+                message = f"nothing can make `{label}` false, so this test never holds"
+                hint = f"write `unless {label}`, which holds while it is unknown; or add a rule against it"
+                self.faults.add("never-false", span, extent(test), message, hint)
+        return found
+
+    def _report(self, effect: Effect) -> None:
+        assert isinstance(effect.origin, Rule)
+        aim = effect.clauses[0].row, TRUE
+        title = "this branch" if effect.origin.branches[1:] else "this rule"
+        if effect.mode is not Mode.ODDS and self.logic.can(aim):
+            code, hint = "below-threshold", "raise the weights that lead to it, or lower `threshold`"
+            message = f"{title} never fires: its condition {self._at_most(aim)}"
+        else:
+            code, hint = "never-fires", self._obstacle(aim)
+            message = f"the condition of {title} can never hold"
+        self.faults.add(code, effect.origin.span, place_of(effect), message, hint)
+
+    def _at_most(self, aim: Aim) -> str:
+        return f"reaches {self.logic.reach(aim):.3g} at most, and must exceed {self.base.threshold:g}"
+
+    @cached_property
+    def _fact_at(self) -> dict[int, Fact]:
+        return {
+            row: fact for fact, row in self.wiring.value.items() if self.base.variables[fact[0]].has(fact)
+        }
+
+    def _obstacle(self, aim: Aim) -> str:
+        """Follows an aim that cannot be met down to the reason."""
+        logic, seen = self.logic, set()
+        while aim not in seen:
+            seen.add(aim)
+            logic.needs_of(aim)
+            if aim in logic.clashes:
+                return self._clash(logic.clashes[aim], alone=bool(logic.cause(aim).test))
+            fact = self._fact_at.get(aim[0])
+            if fact and fact[0] not in self.base.questions and aim[1] in (TRUE, FALSE):
+                return f"nothing can make `{self.base.label(fact)}` {'true' if aim[1] > 0 else 'false'}"
+            aim = next((part for part in logic.cause(aim).parts if not logic.can(part)), aim)
+        return "whatever is answered, it is false or unknown"
+
+    def _clash(self, subject: int, alone: bool) -> str:
+        variable, fact = self.logic.questions.get(subject), self._fact_at.get(subject)
+        name = f"`{variable.name}`" if variable else f"`{self.base.label(fact)}`" if fact else "one number"
+        if not alone:
+            return f"it needs values of {name} that exclude each other"
+        scale = self.logic.scales.get(subject)
+        if scale and scale.limits:
+            return f"{name if variable else 'a belief'} lies between {' and '.join(map(exact, scale.limits))}"
+        return f"{name} has no other choice"
+
+    def _check_guards(self, lacking: set[Fact]) -> None:
+        for key, variable in self.base.questions.items():
+            question = variable.question
+            if not question or not question.guard or variable.origin is Origin.RULES:
+                continue
+            aim = self.wiring.askable[key], TRUE
+            if self._check_denials(question.span, question.guard, lacking) or self.logic.can(aim):
+                continue
+            tests = [test if isinstance(test, Is) else (test, None) for test, _ in _denials(question.guard)]
+            if not any(self.base.variables[name.key].fact(value)[0] in self.starved for name, value in tests):
+                message = f"`{variable.name}` is never asked, since its `when` can never hold"
+                self.faults.add(
+                    "never-fires", question.span, extent(question.guard), message, self._obstacle(aim)
+                )
+
+    def _check_goals(self, lacking: set[Fact]) -> None:
+        """A weak value still ranks among others, so it is a fault only if all are weak or it has advice."""
+        logic = self.logic
+        for goal in self.base.goals:
+            if goal.origin is not Origin.RULES or goal.kind is Kind.NUMBER:
+                continue
+            aims = {fact: (self.wiring.value[fact], TRUE) for fact in goal.facts}
+            hopeless = all(logic.reach(aim) <= logic.level for aim in aims.values())
+            for fact, aim in aims.items():
+                weak = (
+                    ROUNDING < logic.reach(aim) <= logic.level and self.base.probability_prior(fact) is None
+                )
+                if weak and fact not in lacking and (hopeless or (fact, False) in self.base.advice):
+                    effect = max(self.wiring.effects_on[fact], key=lambda each: logic.high[each.row])
+                    assert effect.conclusion
+                    message = f"`{self.base.label(fact)}` is never believed: it {self._at_most(aim)}"
+                    hint = "raise its weights, or lower `threshold`"
+                    self.faults.add(
+                        "below-threshold", effect.origin.span, effect.conclusion.name, message, hint
+                    )

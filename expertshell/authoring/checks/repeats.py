@@ -1,0 +1,240 @@
+"""Rules that say what another has said: duplicates, special cases, and evidence that arrives by two paths."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeAlias
+
+from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.places import cited, report_pair
+from expertshell.inference import operations as op
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import Clause
+from expertshell.language.faults import Faults
+from expertshell.language.rulebase import Fact
+from expertshell.language.syntax import Junction
+from expertshell.language.unparse import expression_text
+
+# What an `and` joins, in order: the row of a number with the mask of its range, or of another test with 1.
+Tests: TypeAlias = tuple[tuple[int, int], ...]
+
+# These keep thousands of rules for one conclusion from taking quadratic time.
+MAX_RANGES_TRIED = 32
+MAX_SOURCES = 64
+
+
+def check_repeats(logic: Logic, faults: Faults, live: list[Effect]) -> None:
+    groups: dict[Fact, list[Effect]] = defaultdict(list)
+    for effect in live:
+        if effect.mode is not Mode.TABLE or effect.fact == logic.base.variables[effect.fact[0]].facts[0]:
+            groups[effect.fact].append(effect)
+    repeats, paths = _Repeats(logic, faults), _Paths(logic, faults)
+    for effects in groups.values():
+        if len(effects) > 1:
+            if effects[0].mode is not Mode.TABLE:
+                effects = repeats.without_subsumed(repeats.without_duplicates(effects))
+            if effects[0].mode in (Mode.TABLE, Mode.ODDS, Mode.CERTAINTY):
+                paths.check(effects)
+
+
+def claim_of(logic: Logic, effect: Effect) -> int | None:
+    """What a certain rule settles when it holds: TRUE, FALSE, or the row of a formula, counted from 2."""
+    if effect.mode is Mode.NUMBER:
+        return logic.nodes[effect.row].operands[1] + 2
+    if effect.mode is Mode.DEFINITION:
+        return TRUE
+    if effect.mode is Mode.CERTAINTY:
+        return int(effect.factors[0]) or None
+    ls, _, sign = effect.factors
+    return int(sign) if ls == math.inf else -int(sign) if ls == 0 else None
+
+
+@dataclass
+class _Trie:
+    """Conditions filed by their tests, to find one that another implies without trying each."""
+
+    effects: list[Effect] = field(default_factory=list)
+    children: dict[int, dict[int, "_Trie"]] = field(default_factory=dict)
+
+    def add(self, tests: Tests, effect: Effect) -> None:
+        node = self
+        for row, mask in tests:
+            ranges = node.children.setdefault(row, {})
+            node = ranges.get(mask) or ranges.setdefault(mask, _Trie())
+        node.effects.append(effect)
+
+    def implied_by(self, tests: Tests) -> Iterator[Effect]:
+        work = [(self, 0)]
+        while work:
+            node, start = work.pop()
+            yield from node.effects
+            for place, (row, mask) in enumerate(tests[start:], start + 1) if node.children else ():
+                if ranges := node.children.get(row):
+                    if mask in ranges:
+                        work.append((ranges[mask], place))
+                    for wider in islice(ranges, MAX_RANGES_TRIED) if mask != 1 else ():
+                        if wider != mask and wider & mask == mask:
+                            work.append((ranges[wider], place))
+
+
+class _Repeats:
+    def __init__(self, logic: Logic, faults: Faults) -> None:
+        self.logic, self.faults = logic, faults
+        self._tests: dict[int, Tests] = {}
+        self._alternatives: dict[frozenset[Tests], int] = {}
+
+    def tests(self, clause: Clause) -> Tests:
+        """The same for conditions that differ only in the order of `and` and of `or`."""
+        if clause.row not in self._tests:
+            self._tests[clause.row] = self._gather(clause)
+        return self._tests[clause.row]
+
+    def _gather(self, clause: Clause) -> Tests:
+        operator = clause.expression.operator if isinstance(clause.expression, Junction) else ""
+        if operator == "or":
+            return ((self._alternatives.setdefault(frozenset(map(self.tests, clause.parts)), clause.row), 1),)
+        if operator:
+            parts = [self.tests(part) for part in (clause.parts if operator == "and" else clause.parts[:1])]
+            if operator == "unless":
+                parts += [((row, 1),) for row in self.logic.nodes[clause.row].operands[1:]]
+            joined: dict[int, int] = {}
+            for part in parts:
+                for row, mask in part:
+                    joined[row] = joined.get(row, mask) & mask
+            return tuple(sorted(joined.items()))
+        test = self.logic.cause((clause.row, TRUE)).test
+        return (test if test and test[0] in self.logic.scales else (clause.row, 1),)
+
+    def without_duplicates(self, effects: list[Effect]) -> list[Effect]:
+        earlier: dict[Tests, list[Effect]] = defaultdict(list)
+        kept = []
+        for effect in effects:
+            twins = earlier[self.tests(effect.clauses[0])]
+            if twin := next((each for each in twins[:4] if self._repeats(each, effect)), None):
+                label = self.logic.base.label(effect.fact)
+                message = f"{cited(twin, effect)} already draws `{label}` from the same condition"
+                adds = claim_of(self.logic, twin) is None
+                hint = "both fire, so the evidence counts twice; keep one" if adds else "keep one"
+                report_pair(self.faults, "duplicate-rule", effect, twin, message, hint)
+            else:
+                twins.append(effect)
+                kept.append(effect)
+        return kept
+
+    def _repeats(self, one: Effect, other: Effect) -> bool:
+        """Not where one gives the LS and the other the LN, nor where they contradict each other."""
+        claims = {claim_of(self.logic, one), claim_of(self.logic, other)}
+        if len(claims) > 1 and None not in claims:
+            return False
+        ratios = zip(one.factors[:2], other.factors[:2], strict=True)
+        return one.mode is not Mode.ODDS or any(1 not in pair for pair in ratios)
+
+    def without_subsumed(self, effects: list[Effect]) -> list[Effect]:
+        """A narrower rule with a weight of its own refines a wider one, which is no fault."""
+        tries: dict[Hashable, _Trie] = defaultdict(_Trie)
+        for effect in effects:
+            clause, claim = effect.clauses[0], claim_of(self.logic, effect)
+            if effect.late or (claim is None and effect.mode is Mode.ODDS and effect.factors[1] == 1):
+                continue
+            tries[claim or effect.factors].add(self.tests(clause), effect)
+            if claim and isinstance(clause.expression, Junction) and clause.expression.operator == "or":
+                for part in clause.parts:
+                    tries[claim].add(self.tests(part), effect)
+        dropped: set[int] = set()
+        for effect in effects:
+            if not effect.late and (wider := self._wider(effect, tries, dropped)):
+                dropped.add(effect.row)
+                name, label = cited(wider, effect), self.logic.base.label(effect.fact)
+                if claim_of(self.logic, wider):
+                    message = f"whenever this holds, {name} has already settled `{label}`"
+                    hint = "drop this rule, or narrow the other"
+                else:
+                    message = f"this repeats {name} and its weight, with a further test"
+                    hint = "both fire and add up; weigh only the further test here, or drop the rule"
+                report_pair(self.faults, "subsumed-rule", effect, wider, message, hint)
+        return [effect for effect in effects if effect.row not in dropped]
+
+    def _wider(self, effect: Effect, tries: dict[Hashable, _Trie], dropped: set[int]) -> Effect | None:
+        tests, claim = self.tests(effect.clauses[0]), claim_of(self.logic, effect)
+        if effect.mode is Mode.CERTAINTY:
+            claim = TRUE if effect.factors[0] > 0 else FALSE
+        elif effect.mode is Mode.ODDS:
+            ls, ln, sign = effect.factors
+            claim = None if ln != 1 else int(sign) if ls > 1 else -int(sign)
+        for key in (claim, effect.factors):
+            for other in tries[key].implied_by(tests) if key in tries else ():
+                # Equal weights on nested ranges are steps, so there the narrower rule must test more.
+                wider = key is claim or len(self.tests(other.clauses[0])) < len(tests)
+                if wider and other is not effect and other.row not in dropped:
+                    return other
+        return None
+
+
+class _Paths:
+    """A rule's *sources* are the tests that would each fire it alone, directly or through other rules."""
+
+    def __init__(self, logic: Logic, faults: Faults) -> None:
+        self.logic, self.faults = logic, faults
+        self._sources: dict[Aim, dict[Aim, None]] = {}
+        self._readers = Counter(operand for node in logic.nodes for operand in node.operands)
+        self._clauses: dict[int, Clause] = {}
+
+    def sources(self, start: Aim) -> dict[Aim, None]:
+        """Those nearest to the answers come first. Only what is read twice can be counted twice."""
+        logic, known = self.logic, self._sources
+        for aim in logic.walk(start, known):
+            every, parts, _ = logic.causes[aim]
+            found: dict[Aim, None] = {}
+            is_weight = logic.nodes[aim[0]].operation in (op.CERTAINTY_WEIGHT, op.ODDS_WEIGHT)
+            if aim[1] in (TRUE, FALSE) and not (is_weight and logic.reach(aim) <= 0):
+                for part in () if every else parts:
+                    found |= known.get(part, {})
+                if self._readers[aim[0]] > 1 and logic.nodes[aim[0]].operation is not op.ABOVE:
+                    found[aim] = None
+            if len(found) > MAX_SOURCES:
+                listed = list(found)
+                found = dict.fromkeys(listed[: MAX_SOURCES // 2] + listed[-MAX_SOURCES // 2 :])
+            known[aim] = found
+        return known[start]
+
+    def _pulls(self, effect: Effect) -> Iterator[tuple[int, Aim]]:
+        """Each direction in which an effect adds to others, with the aim that makes it do so."""
+        if effect.mode is Mode.TABLE:
+            yield from ((TRUE, (clause.row, TRUE)) for clause in effect.clauses)
+        elif not effect.late:
+            for way in (TRUE, FALSE):
+                if 0 < self.logic.reach((effect.row, way)) < math.inf:
+                    yield from ((way, part) for part in self.logic.cause((effect.row, way)).parts)
+
+    def check(self, effects: list[Effect]) -> None:
+        first: dict[tuple[int, Aim], Effect] = {}
+        for effect in effects:
+            shared = [
+                (source, other)
+                for way, aim in self._pulls(effect)
+                for source in self.sources(aim)
+                if (other := first.setdefault((way, source), effect)) is not effect
+            ]
+            named = ((text, other) for source, other in reversed(shared) if (text := self._text(source)))
+            if found := next(named, None):
+                self._report(effect, *found)
+
+    def _text(self, aim: Aim) -> str:
+        if not self._clauses:
+            work = [clause for effect in self.logic.network.wiring.effects for clause in effect.clauses]
+            while work:
+                if (clause := work.pop()).row not in self._clauses:
+                    self._clauses[clause.row] = clause
+                    work += clause.parts
+        if aim[0] not in self._clauses:
+            return ""
+        return f"`{expression_text(self._clauses[aim[0]].expression)}`" + " being false" * (aim[1] < 0)
+
+    def _report(self, effect: Effect, evidence: str, other: Effect) -> None:
+        base = self.logic.base
+        label = base.variables[effect.fact[0]].name if effect.mode is Mode.TABLE else base.label(effect.fact)
+        message = f"{evidence} counts twice for `{label}`: here, and through {cited(other, effect)}"
+        hint = "weights add up as if their evidence were independent; keep one path"
+        report_pair(self.faults, "shared-evidence", effect, other, message, hint)

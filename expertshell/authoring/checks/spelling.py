@@ -1,0 +1,122 @@
+"""Names and values that a slip of the finger may have invented, and codes that do not exist."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from expertshell.authoring.checks.usage import readers
+from expertshell.errors import Span, did_you_mean, listing
+from expertshell.language.faults import ALLOWABLE, Faults, allowances
+from expertshell.language.rulebase import Fact, RuleBase
+from expertshell.language.syntax import Advice, Decision, Goal, Hypotheses, Let, Prior, Question, Rule, Word
+
+# What is written more often than this is taken to be meant.
+MAX_USES = 2
+MAX_LENGTH = 60
+# In shorter words, one changed letter mostly gives another word: cold, colt.
+MIN_LENGTH_TO_CHANGE = 5
+
+_JOINERS = re.compile(r"[-_ '.]")
+_DIGITS = re.compile(r"\d+")
+
+Uses = dict[str, list[tuple[Span, Word]]]
+
+
+def check_codes(base: RuleBase, faults: Faults) -> None:
+    for source in base.sources:
+        for span in allowances(source):
+            if span.text.lower() not in ALLOWABLE:
+                hint = did_you_mean(span.text, ALLOWABLE) or f"the codes are {listing(ALLOWABLE, most=20)}"
+                faults.add("unknown-code", span, None, f"`{span.text}` is no code that can be allowed", hint)
+
+
+def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
+    """Returns what seems misspelt; a name has the value ""."""
+    names: Uses = defaultdict(list)
+    values: dict[str, Uses] = defaultdict(lambda: defaultdict(list))
+    for span, name, value in _mentions(base):
+        names[name.key].append((span, name))
+        if value and base.variables[name.key].choices:
+            values[name.key][value.key].append((span, value))
+    declared = {
+        each.name.key for each in base.statements if isinstance(each, Question | Let | Hypotheses | Decision)
+    }
+    meant = declared | {name.key for each in base.statements if isinstance(each, Goal) for name in each.names}
+    # A name that one rule concludes and another reads is spelt alike where it matters.
+    read = {each.name.key for reads in base.reads for each in reads}
+    meant |= {key for key in read if key not in base.questions}
+    misspelt = {(key, "") for key in _check(faults, names, meant, "name")}
+    for key, uses in values.items():
+        if key not in declared and len(uses) > 1:
+            misspelt |= {(key, value) for value in _check(faults, uses, set(), "value")}
+    return misspelt
+
+
+def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
+    for span, _, reads in readers(base):
+        for _, name, value in reads:
+            yield span, name, value
+    for statement in base.statements:
+        if isinstance(statement, Rule):
+            for branch in statement.branches:
+                for conclusion in branch.conclusions:
+                    yield statement.span, conclusion.name, conclusion.value
+        elif isinstance(statement, Prior | Advice):
+            yield statement.span, statement.about.name, statement.about.value
+        elif isinstance(statement, Goal):
+            yield from ((statement.span, name, None) for name in statement.names)
+        else:
+            assert isinstance(statement, Question | Let | Hypotheses | Decision)
+            yield statement.span, statement.name, None
+
+
+def _check(faults: Faults, uses: Uses, meant: set[str], noun: str) -> Iterator[str]:
+    suspects = [
+        key for key in uses if key not in meant and len(uses[key]) <= MAX_USES and len(key) <= MAX_LENGTH
+    ]
+    if not suspects:
+        return
+    alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for key in uses:
+        for shape in _shapes(key) if len(key) <= MAX_LENGTH + 1 else ():
+            alike[shape].append(key)
+
+    def standing(key: str) -> tuple[bool, int, int]:
+        return key in meant, len(uses[key]), -uses[key][0][1].start
+
+    for key in suspects:
+        rivals = {other for shape in _shapes(key) for other in alike[shape][:30] if other != key}
+        for other in sorted(rivals, key=standing, reverse=True):
+            # Between short words that are each written once, nothing says that either is a slip.
+            doubtful = max(len(key), len(other)) <= MIN_LENGTH_TO_CHANGE and len(uses[other]) == 1
+            if standing(other) > standing(key) and not doubtful and _is_slip(key, other):
+                (span, word), right = uses[key][0], uses[other][0][1].text
+                message = f"`{word.text}` is a {noun} of its own, but looks like `{right}`"
+                faults.add("spelling", span, word, message, f"did you mean `{right}`?")
+                yield key
+                break
+
+
+def _shapes(key: str) -> set[tuple[str, ...]]:
+    """Two keys with the same numbers that are one slip apart share one of these."""
+    numbers, letters = _DIGITS.findall(key), _JOINERS.sub("", _DIGITS.sub("", key))
+    return {(letters[:place] + letters[place + 1 :], *numbers) for place in range(len(letters) + 1)}
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Whether they differ only in spaces and hyphens, or by one letter within a word."""
+    if _JOINERS.sub("", one) == _JOINERS.sub("", other):
+        return one.startswith("-") == other.startswith("-")
+    words, others = _JOINERS.split(one), _JOINERS.split(other)
+    changed = [(left, right) for left, right in zip(words, others, strict=False) if left != right]
+    if len(words) != len(others) or len(changed) != 1:
+        return False
+    short, long = sorted(changed[0], key=len)
+    place = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if len(short) < 3 or not long[place].isalpha():
+        return False
+    if len(short) < len(long):
+        return short[place:] == long[place + 1 :] and (place > 0 or len(short) >= MIN_LENGTH_TO_CHANGE)
+    if short[place + 1 :] == long[place + 1 :]:
+        return place > 0 and len(long) >= MIN_LENGTH_TO_CHANGE
+    return short[place:] == long[place : place + 2][::-1] + long[place + 2 :]

@@ -1,0 +1,166 @@
+"""Answers to try on a rule base: made to meet some aims, or spread over all that can be answered."""
+
+import math
+import re
+import shlex
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import product
+from random import Random
+
+from expertshell.authoring.checks.logic import Aim, Logic, Needs, narrow
+from expertshell.authoring.checks.scales import UNKNOWN_BIT, YES_BIT, bits_of, lowest_bit
+from expertshell.consultation.alternatives import Alternatives
+from expertshell.inference.calculi import Array
+from expertshell.inference.network import Answers
+from expertshell.inference.steps import Mask
+from expertshell.language.answers import Answer, Pick, answer_from, choices_of, number_answer
+from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import Kind
+
+# Work is counted, not timed, so that every run gives the same warnings.
+SAMPLED_CELLS = 1_500_000
+SAMPLED_INPUTS = 30_000
+FEWEST_CASES, MOST_CASES = 24, 4096
+SEARCH_STEPS = 200_000
+SHRINKING_CELLS = 6_000_000
+# What a step and a given answer cost, in cells.
+STEP_COST, ANSWER_COST = 3000, 300
+
+
+class Trials:
+    def __init__(self, logic: Logic) -> None:
+        self.logic, self.network = logic, logic.network
+        self.random = Random(0)
+        self._steps = SEARCH_STEPS
+        self._cells = SHRINKING_CELLS
+        self._answers: dict[tuple[str, int], Answer] = {}
+
+    def run(self, cases: list[Answers]) -> Array:
+        return self.network.run(self.network.vary({}, cases))
+
+    def meeting(self, aims: list[Aim], at_random: bool) -> Answers | None:
+        """Answers that may well meet these aims. Each `or` takes its strongest way, or any."""
+        logic, needs, seen, work = self.logic, Needs(), set(), deque(aims)
+        if any((own := logic.needs_of(aim)) is None or narrow(needs, own) is not None for aim in aims):
+            return None
+        while work and self._steps > 0:
+            if (aim := work.popleft()) in seen:
+                continue
+            seen.add(aim)
+            every, parts, _ = logic.cause(aim)
+            self._steps -= 1 + len(parts)
+            if not every and len(parts) > 1:
+                ways = [part for part in parts if part not in seen and self._fits(needs, part)] or parts
+                parts = (self.random.choice(ways) if at_random else max(ways, key=logic.reach),)
+            if any((own := logic.needs_of(part)) is None or narrow(needs, own) is not None for part in parts):
+                return None
+            work += parts
+        return None if work else self._answering(needs)
+
+    def _fits(self, needs: Needs, aim: Aim) -> bool:
+        own = self.logic.needs_of(aim)
+        return own is not None and all(needs.get(subject, mask) & mask for subject, mask in own.items())
+
+    def _answering(self, needs: Needs) -> Answers:
+        """What may stay unknown does."""
+        bits: dict[str, int] = defaultdict(int)
+        for subject, mask in needs.items():
+            if (variable := self.logic.questions.get(subject)) and not mask & UNKNOWN_BIT:
+                if variable.kind is Kind.ANY_OF:
+                    bits[variable.key] |= (mask == YES_BIT) << subject - self.network.wiring.inputs[
+                        variable.key
+                    ][0]
+                elif variable.kind is not Kind.NUMBER or subject in self.logic.scales:
+                    bits[variable.key] = lowest_bit(mask)
+        return {key: self._answer(self.logic.base.variables[key], bit) for key, bit in bits.items()}
+
+    @cached_property
+    def _alternatives(self) -> Alternatives:
+        return Alternatives(self.network)
+
+    def _options(self, variable: Variable) -> list[int]:
+        """Each sure answer as its bit, as a mask of `any of` choices, or as ~place among the typical ones."""
+        subject = self.network.wiring.value[variable.facts[0]]
+        if variable.kind is Kind.NUMBER and subject in self.logic.scales:
+            return bits_of(self.logic.known[subject])
+        if variable.kind is Kind.NUMBER or variable.tracker:
+            return [~place for place in range(len(self._alternatives.typical(variable)))]
+        count = len(variable.choices) or 2
+        if variable.kind is not Kind.ANY_OF:
+            return list(range(1, count + 1))
+        if count <= 6:
+            return list(range(1 << count))
+        return [
+            0,
+            *(1 << place for place in range(count)),
+            *(self.random.getrandbits(count) for _ in range(16)),
+        ]
+
+    def _answer(self, variable: Variable, option: int) -> Answer:
+        if (variable.key, option) not in self._answers:
+            choices = list(choices_of(variable))
+            if option < 0:
+                answer = self._alternatives.typical(variable)[~option]
+            elif variable.kind is Kind.NUMBER:
+                answer = number_answer(
+                    self.logic.scales[self.network.wiring.value[variable.key, ""]].number(option)
+                )
+            elif variable.kind is Kind.ANY_OF:
+                picked = [choices[place] for place in bits_of(option) if choices[place] != "none"] or ["none"]
+                answer = answer_from(variable, [Pick(choice, None) for choice in picked])
+            else:
+                answer = answer_from(variable, [Pick(choices[option - 1], None)])
+            self._answers[variable.key, option] = answer
+        return self._answers[variable.key, option]
+
+    def spread(self, questions: list[Variable]) -> list[Answers]:
+        """Every set of sure answers if there are few, and a sample if not."""
+        inputs = sum(len(self.network.wiring.inputs[each.key]) for each in questions)
+        room = min(MOST_CASES, SAMPLED_CELLS // len(self.logic.nodes), SAMPLED_INPUTS // max(1, inputs))
+        room = max(room, FEWEST_CASES)
+        options = [self._options(variable) for variable in questions]
+        rows: Iterator[tuple[int, ...]] = product(*options)
+        if math.prod(map(len, options)) > room:
+            # Each question goes through all its answers before it repeats one. The first and the last case
+            # take the same end of every menu, as a run of noes does.
+            decks = [self.random.sample(each * -(-room // len(each)), room) for each in options]
+            rows = zip(
+                *([each[-1], each[0], *deck] for each, deck in zip(options, decks, strict=True)), strict=True
+            )
+        return [
+            {each.key: self._answer(each, option) for each, option in zip(questions, row, strict=True)}
+            for row in rows
+        ]
+
+    def shrunk(self, answers: Answers, shows: Callable[[list[Answers]], Mask]) -> Answers:
+        """The answers without those that are not needed to show something, as far as the budget goes."""
+        kept: list[str] = []
+        rest = list(answers)
+        while rest:
+            cuts = sorted({min(len(rest), 1 << power) for power in range(len(rest).bit_length() + 1)})
+            each_case = len(self.logic.nodes) + ANSWER_COST * len(answers)
+            self._cells -= len(self.network.steps) * STEP_COST + len(cuts) * each_case
+            if self._cells < 0:
+                break
+            shown = shows([{key: answers[key] for key in kept + rest[cut:]} for cut in cuts])
+            if dropped := max((cut for cut, still in zip(cuts, shown, strict=True) if still), default=0):
+                del rest[:dropped]
+            else:
+                kept.append(rest.pop(0))
+        return {key: answers[key] for key in kept + rest}
+
+    def as_options(self, answers: Answers) -> str:
+        """To paste after `run RULES`, at the prompt or in the system's shell."""
+        base = self.logic.base
+        words = ["--calculus", base.calculus] if base.recipe.options.calculus else []
+        for key, variable in base.questions.items():
+            if key in answers:
+                text = f"{variable.name}={answers[key].text}"
+                bare = re.fullmatch(r"[\w=.+-]+", text)
+                words += [
+                    "--set",
+                    text if bare else shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"',
+                ]
+        return " ".join(words)

@@ -1,0 +1,261 @@
+"""Contradictions and gaps. Each is reported only with answers that have been evaluated and show it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic, Needs
+from expertshell.authoring.checks.places import cited, report_pair
+from expertshell.authoring.checks.repeats import claim_of
+from expertshell.authoring.checks.scales import lowest_bit
+from expertshell.authoring.checks.trials import Trials
+from expertshell.authoring.checks.usage import behind, inputs_of
+from expertshell.errors import Span
+from expertshell.inference.calculi import ROUNDING, Array
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.network import Answers
+from expertshell.inference.steps import Mask
+from expertshell.language.faults import Faults
+from expertshell.language.rulebase import Origin, Variable
+from expertshell.language.syntax import Goal, Kind, Word
+
+# Of each code. Mending these brings out the next.
+MAX_WITNESSES = 10
+PAIRS_FOR_A_NAME = 6
+
+
+class Claim(NamedTuple):
+    """A certain rule, with the aim that makes it fire. Claims of different sides contradict each other."""
+
+    effect: Effect
+    aim: Aim
+    side: int
+
+
+def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> None:
+    base = logic.base
+    disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
+    tables = [
+        base.variables[table.name.key]
+        for table in base.tables
+        if np.isneginf(
+            [logic.low[logic.nodes[row].operands[0]] for row in _rows(logic, base.variables[table.name.key])]
+        ).all()
+    ]
+    goals = [goal for goal in base.goals if _may_stay_open(logic, goal)]
+    if disputes or tables or goals:
+        search = _Search(logic, faults, disputes, [*tables, *goals])
+        search.check_disputes(disputes)
+        search.check_tables(tables)
+        search.check_goals(goals)
+
+
+def _rows(logic: Logic, variable: Variable) -> list[int]:
+    return [logic.network.wiring.belief[fact] for fact in variable.facts]
+
+
+def _may_stay_open(logic: Logic, goal: Variable) -> bool:
+    """A lone value that is not concluded is a plain no, and a prior is a conclusion of sorts."""
+    if goal.origin is not Origin.RULES or goal.question:
+        return False
+    plain = all(logic.base.probability_prior(fact) is None for fact in goal.facts)
+    return goal.kind is Kind.NUMBER or (len(goal.facts) > 1 and plain)
+
+
+def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[Claim]]:
+    """The certain rules for each fact; and those for the values of each name that is declared `one of`."""
+    groups: dict[object, list[Claim]] = defaultdict(list)
+    for effect in live:
+        if effect.mode in (Mode.TABLE, Mode.DEFINITION) or faults.allows("contradiction", effect.origin.span):
+            continue
+        condition = effect.clauses[0].row
+        if effect.mode is Mode.NUMBER:
+            groups[effect.fact].append(Claim(effect, (condition, TRUE), claim_of(logic, effect) or 0))
+            continue
+        for side in (TRUE, FALSE):
+            if logic.reach((effect.row, side)) == math.inf:
+                claims = [Claim(effect, aim, side) for aim in logic.cause((effect.row, side)).parts]
+                groups[effect.fact] += claims
+                variable = logic.base.variables[effect.fact[0]]
+                if side == TRUE and variable.question and variable.kind is Kind.ONE_OF:
+                    value = logic.network.wiring.value[effect.fact]
+                    groups[variable.key] += [each._replace(side=value + 2) for each in claims]
+    yield from groups.values()
+
+
+class _Overlaps:
+    """Finds the needs that may be met along with given ones, as bits of a mask, without trying each."""
+
+    def __init__(self, all_needs: list[Needs]) -> None:
+        ranges: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        for place, needs in enumerate(all_needs):
+            for subject, mask in needs.items():
+                ranges[subject].append((place, lowest_bit(mask), mask.bit_length() - 1))
+        self._ranges = {subject: np.array(each).T.copy() for subject, each in ranges.items() if each[1:]}
+        self._count = len(all_needs)
+        self._apart: dict[tuple[int, int], int] = {}
+
+    def among(self, candidates: int, needs: Needs) -> int:
+        for subject, mask in needs.items():
+            if candidates and subject in self._ranges:
+                if (subject, mask) not in self._apart:
+                    places, lows, highs = self._ranges[subject]
+                    apart = np.zeros(self._count, bool)
+                    apart[places] = (highs < lowest_bit(mask)) | (lows >= mask.bit_length())
+                    self._apart[subject, mask] = int.from_bytes(
+                        np.packbits(apart, bitorder="little"), "little"
+                    )
+                candidates &= ~self._apart[subject, mask]
+        return candidates
+
+
+class _Search:
+    def __init__(
+        self, logic: Logic, faults: Faults, disputes: list[list[Claim]], names: list[Variable]
+    ) -> None:
+        self.logic, self.faults, self.base, self.network = logic, faults, logic.base, logic.network
+        self.trials, self.inputs = Trials(logic), inputs_of(logic.base)
+        keys = behind(
+            self.inputs, [*(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)]
+        )
+        aimed = [answers for claims in disputes for answers in islice(self._aimed(claims), PAIRS_FOR_A_NAME)]
+        self.first_spread = len(aimed := aimed[: 8 * self.network.chunk])
+        self.cases = aimed + self.trials.spread(
+            [each for key, each in self.base.questions.items() if key in keys]
+        )
+        self.values = self.trials.run(self.cases)
+
+    def _aimed(self, claims: list[Claim]) -> Iterator[Answers]:
+        needs = [self.logic.needs_of(claim.aim) or {} for claim in claims]
+        overlaps, sides, failures = _Overlaps(needs), defaultdict[int, int](int), 0
+        for place, claim in enumerate(claims):
+            rivals = overlaps.among((1 << place) - 1 & ~sides[claim.side], needs[place])
+            sides[claim.side] |= 1 << place
+            for attempt in range(3 if rivals else 0):
+                aims = [claims[lowest_bit(rivals)].aim, claim.aim]
+                if (answers := self.trials.meeting(aims, at_random=attempt > 0)) is not None:
+                    yield answers
+                elif (failures := failures + 1) > 2000:
+                    return
+                rivals = rivals & rivals - 1 or rivals
+
+    def _relevant(self, key: str, case: int) -> Answers:
+        keys = behind(self.inputs, [key])
+        return {name: answer for name, answer in self.cases[case].items() if name in keys}
+
+    def _help(self, advice: str, answers: Answers) -> str:
+        options = self.trials.as_options(answers)
+        return f"{advice}\n" + (
+            f"`run` shows it with these answers:\n{options}" if options else "`run` shows it with no answers"
+        )
+
+    def _clash(self, claims: list[Claim], values: Array) -> tuple[Mask, Mask]:
+        """In which cases the claims contradict each other, and which of them are made in each."""
+        given, first = values[[claim.effect.row for claim in claims]], claims[0]
+        sides = np.array([claim.side for claim in claims])[:, None]
+        conflict = np.isnan(values[self.network.wiring.belief[first.effect.fact]])
+        if first.effect.mode is Mode.NUMBER:
+            made = np.isfinite(given)
+            return conflict & (made.sum(axis=0) > 1), made
+        made = given * np.sign(sides) == np.inf
+        if first.side in (TRUE, FALSE):
+            return conflict & (made & (sides > 0)).any(axis=0) & (made & (sides < 0)).any(axis=0), made
+        made &= values[sides[:, 0] - 2] == 1
+        return np.where(made, sides, 0).max(axis=0) > np.where(made, sides, np.inf).min(axis=0), made
+
+    def check_disputes(self, disputes: list[list[Claim]]) -> None:
+        shown = ((claims, *self._clash(claims, self.values)) for claims in disputes)
+        for claims, clashes, made in islice((each for each in shown if each[1].any()), MAX_WITNESSES):
+            case = min(np.flatnonzero(clashes).tolist(), key=lambda each: len(self.cases[each]))
+            making = [claims[place] for place in np.flatnonzero(made[:, case])]
+            given = self.values[:, case]
+            first = making[0]
+            by_number = first.effect.mode is Mode.NUMBER
+            others = (
+                each
+                for each in making
+                if (
+                    given[each.effect.row] != given[first.effect.row]
+                    if by_number
+                    else each.side != first.side
+                )
+            )
+            if second := next(others, None):
+                self._report_dispute(first, second, case)
+
+    def _report_dispute(self, first: Claim, second: Claim, case: int) -> None:
+        answers = self._relevant(first.effect.fact[0], case)
+        answers = self.trials.shrunk(
+            answers, lambda cases: self._clash([first, second], self.trials.run(cases))[0]
+        )
+        here, there = second.effect, first.effect
+        label, other = self.base.label(here.fact), cited(there, here)
+        if here.mode is Mode.NUMBER:
+            message = f"this rule and {other} can give `{label}` different numbers at once"
+        elif here.fact != there.fact:
+            message = f"this can prove `{label}` while {other} proves `{self.base.label(there.fact)}`"
+        else:
+            ours, theirs = ("prove", "refutes") if second.side > 0 else ("refute", "proves")
+            message = f"this can {ours} `{label}` while {other} {theirs} it"
+        hint = self._help("make one the exception of the other, with `unless` or `else`", answers)
+        report_pair(self.faults, "contradiction", here, there, message, hint)
+
+    def check_tables(self, tables: list[Variable]) -> None:
+        def ruled_out(row: int, cases: list[Answers]) -> Mask:
+            return np.asarray(np.isnan(self.trials.run(cases)[row]))
+
+        statements = {table.name.key: table for table in self.base.tables}
+        for variable in tables[:MAX_WITNESSES]:
+            row, table = _rows(self.logic, variable)[0], statements[variable.key]
+            for case in np.flatnonzero(np.isnan(self.values[row]))[:1]:
+                answers = self.trials.shrunk(self._relevant(variable.key, case), partial(ruled_out, row))
+                message = f"some answers rule out every column of `{variable.name}`"
+                hint = self._help("where a finding is only rare, write 0.01 for 0, and 0.99 for 1", answers)
+                self.faults.add("contradiction", table.span, table.name, message, hint)
+
+    def _open(self, goal: Variable, values: Array) -> Mask:
+        """In which cases nothing concludes the goal. A conflict is another fault."""
+        if goal.kind is Kind.NUMBER:
+            return np.asarray(np.isnan(values[self.network.wiring.assigned[goal.facts[0]]]))
+        return np.asarray((values[_rows(self.logic, goal)] <= ROUNDING).all(axis=0))
+
+    def _stays_open(self, goal: Variable, cases: list[Answers]) -> Mask:
+        """Whatever the other questions are answered."""
+        network = self.network
+        open_rows = np.zeros((len(network.blank), len(cases)), bool)
+        open_rows[self.logic.input_rows] = True
+        for column, answers in enumerate(cases):
+            open_rows[[row for key in answers for row in network.wiring.inputs[key]], column] = False
+        high = network.bound(network.vary({}, cases), open_rows)[1]
+        if goal.kind is Kind.NUMBER:
+            return np.asarray(
+                np.isnan(high[[each.row for each in network.wiring.effects_on[goal.facts[0]]]]).all(axis=0)
+            )
+        return self._open(goal, high)
+
+    def _place(self, goal: Variable, named: dict[str, tuple[Span, Word]]) -> tuple[Span, Word]:
+        effects = [each for fact in goal.facts for each in self.network.wiring.effects_on[fact]]
+        first = min(effects, key=lambda effect: effect.row)
+        assert first.conclusion
+        return named.get(goal.key) or (first.origin.span, first.conclusion.name)
+
+    def check_goals(self, goals: list[Variable]) -> None:
+        statements = [each for each in self.base.statements if isinstance(each, Goal)]
+        named = {name.key: (each.span, name) for each in statements for name in each.names}
+        sampled, room = self.values[:, self.first_spread :], MAX_WITNESSES
+        for goal in goals:
+            gaps, (span, word) = np.flatnonzero(self._open(goal, sampled)), self._place(goal, named)
+            if not len(gaps) or self.faults.allows("no-conclusion", span):
+                continue
+            answers = self._relevant(goal.key, self.first_spread + gaps[0])
+            answers = self.trials.shrunk(answers, partial(self._stays_open, goal))
+            advice = f"add a rule for them, or a fallback: `if {goal.name} is unknown then …`"
+            message = f"some answers reach no conclusion on `{goal.name}`"
+            self.faults.add("no-conclusion", span, word, message, self._help(advice, answers))
+            if not (room := room - 1):
+                return
