@@ -72,5 +72,5 @@ def shell(command="", typed=""):
     out, err = io.StringIO(), io.StringIO()
     stdin = io.TextIOWrapper(io.BytesIO(typed if isinstance(typed, bytes) else typed.encode()), "utf-8")
     with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "stdin", stdin):
-        status = cli.run(registry.words_of(command))
+        status = cli.run(registry.words_of(command) if isinstance(command, str) else command)
     return Run(status, out.getvalue(), err.getvalue())

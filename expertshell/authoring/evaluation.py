@@ -7,23 +7,65 @@ import numpy as np
 
 from expertshell.consultation.session import Consultation
 from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
-from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
 from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block
-from expertshell.inference.columns import TRUTH_CELLS, Answered, cases_of, column_key
+from expertshell.inference.columns import (
+    TRUTH_CELLS,
+    Answered,
+    answering,
+    cases_of,
+    column_key,
+    read_answers,
+    refuse_faults,
+)
 from expertshell.inference.evaluation import leaders, standing_rows
 from expertshell.inference.network import Network
-from expertshell.language.answers import UNKNOWN
-from expertshell.language.rulebase import Origin, RuleBase
+from expertshell.language.answers import UNKNOWN, parse_answer
+from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
 from expertshell.language.syntax import Kind, key_of
 
 NO_CLASS = -1
 # Where stopping early cannot change the result, dialogs are held only to count questions, and this many do.
 COUNTED_QUESTIONS = 10_000
 
+_MAX_NOTICES = 5
 _LEAST_PROBABILITY = 1e-15
 _CALIBRATION_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
+
+
+def with_outcome(block: Block, column: str, told: np.typing.NDArray[np.bool_], notify: Notify) -> Block:
+    """The rows that have an outcome."""
+    if not told.any():
+        raise ExpertShellError(f"{block.file} has no row with a value for `{column}`")
+    if told.all():
+        return block
+    notify(f"Left out: {counted(int((~told).sum()), 'row')} with no `{column}`.")
+    return Block(block.file, block.cells.filter(told), block.lines[told])
+
+
+def findings_in(base: RuleBase, block: Block, target: str, notify: Notify) -> list[Answered]:
+    """A category that the rules have never met is `something else`, or else says nothing either way."""
+    names = [name for name in block.cells.columns if name != target]
+    answered = read_answers(base, block.cells, answering(base, block.file, names, notify))
+    refuse_faults(block, [each for each in answered if each.variable.kind in (Kind.NUMBER, Kind.YES_NO)])
+    unseen = [each for each in answered if each.faults]
+    for each in unseen[:_MAX_NOTICES]:
+        fate = f"counts as `{SOMETHING_ELSE}`" if SOMETHING_ELSE in each.variable.choices else "is skipped"
+        fault, rows = each.fault(block, each.bad_rows[0]), counted(len(each.bad_rows), "row")
+        notify(f"{fault.message}; that finding {fate} in {rows}.")
+    if others := listing(f"`{each.column}`" for each in unseen[_MAX_NOTICES:]):
+        notify(f"There are more such cells in {others}.")
+    return list(map(_with_something_else, answered))
+
+
+def _with_something_else(column: Answered) -> Answered:
+    if SOMETHING_ELSE not in column.variable.choices:
+        return column
+    other, table = parse_answer(column.variable, SOMETHING_ELSE), column.table.copy()
+    table[:, list(column.faults)] = np.array(other.values)[:, None]
+    return column._replace(table=table, answers={**column.answers, **dict.fromkeys(column.faults, other)})
 
 
 class Target:
@@ -49,8 +91,8 @@ class Target:
         self.classes += [f"not {self.classes[0]}"] * (len(self.classes) == 1 and self.is_lone)
         self.has_probabilities = all(base.probability_prior(fact) is not None for fact in goal.facts)
 
-    def truth(self, block: Block, column: str) -> Integers:
-        """Each row's place in `classes`, which grow by values that the rules lack. A gap is NO_CLASS."""
+    def cases(self, block: Block, column: str, notify: Notify) -> tuple[Block, Integers]:
+        """The rows with an outcome, and its place in `classes`, which grow by values that the rules lack."""
         texts, codes = block.coded(block.cells[column])
         numbers, found = {key_of(name): number for number, name in enumerate(self.classes)}, []
         for code, text in enumerate(texts):
@@ -67,16 +109,16 @@ class Target:
                 numbers[key] = 1 if self.is_lone else len(self.classes)
                 self.classes += [text] * (not self.is_lone)
             found.append(numbers.get(key, NO_CLASS))
-        return np.array([*found, NO_CLASS])[codes]
+        truth = np.array([*found, NO_CLASS])[codes]
+        return with_outcome(block, column, truth != NO_CLASS, notify), truth[truth != NO_CLASS]
 
     def guesses(self, network: Network, values: Floats) -> tuple[Integers, Floats]:
         """Each case's leader or NO_CLASS, and by class and case the beliefs, scaled to add up to 1."""
         leading, beliefs = leaders(network, self.goal, values), values[standing_rows(network, self.goal)]
         beliefs = np.concatenate([beliefs, 1 - beliefs]) if self.is_lone else beliefs
         with np.errstate(all="ignore"):
-            return np.where(leading.any(axis=0), leading.argmax(axis=0), NO_CLASS), beliefs / beliefs.sum(
-                axis=0
-            )
+            shares = beliefs / beliefs.sum(axis=0)
+        return np.where(leading.any(axis=0), leading.argmax(axis=0), NO_CLASS), shares
 
 
 class Band(NamedTuple):
@@ -128,8 +170,7 @@ def score(
     truth: Integers,
     progress: Progress = unobserved,
 ) -> Scores:
-    """Consults every row that has a truth."""
-    rows = consulted = np.flatnonzero(truth != NO_CLASS)
+    rows = consulted = np.arange(len(truth))
     guesses, beliefs = np.zeros(len(truth), np.intp), np.zeros((len(target.classes), len(truth)))
 
     def keep(own: Integers, values: Floats) -> None:
@@ -139,19 +180,18 @@ def score(
     if not network.base.enough:
         for part in np.array_split(rows, 1 + len(rows) // network.chunk):
             keep(part, network.run(cases_of(network, answered, part)))
-        consulted = np.random.default_rng(0).permutation(rows)[
-            : max(20, COUNTED_QUESTIONS // len(network.base.questions))
-        ]
+        most = max(20, COUNTED_QUESTIONS // len(network.base.questions))
+        consulted = np.random.default_rng(0).permutation(rows)[:most]
     questions = done = 0
     for own, consultation in _dialogs(network, answered, consulted):
         if network.base.enough:
             keep(own, consultation.agenda.final.values[:, None])
         questions, done = questions + len(own) * len(consultation.asked), done + len(own)
         progress(done / len(consulted))
-    guesses, beliefs, truth = guesses[rows], np.nan_to_num(beliefs[:, rows]), truth[rows]
+    beliefs = np.nan_to_num(beliefs)
     if not target.has_probabilities:
         return Scores(guesses, None, [], questions / done, done)
-    loss = -np.log(np.maximum(beliefs[truth, np.arange(len(rows))], _LEAST_PROBABILITY)).mean()
+    loss = -np.log(np.maximum(beliefs[truth, rows], _LEAST_PROBABILITY)).mean()
     return Scores(
         guesses, float(loss), _calibration(beliefs.max(axis=0), guesses == truth), questions / done, done
     )

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from expertshell.authoring.evaluation import with_outcome
 from expertshell.authoring.learning.evidence import Evidence, Numbers
 from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
-from expertshell.files.numbers import SIGNED
+from expertshell.files.numbers import SIGNED, is_number
 from expertshell.files.tables import Block
 from expertshell.inference.columns import TRUTH_CELLS
 from expertshell.language.rulebase import TRUTH_VALUES
@@ -22,10 +23,13 @@ MAX_VALUES = 100
 MAX_FINDINGS = 1000
 MAX_VALUE_LENGTH = 200
 
+_NUMBER = f"^{SIGNED}$"
 _YES_NO = ("yes", "no")
 _IDENTIFIER = re.compile(r"(?i:^(?:index|row|no|nr|#)\.?$|(?:^|[ _.-])id$|^id[ _.-])|[a-z]I[Dd]$")
-# A column with this share of numbers is one of numbers, and the rest are slips.
-_MOSTLY = 0.9
+_UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
+# Up to this share of a column, cells that are no number, or neither yes nor no, are taken for slips.
+_SLIPS_IN_NUMBERS = 0.1
+_SLIPS_IN_YES_NO = 0.01
 _GLANCE = 1000
 
 
@@ -74,32 +78,50 @@ def _is_yes_no(keys: set[str]) -> bool:
     return truths == {True, False} and not are_codes
 
 
-def _category(column: str, cells: pl.Series) -> Finding:
+def _are_slips(strays: int, cells: int, share: float) -> bool:
+    return strays <= max(share * cells, cells >= 6)
+
+
+def _known(block: Block, column: str) -> pl.Series:
+    cells = block.known(column)
+    return cells.set(cells.is_in(_UNKNOWN).fill_null(False), None)
+
+
+def _category(block: Block, cells: pl.Series, is_kept: bool) -> Finding:
     """Spellings of one value are merged under the first."""
     texts, codes = Block.coded(cells)
-    keys = [key_of(one_line(text)) for text in texts]
+    texts = list(map(one_line, texts))
+    keys = list(map(key_of, texts))
     present = set(keys) - {""}
-    keys = [key[:-2] if key.endswith(".0") and key[:-2] in present else key for key in keys]
-    if is_yes_no := _is_yes_no(present):
-        keys, spellings = (
-            [key and _YES_NO[not TRUTH_CELLS[folded(key)]] for key in keys],
-            dict(zip(_YES_NO, _YES_NO, strict=True)),
-        )
+    truths = {key for key in present if folded(key) in TRUTH_CELLS}
+    if truths == present and _is_yes_no(truths):
+        keys = [key and _YES_NO[not TRUTH_CELLS[folded(key)]] for key in keys]
+        kind, spellings = Kind.YES_NO, {each: each for each in _YES_NO}
     else:
-        first = {
-            key: one_line(text)
-            for key, text in zip(keys[::-1], texts[::-1], strict=True)
-            if key_of(one_line(text)) == key
-        }
-        spellings = {key: first[key] for key in sorted(first, key=_natural) if key}
+        if not is_kept and _is_yes_no(truths) and not any(map(is_number, present - truths)):
+            strays = np.isin(codes, [code for code, key in enumerate(keys) if key in present - truths])
+            if _are_slips(int(strays.sum()), cells.count(), _SLIPS_IN_YES_NO):
+                row = int(strays.argmax())
+                message = f"column `{cells.name}`: `{cells[row][:60]}` is neither yes nor no"
+                raise block.fault(
+                    row, message, "correct it, or name the column with --keep to take it as a choice"
+                )
+        first = dict(zip(keys[::-1], texts[::-1], strict=True))
+        keys = [key[:-2] if key.endswith(".0") and key[:-2] in present else key for key in keys]
+        kind, spellings = Kind.ONE_OF, {key: first[key] for key in sorted(set(keys) - {""}, key=_natural)}
     places = {key: place for place, key in enumerate(spellings)}
     codes = np.array([*(places.get(key, -1) for key in keys), -1], np.int16)[codes]
-    return Finding(
-        column,
-        Kind.YES_NO if is_yes_no else Kind.ONE_OF,
-        Evidence(codes, len(places)),
-        list(spellings.values()),
-    )
+    return Finding(cells.name, kind, Evidence(codes, len(places)), list(spellings.values()))
+
+
+def _holds_numbers(present: pl.Series, is_kept: bool) -> bool:
+    """A few numbers beside a word, as in `2, 3, 4, more`, are choices."""
+    glance = present.gather_every(1 + len(present) // _GLANCE)
+    if glance.is_in(TRUTH_CELLS).all():
+        return not present.is_in(TRUTH_CELLS).all() and present.str.contains(_NUMBER).all()
+    strays = int((~glance.str.contains(_NUMBER)).sum())
+    is_varied = glance.n_unique() > min(10, len(glance) / 2)
+    return not strays or (not is_kept and is_varied and _are_slips(strays, len(glance), _SLIPS_IN_NUMBERS))
 
 
 def _numbers_rows(column: str, numbers: Floats) -> bool:
@@ -113,14 +135,10 @@ def _numbers_rows(column: str, numbers: Floats) -> bool:
 
 
 def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Finding:
-    cells = block.known(column)
-    present = cells.drop_nulls()
-    glance = present.gather_every(1 + len(present) // _GLANCE)
-    if not len(glance):
+    cells = _known(block, column)
+    if not len(present := cells.drop_nulls()):
         raise _UselessError("no value")
-    numeric = glance.str.contains(f"^{SIGNED}$")
-    is_number = numeric.all() or (numeric.sum() >= _MOSTLY * len(glance) and glance.n_unique() > 10)
-    if is_number and not (glance.is_in(TRUTH_CELLS).all() and present.is_in(TRUTH_CELLS).all()):
+    if _holds_numbers(present, is_kept):
         numbers = block.numbers(cells, f"column `{column}`")
         known = numbers[~np.isnan(numbers)]
         if known.min() == known.max():
@@ -132,7 +150,7 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
     if not is_kept and (distinct == len(present) > 4 or (distinct > 10 and 2 * distinct > len(present))):
         raise _UselessError("an identifier")
     # Each value may come in several spellings.
-    if distinct > 10 * MAX_VALUES or len((found := _category(column, cells)).values) > MAX_VALUES:
+    if distinct > 10 * MAX_VALUES or len((found := _category(block, cells, is_kept)).values) > MAX_VALUES:
         raise _UselessError(f"more than {MAX_VALUES} values")
     if len(found.values) < 2:
         raise _UselessError("only one value")
@@ -141,22 +159,10 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
     return found
 
 
-def with_outcome(block: Block, column: str, told: np.typing.NDArray[np.bool_], notify: Notify) -> Block:
-    """The rows that have an outcome."""
-    if not told.any():
-        raise ExpertShellError(f"{block.file} has no row with a value for `{column}`")
-    if told.all():
-        return block
-    notify(f"Left out: {counted(int((~told).sum()), 'row')} with no `{column}`.")
-    return Block(block.file, block.cells.filter(told), block.lines[told])
-
-
-def _target(block: Block, column: str, positive: str | None) -> Finding:
-    cells = block.known(column)
-    distinct = cells.n_unique()
-    if distinct > 10 * MAX_VALUES or len((target := _category(column, cells)).values) > min(
-        MAX_VALUES, max(10, len(cells) // 2)
-    ):
+def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> Finding:
+    cells = _known(block, column)
+    distinct, most = cells.n_unique(), min(MAX_VALUES, max(10, len(cells) // 2))
+    if distinct > 10 * MAX_VALUES or len((target := _category(block, cells, is_kept)).values) > most:
         hint = f"the target sorts the cases into a few classes, {MAX_VALUES} at most; group its values first"
         raise ExpertShellError(
             f"`{column}` has {distinct:,} different values in {counted(len(cells), 'row')}", hint
@@ -205,7 +211,7 @@ def read_cases(block: Block, choices: Choices, notify: Notify, progress: Progres
     names = [name for name in block.cells.columns if name not in skipped]
     if len(names) > MAX_FINDINGS:
         raise ExpertShellError(f"{block.file} has more than {MAX_FINDINGS:,} columns to learn from")
-    target = _target(block, column, choices.positive)
+    target = _target(block, column, choices.positive, column in kept)
     block = with_outcome(block, column, told := target.codes >= 0, notify)
     target = target._replace(evidence=target.evidence.of(np.flatnonzero(told)))
     findings, left_out = [], defaultdict(list)

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.authoring.evaluation import NO_CLASS, Target
+from expertshell.authoring.evaluation import Target, findings_in
 from expertshell.authoring.formatter import format_text
 from expertshell.authoring.learning.evidence import Evidence
-from expertshell.authoring.learning.findings import with_outcome
 from expertshell.authoring.learning.weights import Fit, Method, fit
 from expertshell.authoring.learning.writing import probability, rounded
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, listing
 from expertshell.files.tables import Block
 from expertshell.inference.calculi import cf_from_ls
-from expertshell.inference.columns import answering, cases_of, read_answers, refuse_faults
+from expertshell.inference.columns import Answered, cases_of
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Network
 from expertshell.language import lexer
@@ -78,11 +77,8 @@ def _rule_edits(rule: Rule, fitted: dict[int, Weights]) -> Iterator[Edit]:
         if len(conclusions) == 1:
             for block in blocks:
                 pairs = zip(parse_weights(block.text), fitted[conclusions[0].name.start], strict=True)
-                yield Edit(
-                    block.start,
-                    block.end,
-                    weights_text(Weights(*(None if old is None else new for old, new in pairs))).strip(),
-                )
+                weights = Weights(*(None if old is None else new for old, new in pairs))
+                yield Edit(block.start, block.end, weights_text(weights).strip())
             continue
         # Conclusions that shared their weights now need their own.
         text = rule.span.source.text
@@ -126,13 +122,14 @@ class _Refitter:
         for number, conclusion in enumerate(tested):
             self._weights[conclusion.name.start] = self._reweighed(conclusion, fact, *found.ratios(number))
 
-    def _denies(self, conclusion: Conclusion) -> tuple[Fact, bool]:
+    def _about(self, conclusion: Conclusion) -> tuple[Fact, bool]:
+        """Its fact, and whether it denies that."""
         fact, denied = self.base.variables[conclusion.name.key].fact(conclusion.value)
         return fact, denied != conclusion.negated
 
     def _reweighed(self, conclusion: Conclusion, fact: Fact, ls: float, ln: float) -> Weights:
         old, cf = conclusion.weights, cf_from_ls(ls, self._priors[fact])
-        if self._denies(conclusion)[1]:
+        if self._about(conclusion)[1]:
             ls, ln, cf = 1 / ls if ls else np.inf, 1 / ln if ln else np.inf, -cf
         return old._replace(
             ls=None if old.ls is None else float(rounded(ls)),
@@ -143,18 +140,15 @@ class _Refitter:
     def rule_edits(self, source: Source) -> Iterator[Edit]:
         for statement in parse(source, Faults()):
             if isinstance(statement, Prior):
-                fact, denied = self._denies(statement.about)
+                fact, denied = self._about(statement.about)
                 if prior := self._priors.get(fact):
                     tokens = _tokens(statement.span)
                     first = next(after for token, after in pairwise(tokens) if token.type == "EQUALS")
-                    yield Edit(
-                        first.start,
-                        statement.span.end,
-                        repr(round(abs(denied - float(probability(prior))), 15)),
-                    )
+                    text = repr(round(abs(denied - float(probability(prior))), 15))
+                    yield Edit(first.start, statement.span.end, text)
             elif isinstance(statement, Rule):
                 for conclusion in (each for branch in statement.branches for each in branch.conclusions):
-                    if conclusion.weights.prior and (prior := self._priors.get(self._denies(conclusion)[0])):
+                    if conclusion.weights.prior and (prior := self._priors.get(self._about(conclusion)[0])):
                         weights = self._weights.get(conclusion.name.start, conclusion.weights)
                         self._weights[conclusion.name.start] = weights._replace(
                             prior=float(probability(prior))
@@ -167,10 +161,8 @@ class _Refitter:
         """Each finding's rows, the certainty of each outcome, and its effects on the first column."""
         bands: dict[str, list[Effect]] = defaultdict(list)
         for finding, effect in zip(findings_of(table, self.base), effects, strict=True):
-            holds, first = (
-                np.stack([self.values[clause.row] for clause in effect.clauses]),
-                finding.conditions[0],
-            )
+            holds = np.stack([self.values[clause.row] for clause in effect.clauses])
+            first = finding.conditions[0]
             if (
                 isinstance(first, Is)
                 and self.base.variables[first.name.key].question is None
@@ -182,9 +174,10 @@ class _Refitter:
                 yield finding.conditions, holds, [effect]
         # Rules that only ever affirm a value leave the others unknown, so these rows are counted together.
         for group in bands.values():
+            tests = [each.clauses[0] for each in group]
             yield (
-                [each.clauses[0].expression for each in group],
-                np.stack([self.values[each.clauses[0].row] for each in group]),
+                [each.expression for each in tests],
+                np.stack([self.values[each.row] for each in tests]),
                 group,
             )
 
@@ -230,12 +223,9 @@ class _Refitter:
 
 
 def _certainties(
-    network: Network, block: Block, column: str, rows: Integers, effects: list[Effect], notify: Notify
+    network: Network, answered: list[Answered], rows: Integers, effects: list[Effect]
 ) -> dict[int, Floats]:
     """For these cases, the values of the effects and of their conditions, by row of the network."""
-    names = [name for name in block.cells.columns if name != column]
-    answered = read_answers(network.base, block.cells, answering(network.base, block.file, names, notify))
-    refuse_faults(block, answered)
     kept = sorted(
         {row for effect in effects for row in (effect.row, *(clause.row for clause in effect.clauses))}
     )
@@ -252,7 +242,8 @@ def _own_source(network: Network, target: Target, effects: list[Effect]) -> Sour
     weighted = [each for each in effects if not each.conclusion or each.conclusion.weights.weighted]
     if not weighted:
         raise ExpertShellError(
-            f"no rule of {base.name} gives `{name}` a weight", "add any, such as `{cf 0.5}`, to be fitted"
+            f"no rule of {base.name} gives `{name}` a weight",
+            "give each rule to be fitted a first guess, such as `{cf 0.5}`",
         )
     for effect in weighted:
         if (file := effect.origin.span.source.name) != str(base.recipe.path):
@@ -274,8 +265,7 @@ def refit(
     base, target = network.base, Target(network.base, goal)
     effects = [effect for fact in target.goal.facts for effect in network.wiring.effects_on[fact]]
     source, known = _own_source(network, target, effects), len(target.classes)
-    truth = target.truth(block, column)
-    block, truth = with_outcome(block, column, truth != NO_CLASS, notify), truth[truth != NO_CLASS]
+    block, truth = target.cases(block, column, notify)
     is_table = target.goal.origin is Origin.TABLE
     if is_table and (truth >= known).any():
         row = int(np.argmax(truth >= known))
@@ -294,15 +284,11 @@ def refit(
             f"{block.file} has no case in which `{column}` is {listing(lacking, 'or')}",
             "weights need cases of every outcome",
         )
-    refitter = _Refitter(
-        network, _certainties(network, block, column, rows, effects, notify), method, smoothing
-    )
+    values = _certainties(network, findings_in(base, block, column, notify), rows, effects)
+    refitter = _Refitter(network, values, method, smoothing)
     if is_table:
-        edits = list(
-            refitter.table_edits(
-                next(each for each in base.tables if each.name.key == target.goal.key), truth
-            )
-        )
+        table = next(each for each in base.tables if each.name.key == target.goal.key)
+        edits = list(refitter.table_edits(table, truth))
     else:
         for number, fact in enumerate(target.goal.facts):
             refitter.conclusion(fact, truth == number)

@@ -255,22 +255,13 @@ def fit(
             [each.of(rows) for each in findings], labels[rows], offsets[rows], priors, smoothing, progress
         )
         rung, wins = _choose(trials, method)
-        penalty, compared = (
-            _LADDER[rung] if wins else None,
-            {Method.COUNTED: trials[0], Method.JOINT: trials[rung]},
-        )
+        penalty = _LADDER[rung] if wins else None
+        compared = {Method.COUNTED: trials[0], Method.JOINT: trials[rung]}
     evidence = [each.ranged(labels, classes, bool(penalty and penalty.even)) for each in findings]
     counts = [each.counts(labels, classes) for each in evidence]
     likelihoods = [_shares(each, smoothing) for each in counts]
     if penalty:
         cases = _Cases(evidence, labels, offsets, sample(_FIT_CELLS))
         likelihoods = np.split(_joint(cases, priors, np.vstack(likelihoods), penalty), cases.starts[1:])
-    return Fit(
-        Method.JOINT if penalty else Method.COUNTED,
-        smoothing,
-        priors,
-        evidence,
-        counts,
-        likelihoods,
-        compared,
-    )
+    used = Method.JOINT if penalty else Method.COUNTED
+    return Fit(used, smoothing, priors, evidence, counts, likelihoods, compared)

@@ -46,7 +46,9 @@ if TYPE_CHECKING:
     "--smoothing", type=take.number_type("X", 0, 1e9), help="Add this to every count; 1/classes unless given."
 )
 @click.option("--ignore", type=Text("COLUMN"), multiple=True, help="Leave this column out; may be repeated.")
-@click.option("--keep", type=Text("COLUMN"), multiple=True, help="Use it though it looks like an identifier.")
+@click.option(
+    "--keep", type=Text("COLUMN"), multiple=True, help="Use this column as it stands; may be repeated."
+)
 @click.option(
     "--cuts",
     type=take.number_type("N", 1, 50, whole=True),
@@ -91,10 +93,8 @@ def learn(
         text, cases, fits = refitting.refit(
             network, block, column, goal, Method(weights), smoothing, shell.notify
         )
-        heading, figures = (
-            f"Fitted the weights of {network.base.name} to {counted(cases, 'case')}.",
-            {"cases": cases},
-        )
+        heading = f"Fitted the weights of {network.base.name} to {counted(cases, 'case')}."
+        figures = {"cases": cases}
     else:
         text, heading, figures, fit = _learned(shell, block, column, Method(weights), smoothing, **shape)
         fits = {column: fit}
@@ -144,12 +144,8 @@ def _learned(
     text = writing.rule_file(cases, fit, credit or "", Options(None, questions, enough))
     sizes = counted(len(used), "question"), counted(len(cases.labels), "case")
     heading = f"Learned {sizes[0]} from {sizes[1]}, to tell {len(classes)} values of `{column}` apart."
-    return (
-        text,
-        heading,
-        {"cases": len(cases.labels), "classes": classes, "questions": used, "left_out": cases.left_out},
-        fit,
-    )
+    figures = {"cases": len(cases.labels), "classes": classes, "questions": used, "left_out": cases.left_out}
+    return text, heading, figures, fit
 
 
 def _fit_lines(fits: dict[str, "Fit"]) -> Iterator[Line]:
