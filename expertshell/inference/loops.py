@@ -58,11 +58,13 @@ def _places(wiring: Wiring) -> dict[int, tuple[str, Span]]:
         *((f"`decide {decision.name.text}`", decision) for decision in base.decisions),
         *((f"`ask {each.name}`", each.question) for each in base.questions.values() if each.question),
     ]
-    return {
-        wiring.value[fact]: (title, statement.span)
-        for title, statement in statements
-        for fact in base.variables[statement.name.key].facts
-    }
+    places: dict[int, tuple[str, Span]] = {}
+    for title, statement in statements:
+        key = statement.name.key
+        rows = [wiring.value[fact] for fact in base.variables[key].facts]
+        rows += [wiring.barred[key]] if key in wiring.barred else []
+        places |= dict.fromkeys(rows, (title, statement.span))
+    return places
 
 
 def _count_once(graph: Graph, loop: set[int]) -> None:
