@@ -119,7 +119,13 @@ CHAIN = "\n".join(f"if c{number} then c{number + 1} {{cf 0.5}}" for number in ra
         ("if a then fever\nif feever then flu\nif fever then ill", [("spelling", 2)]),
         ('if a then h\n because "# allow: duplicate-rule"\nif a then h', [("duplicate-rule", 3)]),
         ("if a then h  # allow: syntax", [("unknown-code", 1)]),
+        ('ask a "?" one of x, y\n when a\nif a is x then h', [("loop", 1), ("type", 2)]),
         # All of these are as they should be.
+        ('ask a "?" one of x, y, z\nif a is x then b\nif not b then h', []),
+        ('ask a "?" one of x, y, z\nif a is x then h {LS 2, LN 0.5, prior 0.5}', []),
+        ('ask a "?" any of x, other\nif a is x then h', []),
+        ("if n > 9 then s is big\nelse if n > 5 then s is fair\nelse s is small\nif s is small then h", []),
+        ("if employer pays or employee pays then insured", []),
         ("if a then h  # allow for rounding", []),
         ("if a then h  # allow: duplicate-rule\nif a then h", []),
         ("if a then h {cf 0.5}\nif a and b then h {cf 0.6}", []),

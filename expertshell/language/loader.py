@@ -1,5 +1,6 @@
 """Reads a rule file with its includes, and puts the checked rule base together."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -92,10 +93,10 @@ class _Includer:
         return included | own
 
     def _locate(self, name: str, folder: Path) -> Path:
-        paths = [folder / name, folder / f"{name}{RULES}"] if self.texts and "\0" not in name else []
-        return next((path for path in paths if path.resolve() in self.texts), None) or locate(
-            name, RULES, folder
-        )
+        for each in (name, name + RULES):
+            if Path(os.path.normpath(folder.resolve() / each)) in self.texts:
+                return folder / each
+        return locate(name, RULES, folder)
 
     def _add_tracked(self, question: Question, folder: Path) -> None:
         """A question whose choices are the states of its model."""

@@ -1,6 +1,6 @@
 """Rules that cannot do what they say: they never fire, never pass the threshold, or pull only one way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
@@ -65,7 +65,8 @@ class _Firing:
             if self._check_denials(rule.span, branch.condition, lacking)
         }
         for effect in sorted(dead, key=lambda effect: self.logic.network.step_of[effect.row]):
-            if effect.origin.span not in denying and not self._follows(effect):
+            tests = ((name, value) for _, name, value in effect.reads)
+            if effect.origin.span not in denying and not self._follows(tests):
                 self._report(effect)
             if not self.logic.can((self.wiring.value[effect.fact], TRUE), self.logic.level):
                 self.starved.add(effect.fact)
@@ -80,9 +81,9 @@ class _Firing:
             return self.logic.can((row, TRUE), self.logic.level)
         return self.logic.can((row, TRUE)) or (effect.factors[0] == 1 and self.logic.can((row, FALSE)))
 
-    def _follows(self, effect: Effect) -> bool:
+    def _follows(self, tests: Iterable[tuple[Word, Word | None]]) -> bool:
         variables = self.base.variables
-        return any(variables[name.key].fact(value)[0] in self.starved for _, name, value in effect.reads)
+        return any(variables[name.key].fact(value)[0] in self.starved for name, value in tests)
 
     def _check_denials(self, span: Span, condition: Expression | None, lacking: set[Fact]) -> bool:
         found = False
@@ -156,8 +157,8 @@ class _Firing:
             aim = self.wiring.askable[key], TRUE
             if self._check_denials(question.span, question.guard, lacking) or self.logic.can(aim):
                 continue
-            tests = [test if isinstance(test, Is) else (test, None) for test, _ in _denials(question.guard)]
-            if not any(self.base.variables[name.key].fact(value)[0] in self.starved for name, value in tests):
+            tests = (test if isinstance(test, Is) else (test, None) for test, _ in _denials(question.guard))
+            if not self._follows(tests):
                 message = f"`{variable.name}` is never asked, since its `when` can never hold"
                 self.faults.add(
                     "never-fires", question.span, extent(question.guard), message, self._obstacle(aim)

@@ -91,10 +91,17 @@ def _check(faults: Faults, uses: Uses, meant: set[str], noun: str) -> Iterator[s
             doubtful = max(len(key), len(other)) <= MIN_LENGTH_TO_CHANGE and len(uses[other]) == 1
             if standing(other) > standing(key) and not doubtful and _is_slip(key, other):
                 (span, word), right = uses[key][0], uses[other][0][1].text
+                # Whoever writes both on one line means two things: `employer pays or employee pays`.
+                if _line_of(span, word) in (_line_of(*use) for use in uses[other][:100]):
+                    continue
                 message = f"`{word.text}` is a {noun} of its own, but looks like `{right}`"
                 faults.add("spelling", span, word, message, f"did you mean `{right}`?")
                 yield key
                 break
+
+
+def _line_of(span: Span, word: Word) -> tuple[str, int]:
+    return span.source.name, span._replace(start=word.start).line
 
 
 def _shapes(key: str) -> set[tuple[str, ...]]:

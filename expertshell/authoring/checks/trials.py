@@ -69,9 +69,8 @@ class Trials:
         for subject, mask in needs.items():
             if (variable := self.logic.questions.get(subject)) and not mask & UNKNOWN_BIT:
                 if variable.kind is Kind.ANY_OF:
-                    bits[variable.key] |= (mask == YES_BIT) << subject - self.network.wiring.inputs[
-                        variable.key
-                    ][0]
+                    place = subject - self.network.wiring.inputs[variable.key][0]
+                    bits[variable.key] |= (mask == YES_BIT) << place
                 elif variable.kind is not Kind.NUMBER or subject in self.logic.scales:
                     bits[variable.key] = lowest_bit(mask)
         return {key: self._answer(self.logic.base.variables[key], bit) for key, bit in bits.items()}

@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.errors import Span, listing
+from expertshell.inference.effects import Mode
 from expertshell.language.faults import Faults
 from expertshell.language.reads import Reader
 from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
 from expertshell.language.syntax import Decision, Hypotheses, Kind, Let, Question, Word
+
+_CATCH_ALLS = ("none", "other", "something else")
 
 
 def readers(base: RuleBase) -> Iterator[tuple[Span, list[Word], list[Read]]]:
@@ -40,32 +44,28 @@ def behind(inputs: dict[str, set[str]], keys: Iterable[str], found: set[str] | N
     return found
 
 
-def check_usage(base: RuleBase, faults: Faults, misspelt: set[Fact]) -> None:
+def check_usage(logic: Logic, faults: Faults, misspelt: set[Fact]) -> None:
+    base = logic.base
     if not base.goals:  # questions alone, for other files to include
         return
     inputs, goals = inputs_of(base), {goal.key for goal in base.goals}
     useful = behind(inputs, goals)
     _check_names(base, faults, inputs, useful | {key for key, value in misspelt if not value})
 
-    read, statements = set(misspelt), list(readers(base))
-    tested: set[str] = set()  # names of which some one value is read
-    for _, _, reads in statements:
-        for way, name, value in reads:
-            if way is not Way.KNOWN and value:
-                read.add((name.key, value.key))
-                tested.add(name.key)
-    tested = (tested & useful) - goals
-    for variable in base.questions.values():
-        if variable.key in tested and variable.origin is Origin.ANSWER:
-            _check_choices(faults, variable, read)
+    reads = [each for _, _, some in readers(base) for each in some]
+    read = {(name.key, value.key) for way, name, value in reads if way is not Way.KNOWN and value}
+    tested = ({key for key, _ in read} & useful) - goals
+    read |= misspelt
+    _check_choices(logic, faults, [each for key, each in base.questions.items() if key in tested], read)
     # A value that nothing tests still makes its name known, and keeps a question from being asked.
-    tested -= {name.key for _, _, reads in statements for way, name, _ in reads if way is Way.KNOWN}
+    tested -= {name.key for way, name, _ in reads if way is Way.KNOWN}
     _check_values(base, faults, tested - base.questions.keys(), read)
 
 
 def _check_values(base: RuleBase, faults: Faults, tested: set[str], read: set[Fact]) -> None:
     for rule in base.rules:
-        for branch in rule.branches:
+        # In an `else` chain, such a value keeps the later branches from firing.
+        for branch in rule.branches if len(rule.branches) == 1 else ():
             for name, value, _, _, _ in branch.conclusions:
                 variable = base.variables[name.key]
                 if name.key in tested and variable.choices and (fact := variable.fact(value)[0]) not in read:
@@ -102,15 +102,31 @@ def _check_names(base: RuleBase, faults: Faults, inputs: dict[str, set[str]], us
             )
 
 
-def _check_choices(faults: Faults, variable: Variable, read: set[Fact]) -> None:
-    assert variable.question
-    unread = [choice for choice in variable.question.choices if (variable.key, choice.key) not in read]
-    if variable.kind is Kind.ANY_OF:
-        unread = [choice for choice in unread if choice.key != "none"]
-    # One choice of a `one of` may stand for "none of the others".
-    if len(unread) > (variable.kind is Kind.ONE_OF):
-        names = listing((f"`{choice.text}`" for choice in unread), "or")
-        alike = variable.kind is Kind.ONE_OF
-        message = f"nothing tests {names}" + ", so these answers all mean the same" * alike
-        hint = "test them in rules, or merge them" if alike else "test each choice in a rule, or drop it"
-        faults.add("unused-choice", variable.question.span, unread[-1], message, hint)
+def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read: set[Fact]) -> None:
+    denied = None
+    for variable in questions:
+        if not variable.question or variable.origin is not Origin.ANSWER:
+            continue
+        choices, alike = variable.question.choices, variable.kind is Kind.ONE_OF
+        unread = [each for each in choices if (variable.key, each.key) not in read]
+        unread = unread if alike else [each for each in unread if each.key not in _CATCH_ALLS]
+        # One choice of a `one of` may stand for "none of the others".
+        if len(unread) <= alike:
+            continue
+        denied = _denied(logic) if denied is None else denied
+        if not alike or denied.isdisjoint(logic.network.wiring.inputs[variable.key]):
+            names = listing((f"`{choice.text}`" for choice in unread), "or")
+            message = f"nothing tests {names}" + ", so these answers all mean the same" * alike
+            hint = "test them in rules, or merge them" if alike else "test each choice in a rule, or drop it"
+            faults.add("unused-choice", variable.question.span, unread[-1], message, hint)
+
+
+def _denied(logic: Logic) -> set[int]:
+    """The rows that have an effect by not being true: under `not` or `unless`, by an `else` or by an LN."""
+    seen: set[Aim] = set()
+    for effect in logic.network.wiring.effects:
+        both = effect.mode is Mode.TABLE or (effect.mode is Mode.ODDS and effect.factors[1] != 1)
+        for clause in effect.clauses:
+            for want in (TRUE, FALSE) if both else (TRUE,):
+                seen.update(logic.walk((clause.row, want), seen))
+    return {row for row, want in seen if want < 0}

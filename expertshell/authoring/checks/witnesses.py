@@ -40,13 +40,8 @@ class Claim(NamedTuple):
 def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> None:
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
-    tables = [
-        base.variables[table.name.key]
-        for table in base.tables
-        if np.isneginf(
-            [logic.low[logic.nodes[row].operands[0]] for row in _rows(logic, base.variables[table.name.key])]
-        ).all()
-    ]
+    tables = [base.variables[table.name.key] for table in base.tables]
+    tables = [each for each in tables if _may_be_ruled_out(logic, each)]
     goals = [goal for goal in base.goals if _may_stay_open(logic, goal)]
     if disputes or tables or goals:
         search = _Search(logic, faults, disputes, [*tables, *goals])
@@ -57,6 +52,10 @@ def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> None:
 
 def _rows(logic: Logic, variable: Variable) -> list[int]:
     return [logic.network.wiring.belief[fact] for fact in variable.facts]
+
+
+def _may_be_ruled_out(logic: Logic, table: Variable) -> bool:
+    return all(logic.low[logic.nodes[row].operands[0]] == -math.inf for row in _rows(logic, table))
 
 
 def _may_stay_open(logic: Logic, goal: Variable) -> bool:
@@ -173,19 +172,12 @@ class _Search:
         for claims, clashes, made in islice((each for each in shown if each[1].any()), MAX_WITNESSES):
             case = min(np.flatnonzero(clashes).tolist(), key=lambda each: len(self.cases[each]))
             making = [claims[place] for place in np.flatnonzero(made[:, case])]
-            given = self.values[:, case]
-            first = making[0]
-            by_number = first.effect.mode is Mode.NUMBER
-            others = (
-                each
-                for each in making
-                if (
-                    given[each.effect.row] != given[first.effect.row]
-                    if by_number
-                    else each.side != first.side
-                )
-            )
-            if second := next(others, None):
+            stands: dict[float, Claim] = {}
+            for each in making:
+                is_number = each.effect.mode is Mode.NUMBER
+                stands.setdefault(self.values[each.effect.row, case] if is_number else each.side, each)
+            if len(stands) > 1:
+                first, second = islice(stands.values(), 2)
                 self._report_dispute(first, second, case)
 
     def _report_dispute(self, first: Claim, second: Claim, case: int) -> None:
