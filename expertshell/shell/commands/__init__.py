@@ -18,6 +18,8 @@ for _module in (
     "hmm",
     "hmm_fitting",
     "hmm_classifying",
+    "probability",
+    "spam",
     "general",
 ):
     import_module(f"{__name__}.{_module}")
