@@ -158,6 +158,11 @@ def test_useless_columns_and_rows_are_left_out_with_a_notice():
     assert run.json["questions"] == ["id", "fever"]
 
 
+def test_an_outcome_that_may_be_a_slip_is_named():
+    table = CLINIC.replace(",yes\n", ",flu\n").replace(",no\n", ",cold\n").replace("blue,cold", "blue,cold.")
+    assert learn(table).err == "a.csv:11: no other row has `cold.` for `ill`.\n"
+
+
 def test_the_rarer_of_two_values_is_concluded_unless_another_is_named():
     table = CLINIC.replace(",yes\n", ",flu\n").replace(",no\n", ",cold\n")
     assert "prior ill is flu = 0.4" in learned(table)

@@ -31,6 +31,7 @@ _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
 _SLIPS_IN_NUMBERS = 0.1
 _SLIPS_IN_YES_NO = 0.01
 _GLANCE = 1000
+_MAX_NOTICES = 5
 
 
 class Finding(NamedTuple):
@@ -214,6 +215,11 @@ def read_cases(block: Block, choices: Choices, notify: Notify, progress: Progres
     target = _target(block, column, choices.positive, column in kept)
     block = with_outcome(block, column, told := target.codes >= 0, notify)
     target = target._replace(evidence=target.evidence.of(np.flatnonzero(told)))
+    lone = np.flatnonzero((np.bincount(target.codes) == 1)[target.codes])
+    for row in lone[:_MAX_NOTICES].tolist():
+        notify(
+            block.fault(row, f"no other row has `{target.values[target.codes[row]]}` for `{column}`.").message
+        )
     findings, left_out = [], defaultdict(list)
     for done, name in enumerate(names, 1):
         try:
