@@ -16,6 +16,7 @@ DIALOG = ".dialog.yaml"
 CHAIN = ".chain.yaml"
 HMM = ".hmm.yaml"
 GRAPH = ".edges"
+PROB = ".prob.yaml"
 
 
 def shipped(*suffixes: str) -> dict[str, Path]:

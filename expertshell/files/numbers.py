@@ -2,6 +2,7 @@
 
 import math
 import re
+from fractions import Fraction
 
 from expertshell.errors import ExpertShellError
 
@@ -12,6 +13,7 @@ MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
 # Thirds typed as 0.33 are meant to add up.
 SUM_TOLERANCE = 0.0101
+MAX_DIGITS = 1000
 
 _NUMBER = re.compile(SIGNED)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -44,6 +46,16 @@ def parse_fraction(text: str) -> float:
     if slash and not (is_number(top) and is_number(bottom) and parse_number(bottom)):
         raise ExpertShellError(f"`{text}` is not a number")
     return parse_number(top) / parse_number(bottom) if slash else parse_number(top)
+
+
+def parse_rational(text: str) -> Fraction:
+    """The same without rounding: `0.1` is one tenth."""
+    parts = [part.strip() for part in text.translate(_MINUS).split("/", 1)]
+    if len(text) > MAX_DIGITS or any(re.search("[eE][-+]?0*[1-9][0-9]{3}", part) for part in parts):
+        raise ExpertShellError(f"`{text[:40]}` has more than {MAX_DIGITS:,} digits")
+    parse_fraction(text)
+    top, *bottom = (Fraction(part.replace(",", ".")) for part in parts)
+    return top / bottom[0] if bottom else top
 
 
 def exact(number: float) -> str:

@@ -124,6 +124,15 @@ def statements(text: str) -> Iterator[list[Word]]:
         yield tokens
 
 
+def words(text: str, start: int, end: int) -> list[Word]:
+    """The tokens of a lone expression, in which no word opens a statement or a clause."""
+    found = []
+    while match := _TOKEN.match(text, start, end):
+        found.append(Word(*_meaning(match), *match.span(2)))
+        start = match.end()
+    return found
+
+
 def _meaning(match: re.Match[str]) -> tuple[str, str, str]:
     """A token's type, text and key, wherever it stands."""
     raw = match[2]

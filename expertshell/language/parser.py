@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from lark import Lark, Token, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
-from expertshell.errors import Source, Span
+from expertshell.errors import FaultyFileError, Source, Span
 from expertshell.language import lexer
 from expertshell.language.faults import Faults
 from expertshell.language.statements import Drafter
@@ -136,7 +136,21 @@ def parse(source: Source, faults: Faults) -> list[Statement]:
     return statements
 
 
+def parse_expression(tokens: list[Word], span: Span) -> Expression:
+    faults = Faults()
+    opener = Word("_QUERY", "", "", span.start, span.start)
+    expression: Expression | None = _parsed([opener, *tokens], span, faults)
+    if expression is None:
+        raise FaultyFileError(faults.found)
+    return expression
+
+
 def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | None:
+    tree = _parsed(tokens, span, faults)
+    return None if tree is None else Drafter(span, faults).draft(tree)
+
+
+def _parsed(tokens: list[Word], span: Span, faults: Faults) -> Any:
     if len(tokens) > MAX_NESTING // _BRACKET and (deepest := _too_deep(tokens)):
         message = f"this is nested deeper than {MAX_NESTING // _BRACKET} brackets or {MAX_NESTING} operators"
         faults.add("too-deep", span, deepest, message, "name its parts with `let` or with rules of their own")
@@ -148,7 +162,7 @@ def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | No
         found = Word("$END", "", "", span.end, span.end) if at_end else tokens[int(error.token)]
         faults.add("syntax", span, *explain(tokens, found, error.expected, span.source.text))
         return None
-    return Drafter(span, faults).draft(plan(tokens))
+    return plan(tokens)
 
 
 def _too_deep(tokens: list[Word]) -> Word | None:

@@ -12,15 +12,18 @@ from expertshell.language.answers import HEDGES, choices_of
 from expertshell.language.lexer import RESERVED
 from expertshell.language.syntax import Kind
 from expertshell.shell import registry
+from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.registry import Command, Text
 from expertshell.shell.state import Shell
 
 MAX_COMPLETIONS = 200
 
+_OPERATOR = re.compile(r"[(|,<>=+*/^]| - |\b(?:and|or|(?<!is )not|unless) ")
+
 
 def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     """Each completion, with how many of the typed characters it replaces."""
-    text = typed.lstrip()
+    text = "prob " * bool(QUERY.match(typed)) + typed.lstrip()
     bare = text.removeprefix("/")
     found: list[tuple[str, int]] = []
     question = shell.current.question if shell.current and shell.asking and bare == text else None
@@ -91,6 +94,9 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
     if param is None and positional and (len(starts) < len(positional) or positional[-1].nargs < 0):
         param = positional[min(len(starts), len(positional) - 1)]
     if param is None or not isinstance(param.type, Text):
+        return
+    if param.type.within and "(" in text:
+        yield from _starting(_OPERATOR.split(text)[-1].lstrip(), param.type.within(shell))
         return
     candidates = list(param.type.complete(shell))
     if param.nargs < 0 and not param.type.suffixes:

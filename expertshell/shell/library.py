@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from expertshell.errors import counted
 from expertshell.files import examples
 from expertshell.files.names import Names
-from expertshell.files.text import STDIN, reporting
+from expertshell.files.text import STDIN, read_source, reporting
 from expertshell.shell.output import Result, line
 
 if TYPE_CHECKING:
     from expertshell.engines.graphs import Graph
     from expertshell.files.chains import NamedChain
     from expertshell.files.hmms import NamedHmm
+    from expertshell.language.models import Model as RandomModel
     from expertshell.shell.state import Shell
 
 MODEL_SUFFIXES = (examples.CHAIN, examples.HMM, examples.GRAPH)
@@ -34,18 +35,20 @@ class Library:
     def __init__(self) -> None:
         self.paths: dict[str, Path] = {}
         self._read: dict[tuple[object, ...], tuple[object, Any]] = {}
+        self.defined: RandomModel | None = None  # what `prob` reads when it is given no model
+        self.queried: RandomModel | None = None
 
-    def path(self, name: str) -> Path:
-        return (
-            self.paths[name]
-            if name in self.paths and not Path(name).is_file()
-            else examples.locate(name, MODEL_SUFFIXES)
-        )
+    def path(self, name: str, suffixes: tuple[str, ...] = MODEL_SUFFIXES) -> Path:
+        known = self.paths.get(name)
+        others = tuple({*MODEL_SUFFIXES, examples.PROB} - {*suffixes})
+        if known and not Path(name).is_file() and not known.name.endswith(others):
+            return known
+        return examples.locate(name, suffixes)
 
     def states(self) -> Iterator[str]:
         """For completion, from the model that was used last."""
         for _, model in list(self._read.values())[-1:]:
-            yield from model.names.some()
+            yield from model.names.some() if hasattr(model, "names") else ()
 
     def symbols(self) -> Iterator[str]:
         for _, model in list(self._read.values())[-1:]:
@@ -76,6 +79,12 @@ class Library:
 
         return self.cached(path, "hmm", lambda: read_hmm(path))
 
+    def random(self, path: Path) -> "RandomModel":
+        from expertshell.files.definitions import read_definitions
+        from expertshell.language.models import Model
+
+        return self.cached(path, "prob", lambda: Model(read_definitions(read_source(path))))
+
     def graph(
         self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
     ) -> NamedGraph:
@@ -105,6 +114,13 @@ class Library:
         from expertshell.files.hmms import is_hidden
 
         name = path.name.partition(".")[0]
+        if path.name.lower().endswith(examples.PROB):
+            self.defined = self.queried = self.random(path)
+            size = len(self.defined.variables)
+            return Result(
+                [line(f"Loaded {counted(size, 'variable')}. `prob` lists them, and `P(…)` asks about them.")],
+                lambda: {"name": name, "size": size},
+            )
         if is_hidden(path):
             names, use = self.hmm(path).names, f"hmm filter {name}"
         elif is_yaml(path):

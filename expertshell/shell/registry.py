@@ -20,7 +20,10 @@ WORD = re.compile(r"""(?<!\S)'[^']*'(?!\S)|(?:"[^"]*"|\S)+""")
 
 
 class Text(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A value with its own parser and completions. `suffixes` completes the files that end so, too."""
+    """A value with its own parser and completions. `suffixes` completes the files that end so, too.
+
+    `within` completes instead once a bracket has been opened.
+    """
 
     def __init__(
         self,
@@ -28,14 +31,36 @@ class Text(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         complete: Completer = lambda shell: (),
         parse: Callable[[str], Any] = str,
         suffixes: tuple[str, ...] = (),
+        within: Completer | None = None,
     ) -> None:
         self.name = name
         self.complete = complete
         self.parse = parse
         self.suffixes = suffixes
+        self.within = within
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return self.parse(value) if isinstance(value, str) else value
+
+
+class Several(click.Option):
+    """An option that takes each word up to the next option, as from a shell's `*`, and may be repeated."""
+
+    def __init__(self, names: Sequence[str], **settings: Any) -> None:
+        super().__init__(names, multiple=True, **settings)
+
+
+def _spread(arguments: Sequence[str], params: Iterable[click.Parameter]) -> list[str]:
+    """`--ham a b` as click wants it: `--ham a --ham b`."""
+    several = {name for param in params if isinstance(param, Several) for name in param.opts}
+    words, option = list[str](), ""
+    for word in arguments:
+        if word.startswith("-") and word != "-":
+            option = word.partition("=")[0]
+        elif option in several and words[-1] != option:
+            words.append(option)
+        words.append(word)
+    return words
 
 
 class Section(StrEnum):
@@ -59,6 +84,7 @@ class Command(NamedTuple):
     examples: tuple[str, ...]
     in_dialogs: bool  # it only reads or steers a consultation, so a dialog file may run it
     private: bool  # its arguments hold answers, which are kept out of the history file
+    verbatim: bool  # its arguments are the rest of the line as typed, with its quotes
 
     @property
     def summary(self) -> str:
@@ -67,7 +93,7 @@ class Command(NamedTuple):
     def run(self, shell: "Shell", arguments: Sequence[str]) -> tuple[Result, bool]:
         """The result, and whether it is wanted as JSON."""
         try:
-            options = self.parser.make_context(self.name, list(arguments)).params
+            options = self.parser.make_context(self.name, _spread(arguments, self.parser.params)).params
         except click.UsageError as error:
             message = error.format_message().rstrip(".")
             if isinstance(error, click.MissingParameter) and error.param:
@@ -92,7 +118,12 @@ _SYNONYMS = {
 
 
 def command(
-    name: str, section: Section, *examples: str, in_dialogs: bool = False, private: bool = False
+    name: str,
+    section: Section,
+    *examples: str,
+    in_dialogs: bool = False,
+    private: bool = False,
+    verbatim: bool = False,
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Declare a function, with its click arguments and options, as a command. Its docstring is its help."""
 
@@ -100,16 +131,19 @@ def command(
         parser = click.command(name, add_help_option=False)(function)
         parser.params.append(click.Option(["--json"], is_flag=True, help="Print one JSON document instead."))
         # Free text may hold a negative number, which is no option.
-        parser.context_settings["ignore_unknown_options"] = private
-        COMMANDS[name] = Command(name, section, parser, examples, in_dialogs, private)
+        parser.context_settings["ignore_unknown_options"] = private or verbatim
+        COMMANDS[name] = Command(name, section, parser, examples, in_dialogs, private, verbatim)
         return function
 
     return declare
 
 
+def unquoted(word: str) -> str:
+    return word[1:-1] if re.fullmatch(r"""'[^']*'|"[^"]*\"""", word) else word
+
+
 def words_of(text: str) -> list[str]:
-    words = WORD.findall(text)
-    return [word[1:-1] if re.fullmatch(r"""'[^']*'|"[^"]*\"""", word) else word for word in words]
+    return list(map(unquoted, WORD.findall(text)))
 
 
 def first_words() -> list[str]:

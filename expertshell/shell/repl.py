@@ -12,6 +12,7 @@ from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Calculus, Kind
 from expertshell.shell import registry
 from expertshell.shell.commands.consulting import add_typed
+from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.commands.saving import offer_to_save
 from expertshell.shell.output import Line, error_lines, line, to_json
 from expertshell.shell.registry import Section
@@ -161,6 +162,9 @@ class Repl:
         elif text.startswith("/") or text.partition(" ")[0].lower() in registry.first_words():
             self._command(text)
             return True
+        elif QUERY.match(text):
+            self._command(f"prob {text}")
+            return True
         elif text == "?" and not self._unsure:
             self._command("help")
         elif _STATEMENT.match(text):
@@ -207,7 +211,10 @@ class Repl:
             self._commit(answer_from(self._question, self._unsure))
         status = 2
         try:
-            if "--help" in words or not (registry.find(words)[0].private or "=" in text or "--set" in text):
+            command = None if "--help" in words else registry.find(words)[0]
+            if command and command.verbatim:
+                words = registry.WORD.findall(text.removeprefix("/"))
+            if not command or command.verbatim or not (command.private or "=" in text or "--set" in text):
                 self.keyboard.remember(text)
             status = self.shell.invoke(words)
         finally:

@@ -19,6 +19,7 @@ for _module in (
     "hmm_fitting",
     "hmm_classifying",
     "probability",
+    "converting",
     "spam",
     "general",
 ):

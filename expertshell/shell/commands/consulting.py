@@ -18,7 +18,7 @@ from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands import saving
-from expertshell.shell.library import DATA_SUFFIXES, MODEL_SUFFIXES
+from expertshell.shell.library import DATA_SUFFIXES
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell, perform
@@ -30,6 +30,7 @@ _USES = {
     examples.CHAIN: "markov",
     examples.HMM: "hmm",
     examples.GRAPH: "pagerank and mcl",
+    examples.PROB: "prob",
 }
 
 
@@ -153,7 +154,7 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
 @command("load", Section.RULES, "load weather", "load my.rules --calculus certainty", "load links.csv")
 @click.argument(
     "name",
-    type=take.model_type("FILE", examples.RULES, *MODEL_SUFFIXES, files=(examples.RULES, *DATA_SUFFIXES)),
+    type=take.model_type("FILE", *_USES, files=(examples.RULES, *DATA_SUFFIXES)),
 )
 @take.calculus_option
 @take.questions_option
@@ -162,7 +163,7 @@ def load_file(
     shell: Shell, name: str, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
 ) -> Result:
     """Load rules without starting the dialog, or a model or graph to query by name."""
-    rules = examples.locate(name, (examples.RULES, *MODEL_SUFFIXES))
+    rules = examples.locate(name, tuple(_USES))
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
     _begin(shell, Consultation(load(Recipe(rules, "", Options(calculus, questions, enough)))), asking=False)

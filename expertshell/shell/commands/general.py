@@ -60,10 +60,14 @@ def _details(chosen: Command) -> list[Line]:
 @take.words_argument(Text("COMMAND", lambda shell: COMMANDS))
 def show_help(shell: Shell, text: str) -> Result:
     """List the commands, or explain one with examples."""
-    listed = [each for name, each in COMMANDS.items() if not text or name.startswith(f"{text.lower()} ")]
+    listed = [
+        each for name, each in COMMANDS.items() if not text or f"{name} ".startswith(f"{text.lower()} ")
+    ]
     if not listed:
         listed = [registry.find(text.split())[0]]
     lines = _overview(listed) if len(listed) > 1 else _details(listed[0])
+    if len(listed) > 1 and text.lower() in COMMANDS:
+        lines = _details(COMMANDS[text.lower()]) + lines
     if not text:
         lines += [line(("At a question", "bold")), *columns(_ANSWERS)]
         lines.append(
