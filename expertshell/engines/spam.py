@@ -1,0 +1,115 @@
+"""From the counts of a message's tokens to its score: 0 for ham and 1 for spam."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Verdict(StrEnum):
+    HAM = "ham"
+    UNSURE = "unsure"
+    SPAM = "spam"
+
+
+class Method(StrEnum):
+    FISHER = "fisher"
+    GRAHAM = "graham"
+
+
+class Counts(NamedTuple):
+    ham: int = 0
+    spam: int = 0
+
+
+class Clue(NamedTuple):
+    token: str
+    probability: float
+    ham: int
+    spam: int
+
+
+# Chosen by cross-validation within the training half of the SpamAssassin corpus.
+STRENGTH = 0.05  # the prior of 0.5 weighs as much as this many messages
+LEAST_DEVIATION = 0.4
+MAX_CLUES = 150
+COMMON = 5
+HAM_BELOW, SPAM_ABOVE = 0.1, 0.7
+
+
+def _logistic(log_odds: float) -> float:
+    return math.exp(-np.logaddexp(0, -log_odds))
+
+
+def _strongest(clues: Iterable[Clue], count: int) -> list[Clue]:
+    return sorted(clues, key=lambda clue: -abs(clue.probability - 0.5))[:count]
+
+
+def graham_probability(token: Counts, messages: Counts) -> float:
+    """`token` counts occurrences. Those in ham count twice, to keep false alarms rare."""
+    if 2 * token.ham + token.spam < 5:
+        return 0.4
+    good, bad = min(1, 2 * token.ham / messages.ham), min(1, token.spam / messages.spam)
+    return max(0.01, min(0.99, bad / (good + bad)))
+
+
+def product(probabilities: Sequence[float]) -> float:
+    """Πp / (Πp + Π(1 − p)), in logarithms so that nothing underflows."""
+    return _logistic(math.fsum(math.log(p / (1 - p)) for p in probabilities))
+
+
+def robinson_probability(token: Counts, messages: Counts) -> float:
+    """`token` counts messages. The rarer it is, the nearer it stays to 0.5."""
+    if not (seen := token.ham + token.spam):
+        return 0.5
+    good, bad = token.ham / messages.ham, token.spam / messages.spam
+    return (STRENGTH * 0.5 + seen * bad / (good + bad)) / (STRENGTH + seen)
+
+
+def _fisher_clues(clues: Iterable[Clue]) -> list[Clue]:
+    # Common tokens with the very same counts mostly come together, as a list's footer does: one clue.
+    distinct = {
+        clue[2:] if clue.ham + clue.spam >= COMMON else clue.token: clue
+        for clue in clues
+        if abs(clue.probability - 0.5) >= LEAST_DEVIATION
+    }
+    return _strongest(distinct.values(), MAX_CLUES)
+
+
+def fisher(probabilities: Sequence[float]) -> float:
+    """Q / (Q + P), where Q and P are Fisher's combined p-values of every p and of every 1 − p."""
+    if not probabilities:
+        return 0.5
+    each = np.array(probabilities)
+    halves = -np.log([each, 1 - each]).sum(axis=1)
+    # With 2n degrees of freedom, the tail of χ² is the first n terms of a Poisson sum.
+    terms = np.log(halves[:, None] / np.arange(1, len(probabilities))).cumsum(axis=1)
+    log_q, log_p = np.logaddexp.reduce(terms, axis=1, initial=0) - halves
+    return _logistic(log_q - log_p)
+
+
+class Scorer(NamedTuple):
+    probability: Callable[[Counts, Counts], float]
+    deciding: Callable[[Iterable[Clue]], list[Clue]]
+    combine: Callable[[Sequence[float]], float]
+    verdict: Callable[[float], Verdict]
+
+
+SCORERS = {
+    Method.FISHER: Scorer(
+        robinson_probability,
+        _fisher_clues,
+        fisher,
+        lambda score: (
+            Verdict.SPAM if score > SPAM_ABOVE else Verdict.HAM if score < HAM_BELOW else Verdict.UNSURE
+        ),
+    ),
+    Method.GRAHAM: Scorer(
+        graham_probability,
+        lambda clues: _strongest(clues, 15),
+        product,
+        lambda score: Verdict.SPAM if score > 0.9 else Verdict.HAM,
+    ),
+}
