@@ -1,7 +1,8 @@
 """The one root error, and diagnostics that point into a file."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import cached_property
@@ -90,6 +91,21 @@ class FaultyFileError(ExpertShellError):
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = in_reading_order(diagnostics)
         super().__init__("\n".join(map(str, self.diagnostics)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return FaultyFileError, (self.diagnostics,)
+
+
+@contextmanager
+def lacking_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ExpertShellError(
+            f"{feature} needs {error.name}, which is not installed",
+            f'install the extra `{extra}`: in a clone, pip install ".[{extra}]"',
+        ) from None
 
 
 def listing(words: Iterable[str], last: str = "and", most: int = 8) -> str:

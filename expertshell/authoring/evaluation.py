@@ -15,12 +15,12 @@ from expertshell.inference.columns import (
     TRUTH_CELLS,
     Answered,
     answering,
-    cases_of,
     column_key,
+    evaluated,
     read_answers,
     refuse_faults,
 )
-from expertshell.inference.evaluation import leaders, standing_rows
+from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, standing_rows
 from expertshell.inference.network import Network
 from expertshell.language.answers import UNKNOWN, parse_answer
 from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
@@ -86,9 +86,7 @@ class Target:
             hint = did_you_mean(name, names) or f"name one of {listing(names, 'or')} with --goal"
             raise ExpertShellError(f"no conclusion of {base.name} is named `{name}`", hint)
         self.goal = goal = named[0]
-        self.is_lone = len(goal.facts) == 1 and goal.origin is not Origin.DECISION
-        self.classes = list(goal.choices.values()) or ["yes", "no"]
-        self.classes += [f"not {self.classes[0]}"] * (len(self.classes) == 1 and self.is_lone)
+        self.is_lone, self.classes = is_lone(goal), outcomes_of(goal)
         self.has_probabilities = all(base.probability_prior(fact) is not None for fact in goal.facts)
 
     def cases(self, block: Block, column: str, notify: Notify) -> tuple[Block, Integers]:
@@ -178,8 +176,8 @@ def score(
         beliefs[: len(found), own] = found
 
     if not network.base.enough:
-        for part in np.array_split(rows, 1 + len(rows) // network.chunk):
-            keep(part, network.run(cases_of(network, answered, part)))
+        for part, values in evaluated(network, answered, len(rows)):
+            keep(rows[part], values)
         most = max(20, COUNTED_QUESTIONS // len(network.base.questions))
         consulted = np.random.default_rng(0).permutation(rows)[:most]
     questions = done = 0

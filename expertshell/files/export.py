@@ -1,39 +1,99 @@
 """Results as table files."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
 import polars as pl
 
-from expertshell.files.text import replacing
+from expertshell.errors import ExpertShellError, listing
+from expertshell.files.text import OTHER_TABLES, replacing
 
 # What a spreadsheet would run as a formula, unless it is just a number.
-_FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$"
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
-    return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
+class Format(StrEnum):
+    CSV = ".csv"
+    TSV = ".tsv"
+    PARQUET = ".parquet"
+    JSONL = ".jsonl"
 
 
-def _may_hold_formulas(kind: pl.DataType) -> bool:
-    return kind.categories.str.contains(_FORMULA).any() if isinstance(kind, pl.Enum) else kind == pl.String
+def format_of(path: Path) -> Format:
+    """CSV, unless the name asks for something else."""
+    suffix = path.suffix.lower().replace(".ndjson", ".jsonl")
+    if suffix in list(Format):
+        return Format(suffix)
+    if suffix in (*OTHER_TABLES, ".json", ".gz"):
+        raise ExpertShellError(f"cannot write a table as {path}", f"end its name in {listing(Format, 'or')}")
+    return Format.CSV
+
+
+def _inert(frame: pl.DataFrame) -> pl.DataFrame:
+    texts = {column.name: column.cast(pl.String) for column in frame if _may_hold_formulas(column)}
+    for name, text in texts.items():
+        texts[name] = ("'" + text).zip_with(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER), text)
+    return frame.with_columns(text.alias(name) for name, text in texts.items()) if texts else frame
+
+
+def _may_hold_formulas(column: pl.Series) -> bool:
+    texts = column.dtype.categories if isinstance(column.dtype, pl.Enum) else column
+    return texts.dtype == pl.String and texts.str.contains(_FORMULA).any()
+
+
+def _write(frame: pl.DataFrame, form: Format, file: BinaryIO) -> None:
+    if form is Format.PARQUET:
+        frame.write_parquet(file)
+    elif form is Format.JSONL:
+        frame.write_ndjson(file)
+    else:
+        _inert(frame).write_csv(file, include_header=False, separator="\t" if form is Format.TSV else ",")
+
+
+def encoded(frame: pl.DataFrame, form: Format) -> bytes:
+    """Rows as `appending` takes them."""
+    _write(frame, form, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _header(frame: pl.DataFrame, form: Format) -> bytes:
+    names = pl.DataFrame([[name] for name in frame.columns], orient="col")
+    return encoded(names, form) if form in (Format.CSV, Format.TSV) else b""
 
 
 def write_table(path: Path, columns: Mapping[str, Any]) -> None:
-    frame = pl.DataFrame(dict(columns), nan_to_null=True)
+    frame, form = pl.DataFrame(dict(columns), nan_to_null=True), format_of(path)
     with replacing(path) as file:
-        if path.suffix.lower() == ".parquet":
-            frame.write_parquet(file)
-            return
-        header = pl.DataFrame([[name] for name in frame.columns], orient="col")
-        for part in (header, frame):
-            texts = [
-                _inert(pl.nth(place).cast(pl.String)).alias(name)
-                for place, name in enumerate(part.columns)
-                if _may_hold_formulas(part.dtypes[place])
-            ]
-            part.with_columns(texts).write_csv(
-                file, include_header=False, separator="\t" if path.suffix.lower() == ".tsv" else ","
-            )
+        file.write(_header(frame, form))
+        _write(frame, form, file)
+
+
+@contextmanager
+def appending(file: BinaryIO, path: Path, empty: pl.DataFrame) -> Iterator[Callable[[bytes], object]]:
+    """Write a table with the columns of `empty`, from encoded parts."""
+    form = format_of(path)
+    if form is not Format.PARQUET:
+        file.write(_header(empty, form))
+        yield file.write
+        return
+    # Parquet cannot be appended to. The parts wait beside the output, since the temp folder may be memory.
+    with TemporaryDirectory(prefix=".", suffix=".tmp", dir=path.absolute().parent) as folder:
+        parts: list[Path] = []
+
+        def add(rows: bytes) -> None:
+            if rows:
+                parts.append(Path(folder, f"{len(parts)}.parquet"))
+                parts[-1].write_bytes(rows)
+
+        add(encoded(empty, form))
+        yield add
+        try:
+            pl.scan_parquet(parts, glob=False).sink_parquet(file)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error)) from None

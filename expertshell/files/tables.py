@@ -48,7 +48,8 @@ class Block(NamedTuple):
         return Block(self.file, self.cells.slice(rows), self.lines[rows:])
 
     def reordered(self, rows: "slice | Integers") -> "Block":
-        return Block(self.file, self.cells[rows], self.lines[rows])
+        typed = None if self.typed is None else self.typed[rows]
+        return Block(self.file, self.cells[rows], self.lines[rows], typed)
 
     def named(self, name: str) -> str:
         """The column that a user names, in any letter case."""

@@ -1,6 +1,6 @@
 """A table's columns as the answers of many cases. A cell takes any form that an answer takes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,8 +12,8 @@ from expertshell.files.names import folded
 from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block, plain_numbers
 from expertshell.inference.expressions import slots_of
-from expertshell.inference.network import Cases, Network
-from expertshell.language.answers import UNKNOWN, Answer, choices_of, number_answer, parse_answer
+from expertshell.inference.network import CHUNK_CELLS, Cases, Network
+from expertshell.language.answers import UNKNOWN, Answer, allowed, choices_of, number_answer, parse_answer
 from expertshell.language.rulebase import RuleBase, Variable
 from expertshell.language.syntax import Kind, key_of
 
@@ -47,9 +47,14 @@ class Answered(NamedTuple):
     def bad_rows(self) -> Integers:
         return np.flatnonzero(np.isin(self.codes, list(self.faults))) if self.faults else np.empty(0, np.intp)
 
-    def fault(self, block: Block, row: int) -> ExpertShellError:
+    def cause(self, row: int) -> tuple[str, str]:
+        """What is wrong with a bad cell, and what it may hold."""
         error = self.faults[int(self.codes[row])]
-        return block.fault(row, f"column `{self.column}`: {error.message}", error.help)
+        hints = dict.fromkeys(filter(None, [error.help, allowed(self.variable)]))
+        return f"column `{self.column}`: {error.message}", "; ".join(hints).replace("?;", "?")
+
+    def fault(self, block: Block, row: int) -> ExpertShellError:
+        return block.fault(row, *self.cause(row))
 
 
 def column_key(name: str) -> str:
@@ -152,16 +157,20 @@ def refuse_faults(block: Block, answered: Iterable[Answered]) -> None:
         raise column.fault(block, row)
 
 
-def answers_in(base: RuleBase, block: Block, columns: Mapping[str, str]) -> list[Answered]:
-    refuse_faults(block, answered := read_answers(base, block.cells, columns))
-    return answered
-
-
-def cases_of(network: Network, answered: Sequence[Answered], rows: "slice | Integers") -> Cases:
-    values = np.repeat(network.blank[:, None], len(answered[0].codes[rows]), axis=1)
-    for each in answered:
-        values[list(network.wiring.inputs[each.variable.key])] = each.table.take(each.codes[rows], axis=1)
-    return Cases(values)
+def evaluated(network: Network, answered: Sequence[Answered], height: int) -> Iterator[tuple[slice, Floats]]:
+    """The cases a chunk at a time, with all their values. The next chunk overwrites those."""
+    rows = np.array([row for each in answered for row in network.wiring.inputs[each.variable.key]], np.intp)
+    chunk, values = network.chunk, np.empty((0, 0))
+    # Answers are looked up for many chunks at once, since each question costs a call.
+    stride = chunk * max(1, CHUNK_CELLS // (chunk * len(rows) + 1))
+    for start in range(0, height, stride):
+        given = np.concatenate([each.table.take(each.codes[start : start + stride], 1) for each in answered])
+        for first in range(0, given.shape[1], chunk):
+            part = given[:, first : first + chunk]
+            if values.shape[1] != part.shape[1]:
+                values = np.repeat(network.blank[:, None], part.shape[1], axis=1)
+            values[rows] = part
+            yield slice(start + first, start + first + part.shape[1]), network.run(Cases(values))
 
 
 def answering(base: RuleBase, file: str, columns: Sequence[str], notify: Notify) -> dict[str, str]:

@@ -48,8 +48,21 @@ def lead_floor(network: Network, goal: Variable) -> float:
 
 def leaders(network: Network, goal: Variable, values: Array) -> Mask:
     """Which values lead the goal, in each case. A goal with a lone value has two rows: it, and its denial."""
-    standing = values[standing_rows(network, goal)]
-    if len(goal.facts) == 1 and goal.origin is not Origin.DECISION:
+    return leaders_among(network, goal, values[standing_rows(network, goal)])
+
+
+def is_lone(goal: Variable) -> bool:
+    return len(goal.facts) == 1 and goal.origin is not Origin.DECISION
+
+
+def outcomes_of(goal: Variable) -> list[str]:
+    """What the rows of `leaders` stand for."""
+    names = list(goal.choices.values()) or ["yes", "no"]
+    return [*names, f"not {names[0]}"] if is_lone(goal) and goal.choices else names
+
+
+def leaders_among(network: Network, goal: Variable, standing: Array) -> Mask:
+    if is_lone(goal):
         low, high = doubt_band(network, goal.facts[0])
         return np.concatenate([standing > high, standing < low])
     top = standing.max(axis=0) if goal.origin is Origin.DECISION else np.fmax.reduce(standing, axis=0)

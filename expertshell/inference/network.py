@@ -45,6 +45,10 @@ class Network:
         self.blank = np.zeros(len(wiring.graph.nodes))
         self.blank[list(wiring.graph.blank)] = list(wiring.graph.blank.values())
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets the checked rules, needs none of their files, and compiles them again."""
+        return _compile, (self.base, Faults())
+
     @cached_property
     def conclusions(self) -> dict[str, Fact]:
         """Everything that has a belief, by label, in alphabetical order."""

@@ -52,6 +52,15 @@ def choices_of(variable: Variable) -> dict[str, str]:
     return _YES_NO if variable.kind is Kind.YES_NO else variable.choices
 
 
+def allowed(variable: Variable) -> str:
+    """The answers that a question takes, as a hint."""
+    if variable.kind is not Kind.NUMBER:
+        return f"answer {listing([*choices_of(variable).values(), 'unknown'], 'or', 12)}"
+    limits = variable.question and variable.question.limits
+    between = f" from {exact(limits[0])} to {exact(limits[1])}" if limits else ""
+    return f"give a number{between}, with no unit, or unknown"
+
+
 def is_numbered(variable: Variable) -> bool:
     """Whether the menu has numbers. They would be mistaken for choices that are numbers themselves."""
     return not any(map(is_number, variable.choices))
@@ -85,10 +94,9 @@ def parse_answer(variable: Variable, text: str, *, in_full: bool = False) -> Ans
     if key_of(text) in _UNKNOWN:
         return UNKNOWN
     low, high = (variable.question and variable.question.limits) or (-math.inf, math.inf)
-    wanted = "a number" if math.isinf(low) else f"a number from {exact(low)} to {exact(high)}"
     if not is_number(text) or not low <= (number := parse_number(text)) <= high:
         raise ExpertShellError(
-            f"`{text[:60]}` is not an answer to `{variable.name}`", f"give {wanted}, with no unit, or unknown"
+            f"`{text[:60]}` is not an answer to `{variable.name}`", allowed(variable)
         )
     return number_answer(number)
 
@@ -162,7 +170,7 @@ def _choice(variable: Variable, text: str, in_full: bool) -> str:
         return key
     if variable.kind is Kind.YES_NO and key in TRUTH_VALUES:
         return "yes" if TRUTH_VALUES[key] else "no"
-    hint = f"answer {listing([*choices.values(), 'unknown'], 'or', 12)}"
+    hint = allowed(variable)
     if key and not in_full:
         menu = {str(number): choice for number, choice in enumerate(choices, 1)}
         if key in menu and is_numbered(variable):

@@ -8,7 +8,7 @@ from pathlib import Path
 import expertshell
 from tests.benchmarks.harness import HEADER
 
-SUITES = ["rules", "checking", "learning", "graphs", "chains", "hmms"]
+SUITES = ["rules", "batches", "checking", "learning", "graphs", "chains", "hmms", "probability", "spam"]
 
 # As an installed copy would be.
 compileall.compile_dir(Path(expertshell.__file__).parent, quiet=1)

@@ -16,7 +16,7 @@ from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, listing
 from expertshell.files.tables import Block
 from expertshell.inference.calculi import cf_from_ls
-from expertshell.inference.columns import Answered, cases_of
+from expertshell.inference.columns import Answered, evaluated
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Network
 from expertshell.language import lexer
@@ -229,10 +229,8 @@ def _certainties(
     kept = sorted(
         {row for effect in effects for row in (effect.row, *(clause.row for clause in effect.clauses))}
     )
-    parts = np.array_split(rows, 1 + len(rows) // network.chunk)
-    values = np.hstack(
-        [network.run(cases_of(network, answered, part))[kept].astype(np.float32) for part in parts]
-    )
+    chosen = [each._replace(codes=each.codes[rows]) for each in answered]
+    values = np.hstack([part[kept].astype(np.float32) for _, part in evaluated(network, chosen, len(rows))])
     return dict(zip(kept, np.nan_to_num(values, copy=False), strict=True))
 
 

@@ -59,6 +59,7 @@ RULES = Text(
     (".rules",),
 )
 DIALOG = file_type(".yaml", ".yml")
+TABLE = file_type(".csv", ".tsv", ".parquet", ".jsonl")
 CONCLUSION = Text("CONCLUSION", _conclusions)
 SETTING = Text("NAME=ANSWER", _settings)
 ANSWERED = Text("NAME", _answered)
@@ -117,8 +118,8 @@ top_option = click.option("--top", type=COUNT, help="Show only the N greatest.")
 table_option = click.option(
     "-o",
     "--output",
-    type=file_type(".csv", ".tsv", ".parquet"),
-    help="Write the table to a CSV, TSV or Parquet file.",
+    type=TABLE,
+    help="Write the table to a CSV, TSV, Parquet or JSON Lines file.",
 )
 plot_option = click.option(
     "--plot", type=file_type(".png", ".svg", ".pdf"), help="Draw it in a PNG, SVG or PDF file."

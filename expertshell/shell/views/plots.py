@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from expertshell.errors import ExpertShellError
+from expertshell.errors import ExpertShellError, lacking_extra
 from expertshell.files.text import replacing
 from expertshell.shell.output import visible
 
@@ -20,8 +19,8 @@ def check(path: Path) -> None:
         raise ExpertShellError(
             f"cannot tell a picture's format from {path}", f"end it in {', '.join(FORMATS)}"
         )
-    if find_spec("matplotlib") is None:
-        raise ExpertShellError("--plot needs matplotlib", 'in the clone, run `pip install ".[plot]"`')
+    with lacking_extra("plot", "--plot"):
+        import matplotlib  # noqa: F401
 
 
 def _draw(path: Path, title: str, height: float, draw: Callable[[Any], None]) -> None:

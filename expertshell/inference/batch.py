@@ -1,0 +1,190 @@
+"""A table of cases in, a table of results out. `batch`, its cluster and the API all call this."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from expertshell.engines.kernels import Floats, Integers
+from expertshell.files.export import Format, encoded
+from expertshell.files.tables import Block
+from expertshell.inference.columns import Answered, Meanings, evaluated, read_answers, refuse_faults
+from expertshell.inference.evaluation import leaders_among, outcomes_of, standing_rows
+from expertshell.inference.grounds import MAIN_REASONS, Grounds
+from expertshell.inference.network import Network
+from expertshell.inference.steps import Mask
+from expertshell.language.rulebase import Origin, Variable
+from expertshell.language.syntax import Kind
+
+CONFLICTS = "conflicts"
+# Of a partition and its results together.
+PARTITION_CELLS = 1_000_000
+
+
+def _named(marks: Mask, names: Sequence[str], joint: str) -> pl.Series:
+    """For each case, the names that are marked; null for none."""
+    counts, codes = marks.sum(axis=0), np.arange(1, len(names) + 1) @ marks
+    texts = [None, *names]
+    if len(several := np.flatnonzero(counts > 1)):
+        packed = np.ascontiguousarray(np.packbits(marks[:, several], axis=0).T)
+        _, first, pattern = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, True)
+        codes[several] = len(texts) + pattern
+        texts += [
+            joint.join(names[place] for place in np.flatnonzero(marks[:, case]).tolist())
+            for case in several[first]
+        ]
+    return pl.Series(texts, dtype=pl.String).gather(codes)
+
+
+class Results:
+    """For each goal its beliefs, number or decision, and its leader; then the conclusions in conflict."""
+
+    def __init__(self, network: Network, reasons: bool = False) -> None:
+        self.network = network
+        base, wiring = network.base, network.wiring
+        self._goals = [(goal, standing_rows(network, goal)) for goal in base.goals]
+        self._grounds = {
+            goal.key: Grounds(network, goal.facts)
+            for goal in base.goals
+            if reasons and any(map(wiring.effects_on.get, goal.facts))
+        }
+        self._fallible = sorted(fact for fact, effects in wiring.effects_on.items() if effects)
+        self._belief_rows = np.array([wiring.belief[fact] for fact in self._fallible], np.intp)
+        # A number is in conflict only where a rule gave one; row 0 is a constant.
+        self._assigned_rows = np.array([wiring.assigned.get(fact, 0) for fact in self._fallible], np.intp)
+        self.names = self.of([], 0).columns
+
+    def of(self, answered: Sequence[Answered], height: int) -> pl.DataFrame:
+        rows = np.array([row for _, own in self._goals for row in own], np.intp)
+        standings = np.empty((len(rows), height))
+        reasons = {key: np.empty((MAIN_REASONS, height), np.int32) for key in self._grounds}
+        conflicts: list[tuple[slice, pl.Series]] = []
+        for part, values in evaluated(self.network, answered, height):
+            standings[:, part] = values[rows]
+            if (missing := np.isnan(values[self._belief_rows])).any():
+                conflicts.append((part, self._conflicts(missing & ~np.isnan(values[self._assigned_rows]))))
+            for goal, own in self._goals if reasons else ():
+                if goal.key in reasons:
+                    explained = self._explained(goal, values[own])
+                    reasons[goal.key][:, part] = self._grounds[goal.key].strongest(values, explained)
+        standings += 0.0  # never −0
+        columns, first = dict[str, pl.Series](), 0
+        for goal, own in self._goals:
+            columns |= self._columns(goal, standings[first : first + len(own)])
+            first += len(own)
+            if goal.key in reasons:
+                columns[f"{goal.name} (reasons)"] = self._grounds[goal.key].worded(reasons[goal.key])
+        return pl.DataFrame(columns | {free_name(CONFLICTS, columns): _spread(conflicts, height)})
+
+    def _columns(self, goal: Variable, standing: Floats) -> dict[str, pl.Series]:
+        label = self.network.base.label
+        beliefs = {
+            label(fact): pl.Series(row, nan_to_null=True)
+            for fact, row in zip(goal.facts, standing, strict=True)
+        }
+        if goal.kind is Kind.NUMBER:
+            return beliefs
+        leading = leaders_among(self.network, goal, standing)
+        if goal.origin is Origin.DECISION:
+            return {goal.name: _named(leading & (leading.cumsum(axis=0) == 1), outcomes_of(goal), "")}
+        return beliefs | {f"{goal.name} (leader)": _named(leading, outcomes_of(goal), " or ")}
+
+    def _explained(self, goal: Variable, standing: Floats) -> Integers:
+        """The place of the leading fact, or −1. A lone fact is explained whatever its belief."""
+        if len(standing) == 1:
+            return np.zeros(standing.shape[1], np.intp)
+        leading = leaders_among(self.network, goal, standing)
+        return np.where(leading.any(axis=0), leading.argmax(axis=0), -1)
+
+    def _conflicts(self, marks: Mask) -> pl.Series:
+        base = self.network.base
+        # A table's values are in conflict all together.
+        places = {
+            variable.name if variable.origin is Origin.TABLE else base.label(fact): place
+            for place in np.flatnonzero(marks.any(axis=1)).tolist()
+            for fact in [self._fallible[place]]
+            for variable in [base.variables[fact[0]]]
+        }
+        return _named(marks[list(places.values())], list(places), "; ")
+
+
+def _spread(parts: list[tuple[slice, pl.Series]], height: int) -> pl.Series:
+    """One column, which is null between the parts."""
+    nothing, pieces, end = pl.Series(dtype=pl.String), [], 0
+    for part, texts in parts:
+        pieces += [nothing.clear(part.start - end), texts]
+        end = part.stop
+    return pl.concat([*pieces, nothing.clear(height - end)], rechunk=True)
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    while name in taken:
+        name += " (result)"
+    return name
+
+
+def partitions(blocks: Iterable[Block], added: int) -> Iterator[Block]:
+    """Blocks cut so that they stay small with `added` more columns."""
+    for block in blocks:
+        height = block.cells.height
+        count = max(1, -(-height * (block.cells.width + added) // PARTITION_CELLS))
+        for part in range(count):
+            yield block.reordered(slice(height * part // count, height * (part + 1) // count))
+
+
+class Done(NamedTuple):
+    """A partition's rows as the output file holds them, and those that were rejected."""
+
+    kept: bytes
+    rejected: bytes
+    rows: int
+    rejects: int
+    conflicts: int
+
+
+class Batch:
+    """What is done to each partition. It travels to a cluster's workers whole."""
+
+    def __init__(
+        self, results: Results, columns: Mapping[str, str], form: Format, rejects_form: Format | None
+    ) -> None:
+        self.results, self._columns = results, columns
+        self._form, self._rejects_form = form, rejects_form
+        self._known: Meanings = {}
+
+    def frames(self, block: Block) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The good rows with their results, and the others with their line and reason."""
+        answered = read_answers(self.results.network.base, block.cells, self._columns, self._known)
+        if self._rejects_form is None:
+            refuse_faults(block, answered)
+        faults = {row: each for each in reversed(answered) for row in each.bad_rows.tolist()}
+        bad = sorted(faults)
+        notes = {
+            "line": pl.Series(block.lines[bad], dtype=pl.Int64),
+            "reason": pl.Series(["; ".join(faults[row].cause(row)) for row in bad], dtype=pl.String),
+        }
+        kept = _beside(block, self._form, self.results.of(answered, block.cells.height))
+        rejected = _beside(block.reordered(np.array(bad, np.intp)), self._rejects_form, pl.DataFrame(notes))
+        return kept.filter(~np.isin(np.arange(kept.height), bad)) if bad else kept, rejected
+
+    def __call__(self, block: Block) -> Done:
+        kept, rejected = self.frames(block)
+        return Done(
+            encoded(kept, self._form),
+            encoded(rejected, self._rejects_form) if self._rejects_form and rejected.height else b"",
+            kept.height,
+            rejected.height,
+            kept[:, -1].count(),
+        )
+
+
+def _beside(block: Block, form: Format | None, added: pl.DataFrame) -> pl.DataFrame:
+    """The input's columns keep their names, and their types where the output has types."""
+    given = block.typed if block.typed is not None and form in (Format.PARQUET, Format.JSONL) else block.cells
+    taken, names = {*given.columns}, list[str]()
+    for name in added.columns:
+        taken.add(name := free_name(name, taken))
+        names.append(name)
+    added.columns = names
+    return given.hstack(added)

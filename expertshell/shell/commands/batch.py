@@ -1,0 +1,90 @@
+"""`batch`: a rule base over a table of any length."""
+
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from expertshell.errors import ExpertShellError, counted, listing
+from expertshell.files.text import replacing
+from expertshell.inference.network import load
+from expertshell.language.rulebase import Recipe
+from expertshell.language.settings import Options
+from expertshell.language.syntax import Calculus
+from expertshell.shell.commands import parameters as take
+from expertshell.shell.commands.results import Outputs
+from expertshell.shell.output import Result, line
+from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.state import Shell
+
+
+@command(
+    "batch",
+    Section.RULES,
+    "batch weather days.csv -o forecasts.csv",
+    "batch soybean plants.xlsx -o diagnoses.parquet --reasons --rejects bad.csv",
+)
+@click.argument("rules", type=take.RULES)
+@click.argument("table", type=take.file_type())
+@click.option(
+    "-o", "--output", type=take.TABLE, required=True, help="A CSV, TSV, Parquet or JSON Lines file."
+)
+@take.calculus_option
+@click.option("--reasons", is_flag=True, help="Add the three weightiest reasons for each goal's leader.")
+@click.option("--rejects", type=take.TABLE, help="Write rows with a bad cell here, and go on.")
+@click.option("--cluster", type=Text("ADDRESS"), help="Let this Dask scheduler's workers do the work.")
+def batch(
+    shell: Shell,
+    rules: Path,
+    table: Path,
+    output: Path,
+    calculus: Calculus | None,
+    reasons: bool,
+    rejects: Path | None,
+    cluster: str | None,
+) -> Result:
+    """Add the rules' conclusions to every row of a table.
+
+    A column answers the question that it is named after, and a cell takes any form that an answer takes.
+    """
+    from expertshell.engines.dispatch import on_cluster, on_cores
+    from expertshell.files.export import appending, format_of
+    from expertshell.files.tables import records
+    from expertshell.inference.batch import Batch, Results, partitions
+    from expertshell.inference.columns import answering
+
+    network = load(Recipe(rules, "", Options(calculus)))
+    paths = [output, rejects] if rejects else [output]
+    Outputs(shell, [table, *network.base.files], output)
+    Outputs(shell, [table, *network.base.files], rejects)
+    if rejects and rejects.resolve() == output.resolve():
+        raise ExpertShellError("the results and the rejects would go to the same file", "name two")
+    forms = format_of(output), format_of(rejects) if rejects else None
+    results, totals = Results(network, reasons), [0, 0, 0]
+    with shell.progress("Consulting") as progress, ExitStack() as stack:
+        blocks = records(table, shell.notify, progress)
+        first = next(blocks)
+        columns = answering(network.base, first.file, first.cells.columns, shell.notify)
+        job = Batch(results, columns, *forms)
+        empty = job.frames(first.reordered(slice(0)))
+        added = empty[0].columns[first.cells.width :]
+        if renamed := listing(f"`{name}`" for name in added if name not in results.names):
+            shell.notify(f"{first.file} has columns named as results, so those go to {renamed}.")
+        # Both files are complete before either takes its name.
+        files = [stack.enter_context(replacing(path)) for path in paths]
+        write = [stack.enter_context(appending(*each)) for each in zip(files, paths, empty, strict=False)]
+        parts = partitions(chain([first], blocks), len(added))
+        done = on_cluster(cluster, job, parts) if cluster else on_cores(job, parts)
+        for each in stack.enter_context(closing(done)):
+            write[0](each.kept)
+            write[-1](each.rejected)
+            totals = [total + count for total, count in zip(totals, each[2:], strict=True)]
+    rows, rejected, conflicts = totals
+    lines = [line(f"Wrote {counted(rows, 'row')} to {output}.")]
+    lines += [line(f"Rejected {counted(rejected, 'row')}; see {rejects}.")] * bool(rejected)
+    lines += [line(f"The rules conflict in {counted(conflicts, 'row')}; see `{added[-1]}`.")] * bool(
+        conflicts
+    )
+    data = {"rows": rows, "rejected": rejected, "conflicts": conflicts, "columns": added}
+    return Result(lines, lambda: data)
