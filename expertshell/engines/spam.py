@@ -33,10 +33,10 @@ class Clue(NamedTuple):
 
 # Chosen by cross-validation within the training half of the SpamAssassin corpus.
 STRENGTH = 0.05  # the prior of 0.5 weighs as much as this many messages
-LEAST_DEVIATION = 0.4
+HAM_CLUE, SPAM_CLUE = 0.1, 0.94  # a token between these is no clue
 MAX_CLUES = 150
 COMMON = 5
-HAM_BELOW, SPAM_ABOVE = 0.1, 0.7
+HAM_BELOW, SPAM_ABOVE = 0.1, 0.99
 
 
 def _logistic(log_odds: float) -> float:
@@ -73,7 +73,7 @@ def _fisher_clues(clues: Iterable[Clue]) -> list[Clue]:
     distinct = {
         clue[2:] if clue.ham + clue.spam >= COMMON else clue.token: clue
         for clue in clues
-        if abs(clue.probability - 0.5) >= LEAST_DEVIATION
+        if not HAM_CLUE < clue.probability < SPAM_CLUE
     }
     return _strongest(distinct.values(), MAX_CLUES)
 
@@ -93,7 +93,7 @@ def fisher(probabilities: Sequence[float]) -> float:
 class Scorer(NamedTuple):
     probability: Callable[[Counts, Counts], float]
     deciding: Callable[[Iterable[Clue]], list[Clue]]
-    combine: Callable[[Sequence[float]], float]
+    combine: Callable[[Sequence[Clue]], float]
     verdict: Callable[[float], Verdict]
 
 
@@ -101,7 +101,8 @@ SCORERS = {
     Method.FISHER: Scorer(
         robinson_probability,
         _fisher_clues,
-        fisher,
+        # A token of the header, which has a colon, weighs double.
+        lambda clues: fisher([clue.probability for clue in clues for _ in range(1 + (":" in clue.token))]),
         lambda score: (
             Verdict.SPAM if score > SPAM_ABOVE else Verdict.HAM if score < HAM_BELOW else Verdict.UNSURE
         ),
@@ -109,7 +110,7 @@ SCORERS = {
     Method.GRAHAM: Scorer(
         graham_probability,
         lambda clues: _strongest(clues, 15),
-        product,
+        lambda clues: product([clue.probability for clue in clues]),
         lambda score: Verdict.SPAM if score > 0.9 else Verdict.HAM,
     ),
 }

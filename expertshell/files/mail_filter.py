@@ -119,7 +119,7 @@ class SpamFilter:
                     counts = found.get(token, unseen)
                     known[token] = Clue(token, scorer.probability(counts, totals), *counts)
                 clues = scorer.deciding(map(known.__getitem__, tokens))
-                score = scorer.combine([clue.probability for clue in clues])
+                score = scorer.combine(clues)
                 subject = " ".join(field_text(field(message.fields, b"subject")).split())
                 verdict, trained = scorer.verdict(score), store.label(message.digest)
                 judgements.append(Judgement(message.path, subject, score, verdict, trained, clues * explain))
@@ -129,7 +129,7 @@ class SpamFilter:
         if self.method not in (None, method := store.method()):
             raise ExpertShellError(
                 f"{self.db} was trained with --method {method}, not {self.method}",
-                f"each counts other tokens, so train a second database with `spam train --method {self.method}`",
+                f"train a second database with `spam train --method {self.method}`",
             )
         return method
 

@@ -14,12 +14,14 @@ from expertshell.files.mime import MAX_FIELD_BYTES, Part, field_text, parts
 
 MAX_TEXT = 128 * 2**10
 # Reading further did worse in cross-validation: what follows is quotation, footer or padding.
-MAX_WORDS = 300
+MAX_WORDS = 200
 MAX_TOKENS = 5000
 
 # Times, and the many fields in which a mailing list says the same.
 _IDLE = re.compile(rb"list-(?!id)|x-beenthere|errors-to|x-mailman-version|precedence|.+-date$")
 _SHAPED = (b"date", b"message-id", b"from", b"to", b"content-type")
+_ROUTED = (b"received", b"from", b"return-path", b"message-id", b"reply-to")
+_DOMAIN = re.compile(r"(?<![a-z0-9_-])[a-z0-9_-]++\.[a-z]{2,4}+(?![a-z0-9_.])")
 _SHAPES = str.maketrans(string.ascii_letters + string.digits + "\t\n", f"{'a' * 26}{'A' * 26}{'0' * 10}  ")
 _REPEATS = re.compile(r"(?<=a)a+|(?<=A)A+|(?<=0)0+")
 _PUNCTUATION = re.compile("[\x80-\xbf×÷\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]")
@@ -59,6 +61,8 @@ def _field_tokens(key: bytes, value: bytes) -> tuple[str, ...]:
     if key in _SHAPED:
         shape = value[:100].strip().decode("ascii", "replace").translate(_SHAPES)
         tokens.append(f"{key.decode()}-shape:{_REPEATS.sub('', shape)}")
+    if key in _ROUTED:
+        tokens += [f"domain:{each}" for each in _DOMAIN.findall(value.lower().decode("latin-1"))]
     if key == b"date":
         value = b" ".join(value.split()[5:])  # the time zone
     return (*tokens, *[prefix + word for word in _field_words(field_text(value))])

@@ -15,6 +15,7 @@ from expertshell.files.mail import Fields, Message, field, split_header
 MAX_DEPTH = 10
 MAX_PARTS = 200
 MAX_FIELD_BYTES = 2000
+MAX_ENCODED_BYTES = 2**20
 
 # Python's own codecs are no charsets, and some take quadratic time.
 _NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "ascii")
@@ -63,6 +64,8 @@ def _content_type(value: bytes) -> tuple[str, str | None, bytes]:
 def _payload(body: bytes, encoding: bytes) -> bytes:
     if encoding.lower() in (b"", b"7bit", b"8bit"):
         return body
+    if len(body) > MAX_ENCODED_BYTES:
+        body = body[: body.rfind(b"\n", 0, MAX_ENCODED_BYTES) + 1 or MAX_ENCODED_BYTES]
     part = email.message.Message()
     part["content-transfer-encoding"] = encoding.decode("latin-1")
     part.set_payload(body.decode("ascii", "surrogateescape"))
