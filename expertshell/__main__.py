@@ -1,10 +1,13 @@
 """The `expertshell` command."""
 
 import gc
+import signal
 import sys
 
 
 def main() -> int:
+    # So that unfinished files are cleared away, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         # Imported here so that Ctrl-C during start-up is as quiet as later on.
         # Importing makes no garbage, so looking for some would only delay the first question.

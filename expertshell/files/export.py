@@ -36,15 +36,15 @@ def format_of(path: Path) -> Format:
 
 
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
-    texts = {column.name: column.cast(pl.String) for column in frame if _may_hold_formulas(column)}
-    for name, text in texts.items():
-        texts[name] = ("'" + text).zip_with(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER), text)
-    return frame.with_columns(text.alias(name) for name, text in texts.items()) if texts else frame
-
-
-def _may_hold_formulas(column: pl.Series) -> bool:
-    texts = column.dtype.categories if isinstance(column.dtype, pl.Enum) else column
-    return texts.dtype == pl.String and texts.str.contains(_FORMULA).any()
+    texts = [
+        column.dtype.categories if isinstance(column.dtype, pl.Enum) else column
+        for column in frame.select(pl.col(pl.String, pl.Enum))
+    ]
+    if not texts or not pl.concat(texts).str.contains(_FORMULA).any():
+        return frame
+    text = pl.col(pl.String, pl.Enum).cast(pl.String)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    return frame.with_columns(pl.when(~is_formula).then(text).otherwise("'" + text))
 
 
 def _write(frame: pl.DataFrame, form: Format, file: BinaryIO) -> None:

@@ -220,19 +220,19 @@ class Table:
             progress(min(1, read / self._size) if self._size else 0)
 
     def _blocks(self) -> Iterator[tuple[Block, int]]:
-        """Each with the characters read so far."""
+        """Each with the bytes read so far."""
         line, read = self.top[0].line, 0
         for text in chain([self._head.split("\n", line - 1)[-1]], self._texts):
-            count = text.count("\n")
-            whole, read = text.endswith("\n"), read + len(text)
-            yield self._block(text if whole else text + "\n", line, count + (not whole)), read
+            data = (text if text.endswith("\n") else text + "\n").encode()
+            count, read = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))), read + len(data)
+            yield self._block(text, data, line, count), read
             line += count
 
-    def _block(self, text: str, line: int, count: int) -> Block:
+    def _block(self, text: str, data: bytes, line: int, count: int) -> Block:
         names = [str(place) for place in range(self._raw_width)]
-        cells = self._regular(text, count, names)
+        cells = self._regular(data, count, names)
         if cells is not None:
-            return Block(self.name, cells.select(names[: self.width]), np.arange(line, line + count))
+            return Block(self.name, cells[:, : self.width], np.arange(line, line + count))
         rows = list(_rows(text, self.separator, line, self.name))
         for row in rows:
             if len(row.cells) != self.width and (len(row.cells) < self.width or _filled(row) > self.width):
@@ -248,22 +248,25 @@ class Table:
                 raise ExpertShellError(f"{self.name}:{row.line}: {message}", hint)
         return _block_of(self.name, rows, names[: self.width])
 
-    def _regular(self, text: str, count: int, names: list[str]) -> pl.DataFrame | None:
+    def _regular(self, data: bytes, count: int, names: list[str]) -> pl.DataFrame | None:
         """A block in which each line is one whole row, read at the library's speed."""
-        if text.count(self.separator) != count * (len(names) - 1) or len(names) > 2000 or ' "' in text:
+        codes, has_quotes = np.frombuffer(data, np.uint8), b'"' in data
+        edges = codes == ord(self.separator)
+        if np.count_nonzero(edges) != count * (len(names) - 1) or len(names) > 2000:
             return None
-        if self.separator == " " and ("\t" in text or "\u00a0" in text):
+        has_other_spaces = self.separator == " " and (b"\t" in data or "\u00a0".encode() in data)
+        if has_other_spaces or (has_quotes and b' "' in data):
             return None
         try:
             cells = pl.read_csv(
-                text.encode(),
-                has_header=False,
-                separator=self.separator,
-                schema=dict.fromkeys(names, pl.String),
+                data, has_header=False, separator=self.separator, schema=dict.fromkeys(names, pl.String)
             )
         except pl.exceptions.PolarsError:
             return None
-        if (" " in text and self.separator != " ") or '"' in text or not text.isascii():
+        edges |= codes == ord("\n")
+        # As signed bytes, all that may be part of a space of any kind is at most that of " ".
+        blank = (codes.view(np.int8) <= ord(" ")) & ~edges
+        if has_quotes or blank[0] or (blank[1:] & edges[:-1]).any() or (blank[:-1] & edges[1:]).any():
             cells = cells.select(pl.all().str.strip_chars().replace("", None))
         if cells.height != count or any(cells[name].count() for name in names[self.width :]):
             return None

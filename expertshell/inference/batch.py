@@ -24,7 +24,8 @@ PARTITION_CELLS = 1_000_000
 
 def _named(marks: Mask, names: Sequence[str], joint: str) -> pl.Series:
     """For each case, the names that are marked; null for none."""
-    counts, codes = marks.sum(axis=0), np.arange(1, len(names) + 1) @ marks
+    counts = marks.sum(axis=0, dtype=np.uint32)
+    codes = (np.arange(1, len(names) + 1, dtype=np.uint32)[:, None] * marks).max(axis=0, initial=0)
     texts = [None, *names]
     if len(several := np.flatnonzero(counts > 1)):
         packed = np.ascontiguousarray(np.packbits(marks[:, several], axis=0).T)

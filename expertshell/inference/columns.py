@@ -1,6 +1,7 @@
 """A table's columns as the answers of many cases. A cell takes any form that an answer takes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -126,10 +127,14 @@ def _choices(
     variable: Variable, column: str, texts: Sequence[str], codes: Integers, known: Meanings
 ) -> Answered:
     used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
-    found = [_meaning(variable, texts[code], known) for code in used.tolist()]
+    key = variable.key
+    found = [
+        known.get((key, texts[code])) or _meaning(variable, texts[code], known) for code in used.tolist()
+    ]
     answers = [each if isinstance(each, Answer) else UNKNOWN for each in found]
     unknown = (0.0,) * len(slots_of(variable))
-    table = np.array([answer.values or unknown for answer in answers]).reshape(-1, len(unknown)).T.copy()
+    numbers = chain.from_iterable([answer.values or unknown for answer in answers])
+    table = np.fromiter(numbers, float).reshape(-1, len(unknown)).T.copy()
     places = np.zeros(len(texts), np.intp)
     places[used] = np.arange(len(used))
     faults = {code: each for code, each in enumerate(found) if isinstance(each, ExpertShellError)}
