@@ -17,6 +17,7 @@ from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Strategy
 from expertshell.shell import cli, registry
+from tests import oracle
 
 
 def compiled(text, calculus=None, questions=None, enough=None):
@@ -54,6 +55,17 @@ def consulted(network, answers):
     while question := consultation.question:
         consultation.answer(parse_answer(question, str(answers.get(question.key, "unknown"))))
     return consultation
+
+
+def askable(network, answers):
+    """The answers that a dialog could have been given: it asks nothing whose `when` does not hold."""
+    while True:
+        slow = oracle.Oracle(network.base, answers)
+        guards = {key: network.base.variables[key].question.guard for key in answers}
+        barred = [key for key, guard in guards.items() if guard and not slow.holds(slow.condition(guard))]
+        if not barred:
+            return answers
+        answers = {key: text for key, text in answers.items() if key != barred[0]}
 
 
 class Run(NamedTuple):

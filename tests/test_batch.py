@@ -19,7 +19,7 @@ from expertshell.engines import dispatch
 from expertshell.files import export
 from expertshell.inference import batch
 from tests.generators import calculi, random_answers, random_rules, randoms
-from tests.helpers import compiled, consulted, shell
+from tests.helpers import askable, compiled, consulted, shell
 
 DAYS = "id,today,humidity,temperature,sky\n007,rain,low,cold,\n8,dry,?,warm,overcast\n"
 # The lecture's figures.
@@ -50,7 +50,8 @@ def cluster():
 def check_all_ways(random, calculus, options):
     rules = str(random_rules(random))
     network = compiled(rules, calculus)
-    cases = [random_answers(random, network.base) for _ in range(4)]
+    unknown = dict.fromkeys(network.base.questions, "unknown")
+    cases = [unknown | random_answers(random, network.base) for _ in range(4)]
     note(f"{rules}\n{cases}")
     table = pl.DataFrame(cases)
     found = batched(rules, table.write_csv(), f"--calculus {calculus} {options}")
@@ -61,9 +62,15 @@ def check_all_ways(random, calculus, options):
     for case, row, in_memory in zip(cases, found, many, strict=True):
         given = [word for name, text in case.items() for word in ("--set", f"{name}={text}")]
         ran = shell(["run", "my.rules", "--calculus", calculus, "--json", *given]).json
-        dialog, one = consulted(network, case).agenda.final, loaded.evaluate(case)
+        one = loaded.evaluate(case)
+        renamed = {name: row[f"{name} (result)"] for name in case if name in goals}
+        others = [row | renamed, in_memory, {**one.beliefs, **one.values}]
+        # A dialog cannot be given an answer to a question that its `when` keeps back.
+        if all(text == "unknown" or name in askable(network, case) for name, text in case.items()):
+            dialog = consulted(network, case).agenda.final
+            others.append(dialog.beliefs | dialog.results)
         wanted = {name: value for name, value in (ran["beliefs"] | ran["values"]).items() if name in goals}
-        for other in (row, in_memory, {**one.beliefs, **one.values}, dialog.beliefs | dialog.results):
+        for other in others:
             assert {name: other[name] for name in wanted} == pytest.approx(wanted, abs=1e-9)
         conflicts = row["conflicts"].split("; ") if row["conflicts"] else []
         assert sorted(conflicts) == sorted(each["conclusion"] for each in ran["conflicts"])
@@ -181,7 +188,11 @@ def test_an_input_column_is_never_overwritten():
 
 
 def test_rejects_have_their_line_and_reason():
-    rules = 'ask age "Age?" number from 0 to 120\nask smokes "Smoker?" yes/no\nif age > 40 and smokes then risk {cf 0.5}'
+    rules = """
+    ask age "Age?" number from 0 to 120
+    ask smokes "Smoker?" yes/no
+    if age > 40 and smokes then risk {cf 0.5}
+    """
     found = batched(rules, "age,smokes\n50,y\n\n200,y\n50,often\n30,n\n", "--rejects bad.csv")
     assert [row["age"] for row in found] == ["50", "30"]
     old, odd = rows_of("bad.csv")

@@ -23,7 +23,7 @@ from expertshell.language.unparse import rule_text
 from expertshell.shell.state import perform
 from tests import oracle
 from tests.generators import calculi, random_answer, random_answers, random_rules, randoms
-from tests.helpers import compiled, consulted, parsed
+from tests.helpers import askable, compiled, consulted, parsed
 
 strategies = st.sampled_from(["needed", "best", "all"])
 
@@ -46,17 +46,6 @@ def goal_beliefs(evaluation):
 
 def leaders(evaluation, goals):
     return [[(each.fact, each.denied) for each in evaluation.verdicts(goal)] for goal in goals]
-
-
-def askable(network, answers):
-    """The answers that a dialog could have been given: it asks nothing whose `when` does not hold."""
-    while True:
-        slow = oracle.Oracle(network.base, answers)
-        guards = {key: network.base.variables[key].question.guard for key in answers}
-        barred = [key for key, guard in guards.items() if guard and not slow.holds(slow.condition(guard))]
-        if not barred:
-            return answers
-        answers = {key: text for key, text in answers.items() if key != barred[0]}
 
 
 @given(randoms, calculi)

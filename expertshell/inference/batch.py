@@ -1,6 +1,8 @@
 """A table of cases in, a table of results out. `batch`, its cluster and the API all call this."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,24 +20,37 @@ from expertshell.language.rulebase import Origin, Variable
 from expertshell.language.syntax import Kind
 
 CONFLICTS = "conflicts"
-# Of a partition and its results together.
-PARTITION_CELLS = 1_000_000
+# Of a partition and its results together. Each core holds one.
+PARTITION_CELLS = max(125_000, 2_000_000 // max(2, os.cpu_count() or 1))
 
 
-def _named(marks: Mask, names: Sequence[str], joint: str) -> pl.Series:
+class _Coded(NamedTuple):
+    texts: list[str | None]
+    codes: Integers
+
+
+def _named(marks: Mask, names: Sequence[str], joint: str) -> _Coded:
     """For each case, the names that are marked; null for none."""
-    counts = marks.sum(axis=0, dtype=np.uint32)
     codes = (np.arange(1, len(names) + 1, dtype=np.uint32)[:, None] * marks).max(axis=0, initial=0)
     texts = [None, *names]
-    if len(several := np.flatnonzero(counts > 1)):
+    if np.count_nonzero(marks) > np.count_nonzero(codes):
+        several = np.flatnonzero(marks.sum(axis=0) > 1)
         packed = np.ascontiguousarray(np.packbits(marks[:, several], axis=0).T)
         _, first, pattern = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, True)
         codes[several] = len(texts) + pattern
-        texts += [
-            joint.join(names[place] for place in np.flatnonzero(marks[:, case]).tolist())
-            for case in several[first]
-        ]
-    return pl.Series(texts, dtype=pl.String).gather(codes)
+        texts += [joint.join(compress(names, marks[:, case])) for case in several[first]]
+    return _Coded(texts, codes)
+
+
+def _frame(columns: Mapping[str, pl.Series | _Coded], height: int) -> pl.DataFrame:
+    """All texts are looked up at once, since a call for each column would cost more than its work."""
+    coded = {name: each for name, each in columns.items() if isinstance(each, _Coded)}
+    starts = accumulate((len(each.texts) for each in coded.values()), initial=0)
+    texts = pl.Series([text for each in coded.values() for text in each.texts], dtype=pl.String).gather(
+        np.concatenate([each.codes + start for each, start in zip(coded.values(), starts, strict=False)])
+    )
+    spelled = {name: texts.slice(place * height, height) for place, name in enumerate(coded)}
+    return pl.DataFrame({**columns, **spelled})
 
 
 class Results:
@@ -60,25 +75,27 @@ class Results:
         rows = np.array([row for _, own in self._goals for row in own], np.intp)
         standings = np.empty((len(rows), height))
         reasons = {key: np.empty((MAIN_REASONS, height), np.int32) for key in self._grounds}
-        conflicts: list[tuple[slice, pl.Series]] = []
+        conflicts = _Coded([None], np.zeros(height, np.uint32))
         for part, values in evaluated(self.network, answered, height):
             standings[:, part] = values[rows]
             if (missing := np.isnan(values[self._belief_rows])).any():
-                conflicts.append((part, self._conflicts(missing & ~np.isnan(values[self._assigned_rows]))))
+                texts, codes = self._conflicts(missing & ~np.isnan(values[self._assigned_rows]))
+                conflicts.codes[part] = codes + len(conflicts.texts)
+                conflicts.texts.extend(texts)
             for goal, own in self._goals if reasons else ():
                 if goal.key in reasons:
                     explained = self._explained(goal, values[own])
                     reasons[goal.key][:, part] = self._grounds[goal.key].strongest(values, explained)
         standings += 0.0  # never −0
-        columns, first = dict[str, pl.Series](), 0
+        columns, first = dict[str, pl.Series | _Coded](), 0
         for goal, own in self._goals:
             columns |= self._columns(goal, standings[first : first + len(own)])
             first += len(own)
             if goal.key in reasons:
                 columns[f"{goal.name} (reasons)"] = self._grounds[goal.key].worded(reasons[goal.key])
-        return pl.DataFrame(columns | {free_name(CONFLICTS, columns): _spread(conflicts, height)})
+        return _frame(columns | {free_name(CONFLICTS, columns): conflicts}, height)
 
-    def _columns(self, goal: Variable, standing: Floats) -> dict[str, pl.Series]:
+    def _columns(self, goal: Variable, standing: Floats) -> Mapping[str, pl.Series | _Coded]:
         label = self.network.base.label
         beliefs = {
             label(fact): pl.Series(row, nan_to_null=True)
@@ -98,7 +115,7 @@ class Results:
         leading = leaders_among(self.network, goal, standing)
         return np.where(leading.any(axis=0), leading.argmax(axis=0), -1)
 
-    def _conflicts(self, marks: Mask) -> pl.Series:
+    def _conflicts(self, marks: Mask) -> _Coded:
         base = self.network.base
         # A table's values are in conflict all together.
         places = {
@@ -108,15 +125,6 @@ class Results:
             for variable in [base.variables[fact[0]]]
         }
         return _named(marks[list(places.values())], list(places), "; ")
-
-
-def _spread(parts: list[tuple[slice, pl.Series]], height: int) -> pl.Series:
-    """One column, which is null between the parts."""
-    nothing, pieces, end = pl.Series(dtype=pl.String), [], 0
-    for part, texts in parts:
-        pieces += [nothing.clear(part.start - end), texts]
-        end = part.stop
-    return pl.concat([*pieces, nothing.clear(height - end)], rechunk=True)
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

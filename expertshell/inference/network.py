@@ -27,6 +27,7 @@ Answers: TypeAlias = Mapping[str, Answer]
 
 # Cells evaluated at once: a few megabytes, which the processor's caches can mostly hold.
 CHUNK_CELLS = 500_000
+_STEP_CELLS = 10_000
 
 
 class Cases(NamedTuple):
@@ -95,8 +96,9 @@ class Network:
 
     @property
     def chunk(self) -> int:
-        """How many cases to evaluate at once."""
-        return max(32, CHUNK_CELLS // len(self.blank))
+        """How many cases to evaluate at once. A deep network has small steps, which need more to pay."""
+        cells = min(max(CHUNK_CELLS, _STEP_CELLS * len(self.steps)), 16 * CHUNK_CELLS)
+        return max(32, cells // len(self.blank))
 
     def encode(self, answers: Answers) -> Cases:
         values, inputs = self.blank.copy(), self.wiring.inputs
