@@ -12,10 +12,8 @@ from expertshell.files.names import folded
 from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block
 from expertshell.inference.columns import (
-    TRUTH_CELLS,
     Answered,
     answering,
-    column_key,
     evaluated,
     read_answers,
     refuse_faults,
@@ -23,6 +21,7 @@ from expertshell.inference.columns import (
 from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, standing_rows
 from expertshell.inference.network import Network
 from expertshell.language.answers import UNKNOWN, parse_answer
+from expertshell.language.cells import TRUTH_CELLS, column_key
 from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
 from expertshell.language.syntax import Kind, key_of
 

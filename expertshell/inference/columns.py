@@ -9,18 +9,13 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, listing
-from expertshell.files.names import folded
-from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block, plain_numbers
 from expertshell.inference.expressions import slots_of
 from expertshell.inference.network import CHUNK_CELLS, Cases, Network
-from expertshell.language.answers import UNKNOWN, Answer, allowed, choices_of, number_answer, parse_answer
+from expertshell.language.answers import UNKNOWN, Answer, allowed, number_answer
+from expertshell.language.cells import column_key, parse_cell
 from expertshell.language.rulebase import RuleBase, Variable
 from expertshell.language.syntax import Kind, key_of
-
-TRUTH_CELLS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
-    ("no", "n", "false", "f", "0", "0.0"), False
-)
 
 _MAX_REMEMBERED = 200_000
 
@@ -58,10 +53,6 @@ class Answered(NamedTuple):
         return block.fault(row, *self.cause(row))
 
 
-def column_key(name: str) -> str:
-    return key_of(name.replace("_", " "))
-
-
 def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
     """The column of each question that has one: headed by its name, or by its text."""
     columns, found = list(columns), dict[str, str]()
@@ -83,18 +74,6 @@ def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
             )
         found |= dict.fromkeys([key] * len(rivals), *rivals)
     return found
-
-
-def parse_cell(variable: Variable, text: str) -> Answer:
-    choices, key = choices_of(variable), key_of(text)
-    if key not in choices:
-        if text in MISSING or not key:
-            return UNKNOWN
-        if variable.kind is Kind.YES_NO and folded(text) in TRUTH_CELLS:
-            text = "yes" if TRUTH_CELLS[folded(text)] else "no"
-        elif key.removesuffix(".0") in choices:  # as a column of whole numbers with gaps is often saved
-            text = key.removesuffix(".0")
-    return parse_answer(variable, text)
 
 
 def _meaning(variable: Variable, text: str, known: Meanings) -> Answer | ExpertShellError:

@@ -15,7 +15,7 @@ from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, 
 from expertshell.files.names import folded
 from expertshell.files.numbers import SIGNED, is_number
 from expertshell.files.tables import Block
-from expertshell.inference.columns import TRUTH_CELLS
+from expertshell.language.cells import TRUTH_CELLS
 from expertshell.language.rulebase import TRUTH_VALUES
 from expertshell.language.syntax import Kind, key_of
 

@@ -1,0 +1,27 @@
+"""One cell of a table as an answer. It also takes what programs and spreadsheets write."""
+
+from expertshell.files.names import folded
+from expertshell.files.numbers import MISSING
+from expertshell.language.answers import UNKNOWN, Answer, choices_of, parse_answer
+from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import Kind, key_of
+
+TRUTH_CELLS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
+    ("no", "n", "false", "f", "0", "0.0"), False
+)
+
+
+def column_key(name: str) -> str:
+    return key_of(name.replace("_", " "))
+
+
+def parse_cell(variable: Variable, text: str) -> Answer:
+    choices, key, text = choices_of(variable), key_of(text), text.strip()
+    if key not in choices:
+        if text in MISSING or not key:
+            return UNKNOWN
+        if variable.kind is Kind.YES_NO and folded(text) in TRUTH_CELLS:
+            text = "yes" if TRUTH_CELLS[folded(text)] else "no"
+        elif key.removesuffix(".0") in choices:  # as a column of whole numbers with gaps is often saved
+            text = key.removesuffix(".0")
+    return parse_answer(variable, text)
