@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from expertshell.consultation.firings import Firing, firings, has_fired, outcome_of, strength
+from expertshell.consultation.outcome import ranked
 from expertshell.consultation.reasons import (
     Reason,
     capped,
@@ -228,3 +229,14 @@ def leading_facts(consultation: Consultation, variables: Sequence[Variable] = ()
         leading += [fact for fact in variable.facts if running.in_conflict(fact)]
         facts += leading or sorted(variable.facts, key=lambda fact: -(running.belief(fact) or 0))[:1]
     return sorted(facts, key=lambda fact: -min(running.belief(fact) or 0, 1))[:MAX_RULES]
+
+
+def facts_to_prove(consultation: Consultation, text: str) -> list[Fact]:
+    """The facts that a user names. A name with many values stands for its leader."""
+    facts = consultation.base.facts_named(text) if text else ()
+    variable = consultation.base.variables[facts[0][0]] if facts else None
+    if variable is None or (
+        facts == variable.facts and (len(facts) > 2 or variable.origin is not Origin.RULES)
+    ):
+        return leading_facts(consultation, [variable] if variable else [])
+    return ranked(consultation.agenda.running, facts)

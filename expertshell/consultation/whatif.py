@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.consultation.session import Consultation
-from expertshell.errors import ExpertShellError
+from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference.evaluation import Evaluation, evaluate, leaders, standing_rows
 from expertshell.language.answers import Answer
@@ -63,6 +63,28 @@ def shifts(before: Evaluation, after: Evaluation) -> list[Shift]:
     ]
 
 
+def changes_text(consultation: Consultation, changes: dict[str, Answer]) -> str:
+    old = {
+        key: f" (not {answer.text})"
+        for key, answer in consultation.answers.items()
+        if answer != changes.get(key)
+    }
+    names = consultation.base.variables
+    return listing(
+        (f"{names[key].name} = {answer.text}{old.get(key, '')}" for key, answer in changes.items()), most=20
+    )
+
+
+def leader_text(evaluation: Evaluation, goal: Variable) -> str:
+    base = evaluation.network.base
+    texts = [
+        f"{'not ' * each.denied}{base.label(each.fact)}"
+        + f" ({figure(each.belief, 2)})" * (goal.origin is not Origin.DECISION)
+        for each in evaluation.verdicts(goal)
+    ]
+    return listing(texts, most=3) or f"no conclusion about {goal.name}"
+
+
 class Flip(NamedTuple):
     changes: dict[str, Answer]
     result: Evaluation
@@ -74,16 +96,28 @@ class FlipSearch(NamedTuple):
     searched: int  # every way of changing up to this many answers was tried
     changeable: int
 
+    @property
+    def summary(self) -> str:
+        """Follows a sentence that names the leader."""
+        if self.flips:
+            return f"It takes {counted(self.searched, 'changed answer')} to change that:"
+        if self.searched < self.changeable:
+            tried = f"Changing up to {self.searched} of the {self.changeable} answers"
+            return f"{tried} does not change that. More were not tried."
+        return f"No change to the {counted(self.changeable, 'answer')} that bear on it changes that."
 
-def leading_goal(consultation: Consultation, evaluation: Evaluation) -> Variable:
-    """The first goal; or, of several yes/no goals, the one most believed."""
+
+def goal_to_flip(consultation: Consultation, text: str) -> Variable:
+    """The one that a user names, or else the first; or, of several yes/no goals, the one most believed."""
+    if text:
+        return consultation.base.variables[consultation.base.facts_named(text)[0][0]]
     goals = [goal for goal in consultation.base.goals if goal.kind is not Kind.NUMBER]
     if not goals:
         raise ExpertShellError(f"{consultation.base.name} has no goal with a leading conclusion")
     rivals = [goal for goal in goals if len(goal.facts) == 1 and goal.origin is not Origin.DECISION]
     if goals[0] not in rivals[:1]:
         return goals[0]
-    return max(rivals, key=lambda goal: evaluation.belief(goal.facts[0]) or 0)
+    return max(rivals, key=lambda goal: consultation.agenda.final.belief(goal.facts[0]) or 0)
 
 
 def flip(consultation: Consultation, goal: Variable) -> FlipSearch:

@@ -2,6 +2,7 @@
 
 from expertshell.consultation.firings import firings, has_fired, strength
 from expertshell.consultation.how import how
+from expertshell.consultation.outcome import ranked
 from expertshell.consultation.reasons import (
     Reason,
     capped,
@@ -58,14 +59,14 @@ class _Inquiry:
         most = len(effects) if self.whole and not depth else MAX_BLOCKERS if depth else MAX_RULES
         # What speaks against comes first, then what came nearest to firing.
         values = self.agenda.running.values
-        ranked = sorted(
+        telling = sorted(
             effects,
             key=lambda each: (
                 min(strength(self.agenda, each), 0) * (each.mode is not Mode.DEFINITION),
                 -values[each.clauses[0].row],
             ),
         )
-        shown = sorted(ranked[:most], key=lambda effect: effect.row)
+        shown = sorted(telling[:most], key=lambda effect: effect.row)
         fired = [effect for effect in shown if has_fired(self.agenda, effect)]
         steps = dict(
             zip(
@@ -162,3 +163,11 @@ class _Inquiry:
 
 def whynot(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:
     return [_Inquiry(consultation, whole).explain(fact) for fact in facts]
+
+
+def facts_to_query(consultation: Consultation, text: str) -> list[Fact]:
+    """The facts that a user names, or else the runners-up."""
+    base, running = consultation.base, consultation.agenda.running
+    leading = {each.fact for goal in base.goals for each in running.verdicts(goal) if not each.denied}
+    others = [fact for goal in base.goals for fact in goal.facts if fact not in leading]
+    return ranked(running, base.facts_named(text) if text else others or leading)

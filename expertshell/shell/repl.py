@@ -4,6 +4,7 @@ import re
 import sys
 from typing import Protocol
 
+from expertshell.consultation import outcome
 from expertshell.consultation.agenda import Agenda
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.language import lexer
@@ -268,6 +269,6 @@ class Repl:
     def _print_json(self, unanswered: list[str]) -> None:
         shell = self.shell
         if shell.json_result and shell.current and shell.out:
-            data = dialog.result_data(shell.current.agenda.final)
+            data = outcome.result_data(shell.current.agenda.final)
             shell.out.write(to_json(data | {"asked": shell.current.asked, "unanswered": unanswered}) + "\n")
             shell.json_result = False

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from expertshell.consultation import outcome
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files import examples
@@ -148,7 +149,7 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
         network, answers = shell.consultation.network, shell.consultation.answers
         network = under(calculus, network.base) if calculus else network
     evaluation = evaluate(network, answers | _given(network.base, given))
-    return Result(dialog.result(evaluation, ""), lambda: dialog.result_data(evaluation))
+    return Result(dialog.result(evaluation, ""), lambda: outcome.result_data(evaluation))
 
 
 @command("load", Section.RULES, "load weather", "load my.rules --calculus certainty", "load links.csv")

@@ -1,18 +1,18 @@
 """Questioning a consultation. None of these commands changes it."""
 
+from expertshell.consultation import outcome
 from expertshell.consultation import whatif as trying
 from expertshell.consultation.firings import has_fired, newly_fired
-from expertshell.consultation.how import how, leading_facts
+from expertshell.consultation.how import facts_to_prove, how
 from expertshell.consultation.reasons import Reason, source_of
-from expertshell.consultation.session import Consultation
 from expertshell.consultation.why import why
-from expertshell.consultation.whynot import whynot
-from expertshell.errors import FaultyFileError, counted, listing
+from expertshell.consultation.whynot import facts_to_query, whynot
+from expertshell.errors import FaultyFileError, listing
 from expertshell.files.numbers import figure
-from expertshell.inference.evaluation import Evaluation, evaluate
+from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import under
-from expertshell.language.answers import Answer, parse_settings
-from expertshell.language.rulebase import Fact, Origin, Variable
+from expertshell.language.answers import parse_settings
+from expertshell.language.rulebase import Origin
 from expertshell.language.syntax import Calculus, Decision, Hypotheses, Rule
 from expertshell.language.unparse import rule_text
 from expertshell.shell.commands import parameters as take
@@ -29,17 +29,6 @@ _ALL = "add --all"
 
 def _explained(reasons: list[Reason]) -> Result:
     return Result(trees(reasons), lambda: {"reasons": reasons})
-
-
-def _facts(consultation: Consultation, text: str) -> list[Fact]:
-    """The facts that a user names. A name with many values stands for its leader."""
-    facts = consultation.base.facts_named(text) if text else ()
-    variable = consultation.base.variables[facts[0][0]] if facts else None
-    if variable is None or (
-        facts == variable.facts and (len(facts) > 2 or variable.origin is not Origin.RULES)
-    ):
-        return leading_facts(consultation, [variable] if variable else [])
-    return dialog.ranked(consultation.agenda.running, facts)
 
 
 @command("why", Section.EXPLAINING, in_dialogs=True)
@@ -67,7 +56,7 @@ def explain_how(shell: Shell, text: str, whole: bool) -> Result:
 
     Without CONCLUSION, it explains the leading one.
     """
-    return _explained(how(shell.consultation, _facts(shell.consultation, text), whole))
+    return _explained(how(shell.consultation, facts_to_prove(shell.consultation, text), whole))
 
 
 @command("whynot", Section.EXPLAINING, "whynot tomorrow is rain", in_dialogs=True)
@@ -78,10 +67,7 @@ def explain_whynot(shell: Shell, text: str, whole: bool) -> Result:
 
     Without CONCLUSION, it explains the runners-up.
     """
-    base, running = shell.consultation.base, shell.consultation.agenda.running
-    leading = {each.fact for goal in base.goals for each in running.verdicts(goal) if not each.denied}
-    others = [fact for goal in base.goals for fact in goal.facts if fact not in leading]
-    facts = dialog.ranked(running, base.facts_named(text) if text else others or leading)
+    facts = facts_to_query(shell.consultation, text)
     shown = facts if whole else facts[:3]
     result = _explained(whynot(shell.consultation, shown, whole))
     return result._replace(lines=[*result.lines, *more(len(facts) - len(shown), "name one value")])
@@ -102,36 +88,14 @@ def whatif(shell: Shell, text: str) -> Result:
     changes = parse_settings(consultation.base, text)
     then = consultation.planner.plan(consultation.answers | changes, finished=False)
     shifts = trying.shifts(consultation.agenda.final, then.final)
-    lines = [line("With ", (_changes_text(consultation, changes), "bold"), " and the rest as it is:")]
+    lines = [line("With ", (trying.changes_text(consultation, changes), "bold"), " and the rest as it is:")]
     lines += [line(str(shift), indent=2) for shift in shifts[: dialog.MAX_VERDICTS]] or [
         line("no goal moves", indent=2)
     ]
     lines += more(len(shifts) - dialog.MAX_VERDICTS)
     if unasked := [consultation.base.variables[key].name for key in then.pending]:
         lines.append(line((f"Taken as unknown, and still to ask: {listing(unasked, most=5)}.", "dim")))
-    return Result(lines, lambda: dialog.result_data(then.final))
-
-
-def _changes_text(consultation: Consultation, changes: dict[str, Answer]) -> str:
-    old = {
-        key: f" (not {answer.text})"
-        for key, answer in consultation.answers.items()
-        if answer != changes.get(key)
-    }
-    names = consultation.base.variables
-    return listing(
-        (f"{names[key].name} = {answer.text}{old.get(key, '')}" for key, answer in changes.items()), most=20
-    )
-
-
-def _leader_text(evaluation: Evaluation, goal: Variable) -> str:
-    base = evaluation.network.base
-    texts = [
-        f"{'not ' * each.denied}{base.label(each.fact)}"
-        + f" ({figure(each.belief, 2)})" * (goal.origin is not Origin.DECISION)
-        for each in evaluation.verdicts(goal)
-    ]
-    return listing(texts, most=3) or f"no conclusion about {goal.name}"
+    return Result(lines, lambda: outcome.result_data(then.final))
 
 
 @command("flip", Section.EXPLAINING, "flip", "flip tomorrow", in_dialogs=True)
@@ -145,26 +109,17 @@ def flip(shell: Shell, text: str) -> Result:
     """
     consultation = shell.consultation
     base, final = consultation.base, consultation.agenda.final
-    goal = base.variables[base.facts_named(text)[0][0]] if text else trying.leading_goal(consultation, final)
+    goal = trying.goal_to_flip(consultation, text)
     search = trying.flip(consultation, goal)
-    lines = [line("Now: ", (_leader_text(final, goal), "bold"))]
-    if search.flips:
-        lines.append(line(f"It takes {counted(search.searched, 'changed answer')} to change that:"))
-    elif search.searched < search.changeable:
-        lines.append(
-            line(
-                f"Changing up to {search.searched} of the {search.changeable} answers does not change that. ",
-                "More were not tried.",
-            )
-        )
-    else:
-        lines.append(
-            line(f"No change to the {counted(search.changeable, 'answer')} that bear on it changes that.")
-        )
+    lines = [line("Now: ", (trying.leader_text(final, goal), "bold")), line(search.summary)]
     for changes, result in search.flips:
         lines.append(
             Line(
-                [_changes_text(consultation, changes), " → ", (_leader_text(result, goal), "bold")],
+                [
+                    trying.changes_text(consultation, changes),
+                    " → ",
+                    (trying.leader_text(result, goal), "bold"),
+                ],
                 ["  "],
                 "      ",
             )
@@ -210,9 +165,9 @@ def compare(shell: Shell) -> Result:
         }
         return Result(lines + more(len(faults) - 10), lambda: data)
     both = [results[calculus] for calculus in Calculus]
-    facts = dialog.ranked(consultation.agenda.final, consultation.network.conclusions.values())
+    facts = outcome.ranked(consultation.agenda.final, consultation.network.conclusions.values())
     rows = [(base.label(fact), *(figure(each.belief(fact)) for each in both)) for fact in facts[:MAX_ROWS]]
-    rows += [(name, *(dialog.value_text(each.results[name]) for each in both)) for name in both[0].results]
+    rows += [(name, *(outcome.value_text(each.results[name]) for each in both)) for name in both[0].results]
     lines = columns(rows, ("", *dialog.CALCULI.values())) + more(len(facts) - MAX_ROWS, "--json has all")
     lines.append(
         line(("A probability runs from 0 to 1; a certainty from -1 to 1, where 0 is unknown.", "dim"))
@@ -254,7 +209,7 @@ def beliefs(shell: Shell, whole: bool) -> Result:
     """Show the belief in every conclusion, goals or not."""
     running = shell.consultation.agenda.running
     base = shell.consultation.base
-    ranked = dialog.ranked(running, running.network.conclusions.values())
+    ranked = outcome.ranked(running, running.network.conclusions.values())
     shown = (
         ranked
         if whole
@@ -264,8 +219,8 @@ def beliefs(shell: Shell, whole: bool) -> Result:
         len(ranked) - len(shown), f"weaker or unknown; {_ALL}"
     )
     lines += dialog.value_lines(running.results) + dialog.utility_lines(running)
-    lines += [line(text) for text in dialog.conflict_texts(running)[:MAX_ROWS]]
-    return Result(lines, lambda: dialog.result_data(running))
+    lines += [line(text) for text in outcome.conflict_texts(running)[:MAX_ROWS]]
+    return Result(lines, lambda: outcome.result_data(running))
 
 
 @command("trace", Section.EXPLAINING, in_dialogs=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from expertshell.consultation import outcome
 from expertshell.errors import counted
 from expertshell.language.answers import parse_settings
 from expertshell.shell.commands import parameters as take
@@ -17,7 +18,7 @@ def _steer(shell: Shell, change: Callable[[], str]) -> Result:
     lines = [line(change()), *dialog.progress(before, after := consultation.agenda)]
     if not after.ready and not shell.asking:
         lines += dialog.result(after.final)
-    return Result(lines, lambda: dialog.result_data(after.running))
+    return Result(lines, lambda: outcome.result_data(after.running))
 
 
 @command(

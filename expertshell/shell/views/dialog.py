@@ -1,16 +1,16 @@
 """The dialog: a question, what an answer set off, and the result."""
 
-from collections.abc import Iterable
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import Firing, newly_fired
+from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, value_text
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.tracks import shares_in, shares_text
 from expertshell.errors import counted, listing
-from expertshell.files.numbers import exact, figure, short
-from expertshell.inference.evaluation import Evaluation, Verdict
-from expertshell.language.answers import HEDGES, choices_of, is_numbered
-from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
+from expertshell.files.numbers import exact, figure
+from expertshell.inference.evaluation import Evaluation
+from expertshell.language.answers import choices_of, is_numbered
+from expertshell.language.rulebase import Fact, RuleBase, Variable
 from expertshell.language.syntax import Calculus, Kind
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
@@ -21,8 +21,6 @@ MAX_FIRINGS = 6
 MAX_BARS = 5
 MAX_VERDICTS = 8
 _MENU_WIDTH = 60
-_LIKELY = {0.99: "almost certain", 0.9: "very likely", 0.65: "likely", 0.5: "more likely than not"}
-_UNLIKELY = {0.35: "less likely than not", 0.1: "unlikely", 0.0: "very unlikely"}
 
 
 def welcome() -> list[Line]:
@@ -67,9 +65,7 @@ def status(consultation: Consultation | None) -> str:
     if consultation is None:
         return " no rule base │ examples · help · Ctrl-D leaves"
     base, running = consultation.base, consultation.agenda.running
-    leading = [
-        f"{base.label(fact)} {figure(running.belief(fact), 2)}" for fact in _leading_facts(running)[:1]
-    ]
+    leading = [f"{base.label(fact)} {figure(running.belief(fact), 2)}" for fact in contenders(running)[:1]]
     left = len(consultation.agenda.pending)
     return " " + " │ ".join(
         [base.name, base.calculus, *leading, f"≤ {left} to go · done · help" if left else "help"]
@@ -143,29 +139,6 @@ def progress(before: Agenda | None, after: Agenda) -> list[Line]:
     return lines + standings(after.running, MAX_BARS) if after.ready else lines
 
 
-def _leading_facts(evaluation: Evaluation) -> list[Fact]:
-    """The goals' values, most believed first, without those that nothing speaks for if there are many."""
-    base = evaluation.network.base
-    goals = [
-        goal for goal in base.goals if goal.kind is not Kind.NUMBER and goal.origin is not Origin.DECISION
-    ]
-    beliefs = {fact: evaluation.belief(fact) for goal in goals for fact in goal.facts}
-    few = len(beliefs) <= MAX_BARS
-    shown = [
-        fact
-        for fact, belief in beliefs.items()
-        if belief is None or belief > 0 or (few and (belief or base.probability_prior(fact)))
-    ]
-    return ranked(evaluation, shown)
-
-
-def ranked(evaluation: Evaluation, facts: Iterable[Fact]) -> list[Fact]:
-    """Conflicts, then the most believed."""
-    return sorted(
-        facts, key=lambda fact: (-2 if (belief := evaluation.belief(fact)) is None else -belief, fact)
-    )
-
-
 def belief_bars(evaluation: Evaluation, facts: list[Fact], places: int = 2) -> list[Line]:
     label = evaluation.network.base.label
     return bars(
@@ -183,73 +156,14 @@ def value_lines(values: dict[str, float | str | None]) -> list[Line]:
     ]
 
 
-def value_text(value: float | str | None) -> str:
-    return "unknown" if value is None else value if isinstance(value, str) else short(value)
-
-
 def standings(evaluation: Evaluation, most: int) -> list[Line]:
-    facts = _leading_facts(evaluation)
+    facts = contenders(evaluation)
     goals = {goal.name for goal in evaluation.network.base.goals}
     values = {
         name: value for name, value in evaluation.results.items() if name in goals and value is not None
     }
     lines = belief_bars(evaluation, facts[:most]) + more(len(facts) - most, "`beliefs` lists all")
     return lines + value_lines(dict(list(values.items())[:most]))
-
-
-def _in_words(base: RuleBase, verdict: Verdict) -> str:
-    belief = round(verdict.belief, 12)
-    if base.probability_prior(verdict.fact) is None:
-        hedge = next((word for word, level in HEDGES.items() if abs(belief) >= level), "maybe")
-        return f"{hedge} not" if belief < 0 else hedge if verdict.believed else "too weak to count"
-    if belief in (0, 1):
-        return "certain" if belief else "ruled out"
-    if not verdict.believed:
-        return "the likeliest, but not likely"
-    return next(words for level, words in (_LIKELY | _UNLIKELY).items() if belief > level)
-
-
-def conclusions(evaluation: Evaluation) -> list[tuple[str, str, list[str]]]:
-    """For each goal's leader: what it is, how firmly it is held, and its advice."""
-    base = evaluation.network.base
-    found: list[tuple[float, str, str, list[str]]] = []
-    for goal in base.goals:
-        verdicts = evaluation.verdicts(goal)
-        tie = ", in a tie" if len(verdicts) > 1 and verdicts[0].belief != 1 else ""
-        for verdict in verdicts:
-            if goal.origin is Origin.DECISION:
-                subject, words = (
-                    f"{goal.name}: {goal.choices[verdict.fact[1]]}",
-                    f"expected utility {short(verdict.belief)}",
-                )
-            else:
-                subject, words = (
-                    base.label(verdict.fact),
-                    f"{_in_words(base, verdict)} ({figure(verdict.belief, 2)})",
-                )
-            order = (
-                2
-                if goal.origin is Origin.DECISION
-                else 3 - verdict.belief
-                if verdict.denied
-                else -verdict.belief
-            )
-            found.append((order, subject, words + tie, verdict.advice))
-        if goal.kind is Kind.NUMBER and (number := evaluation.belief(goal.facts[0])) is not None:
-            found.append((1, f"{goal.name} = {short(number)}", "", []))
-        elif not verdicts and not any(map(evaluation.in_conflict, goal.facts)):
-            found.append((5, goal.name, "these answers do not settle it", []))
-    found.sort(key=lambda each: each[0])
-    # Where something is believed, the bars say enough about what is not.
-    believed = any(order <= 0 for order, *_ in found)
-    return [each[1:] for each in found if not believed or each[0] <= 2 or each[3]]
-
-
-def conflict_texts(evaluation: Evaluation) -> list[str]:
-    return [
-        f"{conflict.conclusion} has no value: {listing(conflict.rules)} cannot all be right"
-        for conflict in evaluation.conflicts
-    ]
 
 
 def utility_lines(evaluation: Evaluation) -> list[Line]:
@@ -268,7 +182,7 @@ def utility_lines(evaluation: Evaluation) -> list[Line]:
 
 
 def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
-    facts = _leading_facts(evaluation)
+    facts = contenders(evaluation)
     lines = [line(), line((title, "bold"))] if title else []
     lines += belief_bars(evaluation, facts[:MAX_VERDICTS]) + more(
         len(facts) - MAX_VERDICTS, "`beliefs` lists all"
@@ -279,21 +193,9 @@ def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
     lines += [Line([text], [("Conflict: ", "bold red")]) for text in conflicts[:MAX_VERDICTS]]
     lines += more(len(conflicts) - MAX_VERDICTS)
     found = conclusions(evaluation)
-    for subject, words, advice in found[:MAX_VERDICTS]:
-        lines.append(
-            Line([(subject, "bold"), words and f"{', ' if ': ' in subject else ': '}{words}"], (), "  ")
-        )
-        lines += [line((text, "green"), indent=2) for text in advice]
+    for each in found[:MAX_VERDICTS]:
+        lines.append(Line([(each.subject, "bold"), each.ending], (), "  "))
+        lines += [line((text, "green"), indent=2) for text in each.advice]
     if not evaluation.network.base.goals:
         lines.append(line("There are no rules, so there is nothing to conclude."))
     return lines + more(len(found) - MAX_VERDICTS)
-
-
-def result_data(evaluation: Evaluation) -> dict[str, object]:
-    verdicts = [verdict for goal in evaluation.network.base.goals for verdict in evaluation.verdicts(goal)]
-    data = {"beliefs": evaluation.beliefs, "values": evaluation.results, "conflicts": evaluation.conflicts}
-    return {
-        **data,
-        "utilities": evaluation.utilities,
-        "advice": [text for each in verdicts for text in each.advice],
-    }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from expertshell.consultation import outcome
 from expertshell.consultation.how import how, leading_facts
 from expertshell.consultation.reasons import Reason
 from expertshell.consultation.session import Consultation
@@ -54,8 +55,8 @@ def report(consultation: Consultation) -> str:
         pending = listing(base.variables[key].name for key in agenda.pending)
         lines += ["", f"It is not finished. Still to ask: {_escaped(pending)}."]
     lines += ["", "## Result", ""]
-    lines += [f"- **Conflict**: {_escaped(text)}" for text in dialog.conflict_texts(running)]
-    for subject, words, advice in dialog.conclusions(running):
+    lines += [f"- **Conflict**: {_escaped(text)}" for text in outcome.conflict_texts(running)]
+    for subject, words, advice in outcome.conclusions(running):
         lines += [
             f"- **{_escaped(subject)}**" + (words and f": {words}"),
             *(f"  - {_escaped(text)}" for text in advice),
@@ -66,9 +67,9 @@ def report(consultation: Consultation) -> str:
         ("Question", "Answer"),
         ((each.question.text if each.question else each.name, text) for each, text in answers),
     )
-    facts = dialog.ranked(running, consultation.network.conclusions.values())
+    facts = outcome.ranked(running, consultation.network.conclusions.values())
     rows = [(base.label(fact), figure(running.belief(fact))) for fact in facts if running.belief(fact) != 0]
-    rows += [(name, dialog.value_text(value)) for name, value in running.results.items()]
+    rows += [(name, outcome.value_text(value)) for name, value in running.results.items()]
     lines += ["", "## Beliefs", "", *_table(("Conclusion", "Belief"), rows)]
     lines += ["", "## Reasons", "", *_outline(how(consultation, leading_facts(consultation), whole=True))]
     return "\n".join(lines) + "\n"

@@ -1,0 +1,98 @@
+"""A consultation, step by step."""
+
+import os
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from expertshell.api.results import Flips, Result, Shared, plain
+from expertshell.api.values import Given, answer_of
+from expertshell.consultation import session, why
+from expertshell.consultation.reasons import Reason
+from expertshell.errors import ExpertShellError
+from expertshell.language.answers import choices_of
+from expertshell.language.rulebase import Variable
+
+
+class Question(NamedTuple):
+    name: str
+    text: str
+    kind: Literal["yes/no", "one of", "any of", "number", "observations"]
+    choices: tuple[str, ...]
+    limits: tuple[float, float] | None
+    uncertain: bool  # whether a dialog asks how sure the answer is
+    default: str | None
+    help: str
+
+
+def question_of(variable: Variable) -> Question:
+    asked = variable.question
+    assert asked
+    return Question(
+        variable.name,
+        asked.text,
+        "observations" if asked.tracker and asked.tracker.hidden else asked.kind.value,
+        tuple(choices_of(variable).values()),
+        asked.limits,
+        asked.uncertain,
+        asked.default.text if asked.default else None,
+        asked.help,
+    )
+
+
+class Consultation:
+    """One person's dialog, from `Rules.consult`. A call that fails changes nothing."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._session = session.Consultation(shared.network, shared.planner)
+
+    @property
+    def question(self) -> Question | None:
+        """What to ask now; None once the result is final."""
+        return question_of(self._session.question) if self._session.question else None
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return self._shared.texts(self._session.answers)
+
+    @property
+    def result(self) -> Result:
+        """The result if nothing more were answered. Later answers do not change it."""
+        return self._shared.result(dict(self._session.answers))
+
+    def _open(self) -> Variable:
+        if self._session.question is None:
+            raise ExpertShellError("no question is open", "`set` changes an answer")
+        return self._session.question
+
+    def answer(self, value: object) -> None:
+        """Answer the open question; None is unknown."""
+        self._session.answer(answer_of(self._open(), value))
+
+    def set(self, answers: Given) -> None:
+        """Answer out of turn, or change answers, as one step."""
+        self._session.set(self._shared.parsed(answers))
+
+    def forget(self, name: str) -> None:
+        """Drop an answer, so that it is asked again if it is needed."""
+        self._session.forget(self._shared.variable(name))
+
+    def undo(self) -> None:
+        """Take back the last `answer`, `set` or `forget`."""
+        self._session.undo()
+
+    def why(self) -> list[Reason]:
+        """Why the open question is asked, and what each answer would do."""
+        return plain(why.why(self._session, self._open()))
+
+    def whatif(self, changes: Given) -> Result:
+        return self.result.whatif(changes)
+
+    def flip(self, goal: str = "") -> Flips:
+        return self.result.flip(goal)
+
+    def dialog_text(self, folder: str | os.PathLike[str] = ".") -> str:
+        """A dialog file for `replay` and `consult --resume`, to be kept in `folder`."""
+        from expertshell.consultation.dialogs import Recorder
+
+        return Recorder().text(self._session, Path(folder, "dialog"))

@@ -1,0 +1,111 @@
+"""A caller's table through the rules, and back into the same kind of container."""
+
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from expertshell.api.values import cell_text
+from expertshell.engines.dispatch import on_cores
+from expertshell.errors import ExpertShellError, listing
+from expertshell.files.formats import as_text
+from expertshell.files.tables import Block
+from expertshell.inference.batch import Results, partitions
+from expertshell.inference.columns import Meanings, answering, read_answers
+from expertshell.inference.network import Network
+from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import Kind
+
+_MAX_REMEMBERED = 100_000
+_PLAIN_TYPES: list[tuple[set[type], Any]] = [
+    ({str}, pl.String),
+    ({bool}, pl.Boolean),
+    ({int, float}, pl.Float64),
+]
+
+
+def _is_pandas(value: object, kind: str) -> bool:
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def _series(variable: Variable, name: str, cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        if cells.dtype != pl.Object:
+            return cells.alias(name)
+        cells = cells.to_list()
+    if _is_pandas(cells, "Series") or _is_pandas(cells, "Index"):
+        cells = cells.to_numpy() if cells.dtype.kind in "iuf" else cells.to_numpy(object, na_value=None)
+    if hasattr(cells, "__array__") and np.ndim(cells) == 1:
+        cells = np.asanyarray(cells)
+        if cells.dtype.kind in "biuf" and cells.dtype.isnative and not np.ma.is_masked(cells):
+            return pl.Series(name, np.asarray(cells, float if cells.itemsize > 8 else None))
+        cells = cells.tolist()
+    if isinstance(cells, str | bytes) or not isinstance(cells, Sequence):
+        hint = "give a list or an array with a cell for each case; `evaluate` takes one case"
+        raise ExpertShellError(f"`{name}` is not a column", hint)
+    types = set(map(type, cells)) - {type(None)}
+    for plain, dtype in _PLAIN_TYPES:
+        if types <= plain and (int not in types or variable.kind is Kind.NUMBER):
+            return pl.Series(name, list(cells), dtype, strict=False)
+    return pl.Series(name, [cell_text(variable, cell) or None for cell in cells], pl.String)
+
+
+def _readable(variable: Variable, cells: pl.Series) -> pl.Series:
+    """Single precision goes by way of text, so that its 0.1 is a rule's 0.1."""
+    is_exact = cells.dtype.is_integer() or cells.dtype == pl.Float64
+    if is_exact if variable.kind is Kind.NUMBER else cells.dtype == pl.String:
+        return cells
+    return as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+
+
+class Tables:
+    """Keeps what is costly to build from one call to the next. Threads may share it."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._results: dict[bool, Results] = {}
+        self._known: Meanings = {}
+
+    def evaluate(self, table: Any, reasons: bool) -> Any:
+        is_pandas = _is_pandas(table, "DataFrame")
+        if not (is_pandas or isinstance(table, pl.DataFrame | Mapping)):
+            hint = "give a DataFrame of polars or pandas, or a dict of columns"
+            raise ExpertShellError(f"a {type(table).__name__} is not a table", hint)
+        names = table.columns if isinstance(table, pl.DataFrame) else list(map(str, table))
+        base, notices = self._network.base, list[str]()
+        columns = answering(base, "the table", names, notices.append)
+        cells = [_series(base.variables[key], name, table[name]) for key, name in columns.items()]
+        if len(lengths := {len(each): each.name for each in cells}) > 1:
+            sizes = listing(f"`{name}` has {length:,}" for length, name in lengths.items())
+            raise ExpertShellError(f"the columns differ in their number of rows: {sizes}")
+        for notice in notices:
+            warnings.warn(notice, stacklevel=3)
+        found = self._found(pl.DataFrame(cells), columns, reasons, table.index if is_pandas else None)
+        if isinstance(table, pl.DataFrame):
+            return found
+        arrays = {column.name: column.to_numpy(writable=True) for column in found}
+        return sys.modules["pandas"].DataFrame(arrays, table.index, copy=False) if is_pandas else arrays
+
+    def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> pl.DataFrame:
+        if reasons not in self._results:
+            self._results[reasons] = Results(self._network, reasons)
+        if len(self._known) > _MAX_REMEMBERED:
+            self._known = {}
+        base, results, known = self._network.base, self._results[reasons], self._known
+        variables = [base.variables[key] for key in columns]
+
+        def job(block: Block) -> pl.DataFrame:
+            texts = pl.DataFrame(list(map(_readable, variables, block.cells)))
+            answered = read_answers(base, texts, columns, known)
+            if firsts := [(int(each.bad_rows[0]), each) for each in answered if each.faults]:
+                row, column = min(firsts, key=lambda pair: pair[0])
+                message, hint = column.cause(row)
+                place = block.lines[row]
+                raise ExpertShellError(f"row {place if index is None else index[place]}, {message}", hint)
+            return results.of(answered, texts.height)
+
+        blocks = list(partitions([Block("", cells, np.arange(cells.height))], len(results.names)))
+        return job(blocks[0]) if len(blocks) == 1 else pl.concat(on_cores(job, blocks))

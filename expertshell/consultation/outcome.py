@@ -1,0 +1,132 @@
+"""A result as every driver tells it: ranked, in words, and as plain data."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from expertshell.errors import listing
+from expertshell.files.numbers import figure, short
+from expertshell.inference.evaluation import Evaluation, Verdict
+from expertshell.language.answers import HEDGES
+from expertshell.language.rulebase import Fact, Origin, RuleBase
+from expertshell.language.syntax import Kind
+
+_FEW = 5
+_LIKELY = {0.99: "almost certain", 0.9: "very likely", 0.65: "likely", 0.5: "more likely than not"}
+_UNLIKELY = {0.35: "less likely than not", 0.1: "unlikely", 0.0: "very unlikely"}
+
+
+class Conclusion(NamedTuple):
+    """What is concluded, how firmly it is held, and what to do about it."""
+
+    subject: str
+    words: str
+    advice: list[str]
+
+    @property
+    def ending(self) -> str:
+        """What follows the subject in a sentence."""
+        return self.words and f"{', ' if ': ' in self.subject else ': '}{self.words}"
+
+    def __str__(self) -> str:
+        return self.subject + self.ending
+
+
+def ranked(evaluation: Evaluation, facts: Iterable[Fact]) -> list[Fact]:
+    """Conflicts, then the most believed."""
+    return sorted(
+        facts, key=lambda fact: (-2 if (belief := evaluation.belief(fact)) is None else -belief, fact)
+    )
+
+
+def contenders(evaluation: Evaluation) -> list[Fact]:
+    """The goals' values, most believed first, without those that nothing speaks for if there are many."""
+    base = evaluation.network.base
+    goals = [
+        goal for goal in base.goals if goal.kind is not Kind.NUMBER and goal.origin is not Origin.DECISION
+    ]
+    beliefs = {fact: evaluation.belief(fact) for goal in goals for fact in goal.facts}
+    few = len(beliefs) <= _FEW
+    shown = [
+        fact
+        for fact, belief in beliefs.items()
+        if belief is None or belief > 0 or (few and (belief or base.probability_prior(fact)))
+    ]
+    return ranked(evaluation, shown)
+
+
+def value_text(value: float | str | None) -> str:
+    return "unknown" if value is None else value if isinstance(value, str) else short(value)
+
+
+def _in_words(base: RuleBase, verdict: Verdict) -> str:
+    belief = round(verdict.belief, 12)
+    if base.probability_prior(verdict.fact) is None:
+        hedge = next((word for word, level in HEDGES.items() if abs(belief) >= level), "maybe")
+        return f"{hedge} not" if belief < 0 else hedge if verdict.believed else "too weak to count"
+    if belief in (0, 1):
+        return "certain" if belief else "ruled out"
+    if not verdict.believed:
+        return "the likeliest, but not likely"
+    return next(words for level, words in (_LIKELY | _UNLIKELY).items() if belief > level)
+
+
+def conclusions(evaluation: Evaluation) -> list[Conclusion]:
+    """One for each goal's leader, the firmest first."""
+    base = evaluation.network.base
+    found: list[tuple[float, str, str, list[str]]] = []
+    for goal in base.goals:
+        verdicts = evaluation.verdicts(goal)
+        tie = ", in a tie" if len(verdicts) > 1 and verdicts[0].belief != 1 else ""
+        for verdict in verdicts:
+            if goal.origin is Origin.DECISION:
+                subject, words = (
+                    f"{goal.name}: {goal.choices[verdict.fact[1]]}",
+                    f"expected utility {short(verdict.belief)}",
+                )
+            else:
+                subject, words = (
+                    base.label(verdict.fact),
+                    f"{_in_words(base, verdict)} ({figure(verdict.belief, 2)})",
+                )
+            order = (
+                2
+                if goal.origin is Origin.DECISION
+                else 3 - verdict.belief
+                if verdict.denied
+                else -verdict.belief
+            )
+            found.append((order, subject, words + tie, verdict.advice))
+        if goal.kind is Kind.NUMBER and (number := evaluation.belief(goal.facts[0])) is not None:
+            found.append((1, f"{goal.name} = {short(number)}", "", []))
+        elif not verdicts and not any(map(evaluation.in_conflict, goal.facts)):
+            found.append((5, goal.name, "these answers do not settle it", []))
+    found.sort(key=lambda each: each[0])
+    # Where something is believed, the bars say enough about what is not.
+    believed = any(order <= 0 for order, *_ in found)
+    return [
+        Conclusion(subject, words, list(advice))
+        for order, subject, words, advice in found
+        if not believed or order <= 2 or advice
+    ]
+
+
+def conflict_texts(evaluation: Evaluation) -> list[str]:
+    return [
+        f"{conflict.conclusion} has no value: {listing(conflict.rules)} cannot all be right"
+        for conflict in evaluation.conflicts
+    ]
+
+
+def advice_in(evaluation: Evaluation) -> list[str]:
+    goals = evaluation.network.base.goals
+    return [text for goal in goals for verdict in evaluation.verdicts(goal) for text in verdict.advice]
+
+
+def result_data(evaluation: Evaluation) -> dict[str, object]:
+    return {
+        "beliefs": evaluation.beliefs,
+        "values": evaluation.results,
+        "conflicts": evaluation.conflicts,
+        "utilities": evaluation.utilities,
+        "advice": advice_in(evaluation),
+    }
