@@ -63,7 +63,7 @@ def check_all_ways(random, calculus, options):
         given = [word for name, text in case.items() for word in ("--set", f"{name}={text}")]
         ran = shell(["run", "my.rules", "--calculus", calculus, "--json", *given]).json
         one = loaded.evaluate(case)
-        renamed = {name: row[f"{name} (result)"] for name in case if name in goals}
+        renamed = {name: row.get(f"{name} (result)") for name in case}
         others = [row | renamed, in_memory, {**one.beliefs, **one.values}]
         # A dialog cannot be given an answer to a question that its `when` keeps back.
         if all(text == "unknown" or name in askable(network, case) for name, text in case.items()):

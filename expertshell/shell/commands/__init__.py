@@ -13,6 +13,8 @@ for _module in (
     "replaying",
     "learning",
     "evaluating",
+    "serving",
+    "editing",
     "markov",
     "fitting",
     "graphs",
