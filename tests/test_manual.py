@@ -12,7 +12,8 @@ from tests.helpers import compiled, shell
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LAYERS = ["errors", "engines", "files", "language", "inference", "consultation", "authoring", "api", "shell"]
+LAYERS = ["errors", "engines", "files", "language", "inference", "consultation", "authoring", "api"]
+LAYERS += ["web", "lsp", "shell"]
 
 
 def check_transcript(transcript):
