@@ -22,7 +22,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from expertshell.engines.spam import Method, fisher, product
+from expertshell.engines.spam import Clue, Method, diminishing, fisher, product
 from expertshell.files import mail, mail_store, mail_tokens, mime
 from expertshell.files.mail_filter import SpamFilter
 from tests.helpers import shell
@@ -69,11 +69,24 @@ def test_fisher_agrees_with_scipy(chances):
     q, p = (
         chi2.sf(-2 * sum(map(math.log, each)), 2 * len(each)) for each in (chances, [1 - p for p in chances])
     )
-    assert fisher(chances) == pytest.approx(q / (q + p), rel=1e-8)
+    assert fisher(chances, [1] * len(chances)) == pytest.approx(q / (q + p), rel=1e-8)
+    assert fisher(chances * 2, [0.5] * 2 * len(chances)) == pytest.approx(q / (q + p), rel=1e-8)
+
+
+def test_clues_that_repeat_each_other_weigh_less():
+    clues = [
+        ("free", 0.99),
+        ("agenda", 0.01),
+        ("to:you", 0.98),
+        ("prize", 0.97),
+        ("to:a:b", 0.96),
+        ("win", 0.95),
+    ]
+    assert diminishing(Clue(*each, 0, 0) for each in clues) == [1, 1, 1, 1 / 2, 1 / 2, 1 / 3]
 
 
 def test_fisher_does_not_underflow():
-    assert fisher([2**-50] * 75 + [1 - 2**-50] * 75) == pytest.approx(0.5)
+    assert fisher([2**-50] * 75 + [1 - 2**-50] * 75, [1] * 150) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -128,8 +141,15 @@ def test_graham_agrees_with_exact_arithmetic(seed):
         ),
         ("Content-Type: multipart/mixed; boundary=absent", "bargain", "bargain"),
         ("Content-Type: text/plain", "免费发票", "发票"),
+        (
+            "Content-Type: text/html",
+            f"<STYLE a=b><!--{'p > a {color: red}' * 300}--></Style>bargain",
+            "bargain",
+        ),
+        ("Content-Type: text/html", "<style>bargain", "bargain"),
+        ("Keywords: A real, REAL bargain", "", "keywords:real bargain"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_the_words_are_found(header, body, token):
     assert token in tokens(message(body, header=f"{header}\n"))
@@ -231,13 +251,32 @@ def test_verdicts_and_explanations(trained):
     expected = pytest.approx(3.025 / 3.05)
     assert judged["tokens"] == [{"token": "prize", "probability": expected, "ham": 0, "spam": 3}]
     assert judged["score"] == expected
-    spam("train --spam -", message("", "offer"))
-    (judged,) = spam("classify - --json", message("", "offer")).json["messages"]
+    spam("train --spam -", message("", "big offer"))
+    (judged,) = spam("classify - --json", message("", "big offer")).json["messages"]
+    # Two words and their pair weigh 1 + 1/2 + 1/3, which rounds to two clues.
     q, p = (chi2.sf(-4 * math.log(each / 1.05), 4) for each in (1.025, 0.025))
     assert judged["score"] == pytest.approx(q / (q + p))
     run = spam("evaluate --ham ham spam/0.eml --spam spam/1.eml - --json", message("?"))
     assert (run.json["false_positives"], run.json["missed"], run.json["trained"]) == (1, 1, 5)
     assert "trained on 5" in run.err
+
+
+def test_one_message_of_an_mbox_goes_by_the_name_that_is_shown(trained):
+    Path("box").write_bytes(b"\n".join(b"From desk\n" + message("text", name) for name in "abc"))
+    second = spam("classify box --json").json["messages"][1]
+    assert spam(f"classify {second['path']} --json").json["messages"] == [second]
+    assert spam("train --spam box:2 --json").json["added"] == 1
+    result = spam("forget box:2 box box:4 --json").json
+    assert (result["forgotten"], result["unchanged"], contents()) == (1, 2, trained)
+    assert result["skipped"] == [{"path": "box:4", "reason": "box has no message 4"}]
+
+
+@pytest.mark.parametrize("pattern", ["ham/**", "ham/**/*.eml"])
+def test_two_stars_find_each_message_once(trained, pattern):
+    Path("ham/a/b").mkdir(parents=True)
+    Path("ham/a/b/3.eml").write_bytes(message("deep"))
+    found = spam(f"classify {pattern} --json").json["messages"]
+    assert [Path(each["path"]).stem for each in found] == ["0", "1", "2", "3"]
 
 
 def test_a_subject_stays_text(trained):
@@ -306,6 +345,8 @@ def test_what_is_missing_is_named():
     assert not Path("mail.db").exists()
     assert "needs some spam" in spam("train --ham -", "text").out
     assert "trained on no spam" in spam("classify -", "text").err
+    Path("Junk").mkdir()
+    assert "Junk: it holds no mail" in spam("train --ham - --spam Junk", "text").err
     assert "second database" in spam("train --spam - --method graham", "other").err
 
 

@@ -1,6 +1,7 @@
 """From the counts of a message's tokens to its score: 0 for ham and 1 for spam."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -33,8 +34,7 @@ class Clue(NamedTuple):
 
 # Chosen by cross-validation within the training half of the SpamAssassin corpus.
 STRENGTH = 0.05  # the prior of 0.5 weighs as much as this many messages
-HAM_CLUE, SPAM_CLUE = 0.1, 0.94  # a token between these is no clue
-MAX_CLUES = 150
+HAM_CLUE, SPAM_CLUE = 0.1, 0.9  # a token between these is no clue
 COMMON = 5
 HAM_BELOW, SPAM_ABOVE = 0.1, 0.99
 
@@ -43,7 +43,7 @@ def _logistic(log_odds: float) -> float:
     return math.exp(-np.logaddexp(0, -log_odds))
 
 
-def _strongest(clues: Iterable[Clue], count: int) -> list[Clue]:
+def _strongest(clues: Iterable[Clue], count: int | None = None) -> list[Clue]:
     return sorted(clues, key=lambda clue: -abs(clue.probability - 0.5))[:count]
 
 
@@ -75,17 +75,34 @@ def _fisher_clues(clues: Iterable[Clue]) -> list[Clue]:
         for clue in clues
         if not HAM_CLUE < clue.probability < SPAM_CLUE
     }
-    return _strongest(distinct.values(), MAX_CLUES)
+    return _strongest(distinct.values())
 
 
-def fisher(probabilities: Sequence[float]) -> float:
-    """Q / (Q + P), where Q and P are Fisher's combined p-values of every p and of every 1 − p."""
+def diminishing(clues: Iterable[Clue]) -> list[float]:
+    """Of the clues from one field, or from the text, that lean the same way, the nth weighs 1/n.
+
+    They mostly repeat each other, and a long text would otherwise outvote the whole header.
+    """
+    seen, weights = Counter[tuple[str, bool]](), []
+    for token, probability, _, _ in clues:
+        source = token[: token.find(":") + 1], probability > 0.5
+        seen[source] = rank = seen.get(source, 0) + 1
+        weights.append(1 / rank)
+    return weights
+
+
+def fisher(probabilities: Sequence[float], weights: Sequence[float]) -> float:
+    """Q / (Q + P), where Q and P are Fisher's combined p-values of every p and of every 1 − p.
+
+    The weights add up to Robinson's effective size: the number of independent clues that these are worth.
+    """
     if not probabilities:
         return 0.5
-    each = np.array(probabilities)
-    halves = -np.log([each, 1 - each]).sum(axis=1)
+    each, total = np.array(probabilities), math.fsum(weights)
+    size = round(total)
+    halves = -np.log([each, 1 - each]) @ weights * (size / total)
     # With 2n degrees of freedom, the tail of χ² is the first n terms of a Poisson sum.
-    terms = np.log(halves[:, None] / np.arange(1, len(probabilities))).cumsum(axis=1)
+    terms = np.log(halves[:, None] / np.arange(1, size)).cumsum(axis=1)
     log_q, log_p = np.logaddexp.reduce(terms, axis=1, initial=0) - halves
     return _logistic(log_q - log_p)
 
@@ -101,8 +118,7 @@ SCORERS = {
     Method.FISHER: Scorer(
         robinson_probability,
         _fisher_clues,
-        # A token of the header, which has a colon, weighs double.
-        lambda clues: fisher([clue.probability for clue in clues for _ in range(1 + (":" in clue.token))]),
+        lambda clues: fisher([clue.probability for clue in clues], diminishing(clues)),
         lambda score: (
             Verdict.SPAM if score > SPAM_ABOVE else Verdict.HAM if score < HAM_BELOW else Verdict.UNSURE
         ),

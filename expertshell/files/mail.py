@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias
 
@@ -25,6 +25,7 @@ _FIELD = re.compile(rb"([!-9;-~]{1,100}+)[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?")
 _SEPARATOR = re.compile(
     rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?=.{0,300}\d:\d\d)).{0,400}\n(?=[!-9;-~]{1,80}:\s)"
 )
+_NUMBERED = re.compile(r"(.+):([1-9][0-9]{0,9})")
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 # What mail programs and other filters add on this side. It would give the label away.
 _LOCAL = re.compile(
@@ -74,10 +75,18 @@ def parse(data: bytes, path: str = "") -> Message:
     return Message(path, [each for each in fields if not _LOCAL.match(each[0])], body)
 
 
+def locate(path: Path) -> tuple[Path, int | None]:
+    """The file and the message's number, if `path` is `MBOX:3` and no file has that very name."""
+    found = _NUMBERED.fullmatch(str(path))
+    if found and not os.path.lexists(path) and os.path.isfile(found[1]):  # noqa: PTH113
+        return Path(found[1]), int(found[2])
+    return path, None
+
+
 def message_files(path: Path, skip: Skip) -> Iterator[Path]:
     """The file itself, or those in and below a folder. Nothing hidden is listed."""
     with reporting("read", path):
-        if path == STDIN or (path.stat() and not path.is_dir()):
+        if path == STDIN or (locate(path)[0].stat() and not path.is_dir()):
             yield path
             return
     for folder, inner, names in os.walk(path, onerror=lambda e: skip(e.filename, str(e.strerror))):
@@ -109,6 +118,13 @@ def _mbox(file: IO[bytes], rest: bytes) -> Iterator[bytes]:
 
 def read_messages(path: Path, skip: Skip) -> Iterator[Message]:
     """One message, or each of an mbox."""
+    box, wanted = locate(path)
+    if wanted:
+        if message := next(islice(read_messages(box, skip), wanted - 1, None), None):
+            yield message
+        else:
+            skip(str(path), f"{box} has no message {wanted}")
+        return
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
             data = file.read(MAX_MESSAGE_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()

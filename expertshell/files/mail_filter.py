@@ -1,14 +1,13 @@
 """The spam filter: mail, the database and the scores brought together."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from expertshell.engines.spam import SCORERS, Clue, Counts, Method, Verdict
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.mail import Message, field, message_files, parse, read_messages
+from expertshell.files.mail import Message, field, locate, message_files, parse, read_messages
 from expertshell.files.mail_store import Store, transaction
 from expertshell.files.mail_tokens import TOKENS
 from expertshell.files.mime import field_text
@@ -90,13 +89,14 @@ class SpamFilter:
 
     def forget(self, mail: Mail) -> Changes:
         """Leave the counts as if these messages had never been trained."""
-        messages, known = self._read(mail), Counter[bool]()
+        messages, known = self._read(mail), dict[bytes, bool]()
         with transaction(self.db, "write", self.notify) as store:
             for message in messages:
                 if now := store.label(digest := message.digest):
                     store.remove(digest)
-                known[now is not None] += 1
-            return Changes(0, 0, known[True], known[False], store.messages())
+                known.setdefault(digest, now is not None)
+            forgotten = sum(known.values())
+            return Changes(0, 0, forgotten, len(known) - forgotten, store.messages())
 
     def classify(self, mail: Mail, *, explain: bool = False) -> list[Judgement]:
         """A judgement for each message, in order. `explain` keeps the clues."""
@@ -141,7 +141,12 @@ class SpamFilter:
         """Lists the files at once, so that a wrong path is refused before the database is touched."""
         sources: list[Path | bytes] = []
         for source in [mail] if isinstance(mail, str | os.PathLike | bytes) else mail:
-            sources += [source] if isinstance(source, bytes) else message_files(Path(source), self._skip)
+            if isinstance(source, bytes):
+                sources.append(source)
+            elif files := list(message_files(Path(source), self._skip)):
+                sources += files
+            else:
+                self._skip(os.fspath(source), "it holds no mail")
         db = Path(os.path.realpath(self.db))
 
         def messages() -> Iterator[Message]:
@@ -151,7 +156,7 @@ class SpamFilter:
                 if isinstance(source, bytes):
                     yield parse(source)
                 # To open the database a second time, and close it, would drop its lock.
-                elif not _is_file(source, own):
+                elif not _is_file(locate(source)[0], own):
                     yield from read_messages(source, self._skip)
 
         return messages()

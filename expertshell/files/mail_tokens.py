@@ -14,7 +14,7 @@ from expertshell.files.mime import MAX_FIELD_BYTES, Part, field_text, parts
 
 MAX_TEXT = 128 * 2**10
 # Reading further did worse in cross-validation: what follows is quotation, footer or padding.
-MAX_WORDS = 200
+MAX_WORDS = 100
 MAX_TOKENS = 5000
 
 # Times, and the many fields in which a mailing list says the same.
@@ -26,7 +26,8 @@ _SHAPES = str.maketrans(string.ascii_letters + string.digits + "\t\n", f"{'a' * 
 _REPEATS = re.compile(r"(?<=a)a+|(?<=A)A+|(?<=0)0+")
 _PUNCTUATION = re.compile("[\x80-\xbf×÷\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 _UNSPACED = re.compile("[\u3040-\u9fff]{1,2}")
-_TAG = re.compile(r"<[^<>]*+>")
+# A style sheet goes with its tags, or it would use up the words that are read.
+_TAG = re.compile(r"<(?:(?i:style\b(?:[^<]++|<(?!/?style))*+</style))?[^<>]*+>")
 
 
 def _splitter(inner: str) -> Callable[[str], list[str]]:
@@ -65,7 +66,10 @@ def _field_tokens(key: bytes, value: bytes) -> tuple[str, ...]:
         tokens += [f"domain:{each}" for each in _DOMAIN.findall(value.lower().decode("latin-1"))]
     if key == b"date":
         value = b" ".join(value.split()[5:])  # the time zone
-    return (*tokens, *[prefix + word for word in _field_words(field_text(value))])
+    words = _field_words(field_text(value))
+    if key not in (b"received", b"date"):
+        words += [f"{first} {second}" for first, second in pairwise(words)]
+    return (*tokens, *[prefix + word for word in words])
 
 
 def _header_tokens(fields: Fields) -> list[str]:
@@ -93,7 +97,7 @@ def _text_tokens(part: Part) -> Iterator[str]:
 
 
 def fisher_tokens(message: Message) -> list[str]:
-    """Each token once: the words of the decoded text, and those of each field after its name."""
+    """Each token once: the words of the decoded text, and each field's words and pairs after its name."""
     tokens: list[str] = []
     for part in parts(message):
         tokens += _text_tokens(part)

@@ -50,8 +50,10 @@ def _expanded(paths: Iterable[Path]) -> list[Path]:
     """The REPL and Windows pass patterns on as they were typed."""
     found = []
     for path in paths:
-        matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path)))  # noqa: PTH207
-        found += [Path(match) for match in matches] or [path]
+        names = [] if os.path.lexists(path) else glob.glob(str(path), recursive=True)  # noqa: PTH207
+        matches = set(map(Path, names))
+        # `**` matches a folder and also what is in it, which would be read twice.
+        found += sorted(each for each in matches if matches.isdisjoint(each.parents)) or [path]
     return found
 
 
@@ -187,7 +189,8 @@ def evaluate(shell: Shell, db: Path, ham: Sequence[Path], spam: Sequence[Path], 
     rows = [(label, *(f"{count:,}" for count in row.values())) for label, row in table.items()]
     lines = columns(rows, ("true \\ called", *Verdict))
     for title, wrong, judged in (("False positives", alarms, hams), ("Missed or unsure spam", missed, spams)):
-        lines.append(line((f"{title}: {len(wrong):,} of {len(judged):,}", "bold")))
+        if judged:
+            lines.append(line((f"{title}: {len(wrong):,} of {len(judged):,}", "bold")))
         lines += [*map(_verdict_line, wrong[:MAX_ROWS]), *more(len(wrong) - MAX_ROWS, "--json gives all")]
     data = {"false_positives": len(alarms), "missed": len(missed), "confusion": table, "trained": trained}
     return Result(lines, lambda: data | {"mistakes": _listed(alarms + missed)} | _skipped(mail))
