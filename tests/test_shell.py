@@ -221,3 +221,11 @@ def test_an_ascii_locale_and_a_closed_pipe_are_no_trouble():
     done = subprocess.run(command, input=b"pada", stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_completion_goes_on_inside_a_folder_with_a_space():
+    Path("my rules").mkdir()
+    Path("my rules/a.rules").write_text("if a then b")
+    assert completions(Shell(), "load my") == [('"my rules/', 2)]
+    assert completions(Shell(), 'load "my rules/') == [('"my rules/a.rules"', 10)]
+    assert shell('load "my rules/a.rules').status == 0

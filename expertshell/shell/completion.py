@@ -108,7 +108,8 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
         return
     prefix = last.strip('"')
     for candidate, _ in _starting(prefix, [*candidates, *_files(prefix, param.type.suffixes)]):
-        yield f'"{candidate}"' if " " in candidate else candidate, len(last)
+        closing = "" if candidate.endswith(os.sep) else '"'
+        yield f'"{candidate}{closing}' if " " in candidate else candidate, len(last)
 
 
 def _files(prefix: str, suffixes: tuple[str, ...]) -> list[str]:

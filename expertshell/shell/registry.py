@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 Completer: TypeAlias = Callable[["Shell"], Iterable[str]]
 
 # Unlike shlex, this keeps the apostrophe of `Crohn's` and the backslashes of a Windows path.
-WORD = re.compile(r"""(?<!\S)'[^']*'(?!\S)|(?:"[^"]*"|\S)+""")
+# An open quotation runs to the end of the line, as Tab leaves it after a folder.
+WORD = re.compile(r"""(?<!\S)(?:'[^']*'(?!\S)|"[^"]*$)|(?:"[^"]*"|\S)+""")
 
 
 class Text(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -139,7 +140,7 @@ def command(
 
 
 def unquoted(word: str) -> str:
-    return word[1:-1] if re.fullmatch(r"""'[^']*'|"[^"]*\"""", word) else word
+    return word[1:].removesuffix(word[0]) if re.fullmatch(r"""'[^']*'|"[^"]*"?""", word) else word
 
 
 def words_of(text: str) -> list[str]:
