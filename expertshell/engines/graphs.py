@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from expertshell.engines.kernels import Floats, Integers, Kernel
 
+MAX_NODES = 50_000_000
+
 
 class Graph(NamedTuple):
     """Node i's links come from `sources[starts[i]:starts[i + 1]]`. A link may repeat."""

@@ -4,6 +4,8 @@ import numpy as np
 
 from expertshell.engines.kernels import Floats, Integers, Kernel, Progress, unobserved
 
+MAX_DRAWN = 100_000_000  # steps of a simulation or a sample
+
 _STRETCH = 1 << 20
 _MAX_BATCH = 63
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from expertshell.engines.hmm import multiplex
 from expertshell.engines.hmm.classifier import Classifier
-from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Steps
-from expertshell.engines.hmm.model import Hmm
+from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Steps, is_covariance
+from expertshell.engines.hmm.model import MAX_STATES, Hmm
 from expertshell.engines.kernels import Floats
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import chains
@@ -20,7 +20,6 @@ from expertshell.files.text import read_source
 
 # The name of a column that the model leaves unnamed; several are numbered.
 UNNAMED = "observation"
-MAX_STATES = 5000
 
 _MULTIPLEX_KEYS = ("layers", "switching")
 _CLASSIFIER_KEYS = ("label", "priors", "classes")
@@ -316,12 +315,6 @@ def _normal(item: Item, width: int) -> tuple[Floats, Floats]:
             raise given.fault(f"the {kind} must be above 0")
         return mean, numbers**2 if kind == "sd" else numbers
     matrix = np.array([_vector(row, width) for row in _cells(given)])
-    try:
-        if matrix.shape != (width, width) or not np.allclose(matrix, matrix.T, 1e-6, 0):
-            raise np.linalg.LinAlgError
-        np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        raise given.fault(
-            f"a covariance here is {width} × {width}, symmetric and positive definite"
-        ) from None
+    if matrix.shape != (width, width) or not is_covariance(matrix):
+        raise given.fault(f"a covariance here is {width} × {width}, symmetric and positive definite")
     return mean, matrix

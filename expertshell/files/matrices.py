@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from expertshell.engines.graphs import MAX_NODES
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.edges import Links, is_numeric, names_ends, weights_in
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.files.tables import Table, joined
 from expertshell.files.text import reporting
-
-MAX_NODES = 50_000_000
 
 
 def column_labels(table: Table) -> list[str] | None:

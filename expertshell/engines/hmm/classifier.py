@@ -14,6 +14,7 @@ from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 ADDED = 0.5
 STRENGTH = 4.0
 FOLDS = 5
+MAX_CLASSES = 2000
 STATES = (1, 2, 4)
 
 _CHOOSING_STEPS = 20_000

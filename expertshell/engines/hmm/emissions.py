@@ -40,6 +40,14 @@ def shares(counts: Floats, added: float, otherwise: Floats) -> Floats:
     return found
 
 
+def is_covariance(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return np.allclose(matrix, matrix.T, 1e-6, 0)
+
+
 class Categorical(NamedTuple):
     row: int
     probabilities: Floats  # by state and symbol

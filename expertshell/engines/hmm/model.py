@@ -11,6 +11,8 @@ from expertshell.engines.kernels import GAP, Floats, Integers, Progress, unobser
 from expertshell.engines.sampling import Walker
 from expertshell.errors import ExpertShellError
 
+MAX_STATES = 5000
+
 
 class Observations(NamedTuple):
     """Sequences end to end, none of them empty."""

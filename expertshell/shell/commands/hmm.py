@@ -10,6 +10,7 @@ import click
 import numpy as np
 
 from expertshell.engines.kernels import Floats, Progress
+from expertshell.engines.sampling import MAX_DRAWN
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files import examples
 from expertshell.shell.commands import parameters as take
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
 MAX_STEPS_SHOWN = 30
 MAX_STATES_SHOWN = 6
-MAX_SAMPLED = 1e8
 
 model_argument = click.argument("name", type=take.model_type("MODEL", examples.HMM))
 columns_option = click.option(
@@ -301,15 +301,15 @@ def score(shell: Shell, **options: Any) -> Result:
     "hmm sample", Section.HIDDEN, "hmm sample artur 8", "hmm sample artur 50 --sequences 100 -o hours.csv"
 )
 @model_argument
-@click.argument("steps", type=take.number_type("N", 1, MAX_SAMPLED, whole=True), default="20")
+@click.argument("steps", type=take.number_type("N", 1, MAX_DRAWN, whole=True), default="20")
 @click.option("--sequences", "count", type=take.COUNT, default="1", help="How many; 1 unless given.")
 @take.seed_option
 @take.table_option
 def sample(shell: Shell, name: str, steps: int, count: int, seed: int, output: Path | None) -> Result:
     """Draw N steps at random, 20 unless given, with their hidden states."""
 
-    if steps * count > MAX_SAMPLED:
-        raise ExpertShellError(f"{steps * count:,} steps is past the limit of {MAX_SAMPLED:,.0f}")
+    if steps * count > MAX_DRAWN:
+        raise ExpertShellError(f"{steps * count:,} steps is past the limit of {MAX_DRAWN:,.0f}")
     names, model, layout = shell.models.hmm(path := shell.models.path(name))
     outputs = Outputs(shell, [path], output)
     with shell.progress("Drawing") as progress:

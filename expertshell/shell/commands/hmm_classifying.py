@@ -30,7 +30,6 @@ from expertshell.shell.views.confusion import confusion
 if TYPE_CHECKING:
     from expertshell.files.cells import Cells
 
-MAX_CLASSES = 2000
 _GIVEN_TRIED = 3
 
 table_argument = click.argument("table", type=take.file_type())
@@ -38,6 +37,7 @@ table_argument = click.argument("table", type=take.file_type())
 
 def _classes(cells: "Cells", column: str) -> tuple[list[str], Integers]:
     """The classes, and each sequence's, which any one of its rows may give; negative if none does."""
+    from expertshell.engines.hmm.classifier import MAX_CLASSES
     from expertshell.files.cells import labels_in
 
     names, codes = labels_in(cells, column)

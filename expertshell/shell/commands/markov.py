@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from expertshell.engines.kernels import Integers
+from expertshell.engines.sampling import MAX_DRAWN
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.names import Names
 from expertshell.files.numbers import short
@@ -33,7 +34,6 @@ from expertshell.shell.views.bars import columns, more
 if TYPE_CHECKING:
     from expertshell.files.chains import NamedChain
 
-MAX_SIMULATED = 1e8
 
 model_argument = click.argument("model", type=take.model_type("MODEL", *MODEL_SUFFIXES))
 from_option = click.option("--from", "origin", type=take.STATE, help="The state to start in.")
@@ -293,7 +293,7 @@ def absorb(shell: Shell, model: str, output: Path | None, header: bool | None) -
 
 @command("markov simulate", Section.MODELS, "markov simulate xyz 20 --from x --seed 7")
 @model_argument
-@click.argument("steps", type=take.number_type("N", 0, MAX_SIMULATED, whole=True), default="20")
+@click.argument("steps", type=take.number_type("N", 0, MAX_DRAWN, whole=True), default="20")
 @from_option
 @take.seed_option
 @take.table_option
