@@ -3,6 +3,7 @@
 import numpy as np
 from hmmlearn import hmm
 
+from expertshell import DiscreteHmm, GaussianHmm
 from expertshell.engines.hmm.emissions import Categorical, Gaussian
 from expertshell.engines.hmm.model import Hmm
 
@@ -14,6 +15,13 @@ def random_hmm(size, random, symbols=0, numbers=0, full=False):
         spread = roots @ roots.mT + np.eye(numbers) if full else random.uniform(0.5, 2, (1, size, numbers))
         channels.append(Gaussian(tuple(range(numbers)), random.normal(0, 3, (1, size, numbers)), spread))
     return Hmm(random.dirichlet(np.ones(size)), random.dirichlet(np.ones(size), size), (tuple(channels),))
+
+
+def as_public(model):
+    (channel,) = model.channels
+    if isinstance(channel, Categorical):
+        return DiscreteHmm(model.start, model.transitions, channel.probabilities)
+    return GaussianHmm(model.start, model.transitions, channel.means[0], channel.spread[0])
 
 
 def as_hmmlearn(model, iterations=1, implementation="scaling"):

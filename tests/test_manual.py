@@ -40,6 +40,14 @@ def test_examples_run_and_links_lead_somewhere(page):
         assert (page.parent / target).exists()
 
 
+def test_python_examples_print_what_the_page_says(capsys):
+    blocks = BLOCK.findall((ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
+    assert [language for language, _, _ in blocks] == ["python", "output"] * 4
+    for (_, _, program), (_, _, printed) in zip(blocks[::2], blocks[1::2], strict=True):
+        exec(program, {})
+        assert capsys.readouterr().out == printed
+
+
 def test_the_manual_names_every_command():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert {name for name in registry.COMMANDS if f"`{name}" not in manual} == {"exit", "quit", "version"}

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,6 @@ from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind
 
 _MAX_REMEMBERED = 100_000
-_PLAIN_TYPES: list[tuple[set[type], Any]] = [
-    ({str}, pl.String),
-    ({bool}, pl.Boolean),
-    ({int, float}, pl.Float64),
-]
 
 
 def _is_pandas(value: object, kind: str) -> bool:
@@ -47,9 +43,11 @@ def _series(variable: Variable, name: str, cells: Any) -> pl.Series:
         hint = "give a list or an array with a cell for each case; `evaluate` takes one case"
         raise ExpertShellError(f"`{name}` is not a column", hint)
     types = set(map(type, cells)) - {type(None)}
-    for plain, dtype in _PLAIN_TYPES:
-        if types <= plain and (int not in types or variable.kind is Kind.NUMBER):
-            return pl.Series(name, list(cells), dtype, strict=False)
+    if types <= {str} or types == {bool}:
+        return pl.Series(name, list(cells), pl.Boolean if bool in types else pl.String)
+    if types <= {int, float} and variable.kind is Kind.NUMBER:
+        with suppress(OverflowError):
+            return pl.Series(name, np.array(cells, float))
     return pl.Series(name, [cell_text(variable, cell) or None for cell in cells], pl.String)
 
 

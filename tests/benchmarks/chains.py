@@ -1,10 +1,10 @@
 """Markov chains beside QuantEcon. Each side starts from the bare matrix every time."""
 
 import numpy as np
-from quantecon import MarkovChain
+import quantecon
 from scipy import sparse
 
-from expertshell.engines.markov import Chain
+from expertshell import MarkovChain
 from tests.benchmarks.harness import Row, race, timed
 
 STEPS = 1_000_000
@@ -19,10 +19,10 @@ def scattered(size, random):
 
 def simulation(work, matrix, random):
     def ours():
-        return Chain(matrix).simulate(0, STEPS, random)
+        return MarkovChain(matrix).simulate(0, STEPS, seed=random)
 
     def theirs():
-        return MarkovChain(matrix).simulate(STEPS, 0, random_state=0)
+        return quantecon.MarkovChain(matrix).simulate(STEPS, 0, random_state=0)
 
     # Both spend the same share of their time in each tenth of the states.
     tenths = [np.bincount(walk() * 10 // matrix.shape[0]) / STEPS for walk in (ours, theirs)]
@@ -35,14 +35,16 @@ def rows():
     random = np.random.default_rng(0)
     dense = random.dirichlet(np.ones(1000), 1000)
     assert np.allclose(
-        Chain(dense).stationary()[0].probabilities, MarkovChain(dense).stationary_distributions[0], 1e-12, 0
+        MarkovChain(dense).stationary(), quantecon.MarkovChain(dense).stationary_distributions[0], 1e-12, 0
     )
     mine, other = race(
-        lambda: Chain(dense).stationary(), lambda: MarkovChain(dense).stationary_distributions, rounds=7
+        lambda: MarkovChain(dense).stationary(),
+        lambda: quantecon.MarkovChain(dense).stationary_distributions,
+        rounds=7,
     )
     yield Row("Stationary distribution, 1,000 dense states", mine, 5, "QuantEcon", other)
     large, found = scattered(1_000_000, random), []
-    elapsed = timed(lambda: found.append(Chain(large).stationary()[0].probabilities))
+    elapsed = timed(lambda: found.append(MarkovChain(large).stationary()))
     assert np.abs(found[0] @ large - found[0]).sum() < 1e-11
     yield Row("The same, 1M sparse states", elapsed, None)
     yield simulation("Simulate 1M steps, 1,000 dense states", dense, random)

@@ -10,8 +10,7 @@ import igraph
 import numpy as np
 import polars as pl
 
-from expertshell.engines.graphs import graph_of
-from expertshell.engines.pagerank import pagerank
+from expertshell import pagerank
 from tests.benchmarks.harness import Row, command, peak_megabytes, race, timed
 
 NETWORKIT = """
@@ -60,7 +59,7 @@ def solving(sources, targets):
     theirs = igraph.Graph(n=1_000_000, edges=np.column_stack([sources, targets]), directed=True)
 
     def ours():
-        return pagerank(graph_of(1_000_000, sources, targets))
+        return pagerank(sources, targets, size=1_000_000)
 
     assert np.abs(ours() - theirs.pagerank()).sum() < 1e-9
     assert ours().tobytes() == ours().tobytes()

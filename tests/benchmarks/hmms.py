@@ -13,13 +13,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.engines.hmm import fitting, inference
-from expertshell.engines.hmm.emissions import Smoothing
 from expertshell.files.hmm_text import hmm_text
 from expertshell.files.hmms import UNNAMED, Layout, NamedHmm
 from expertshell.files.names import Names
 from tests.benchmarks.harness import DATA, Row, command, race, timed
-from tests.hmm_peer import as_hmmlearn, random_hmm, samples
+from tests.hmm_peer import as_hmmlearn, as_public, random_hmm, samples
 
 ITERATIONS = 3
 PEER = """
@@ -38,14 +36,13 @@ def cells(size, gaussian, count):
     random = np.random.default_rng(0)
     model = random_hmm(size, random, symbols=0 if gaussian else 32, numbers=int(gaussian))
     _, seen = model.sample((100_000 if size == 128 else 1_000_000) // count, count, random)
-    peer, data = as_hmmlearn(model), samples(seen)
-    unsmoothed = Smoothing(np.full(1, 1e-12))
+    public, peer, data = as_public(model), as_hmmlearn(model), samples(seen)
     pairs = {
-        "score": (lambda: inference.score(model, seen).totals.sum(), lambda: peer.score(*data)),
-        "decode": (lambda: inference.decode(model, seen)[0].sum(), lambda: peer.decode(*data)[0]),
-        "smooth": (lambda: inference.smoothed(model, seen)[1], lambda: peer.predict_proba(*data)),
+        "score": (lambda: public.score(*data).sum(), lambda: peer.score(*data)),
+        "decode": (lambda: public.decode(*data).score, lambda: peer.decode(*data)[0]),
+        "smooth": (lambda: public.smooth(*data), lambda: peer.predict_proba(*data)),
         "fit": (
-            lambda: fitting.baum_welch(model, seen, unsmoothed, ITERATIONS, 0).model.transitions,
+            lambda: public.refit(*data, iterations=ITERATIONS, tolerance=0).model.transitions,
             lambda: as_hmmlearn(model, ITERATIONS).fit(*data).transmat_,
         ),
     }

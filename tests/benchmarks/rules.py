@@ -13,10 +13,9 @@ from pathlib import Path
 
 import clips
 
+import expertshell
 from expertshell.consultation.session import Consultation
-from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import load
-from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Strategy
@@ -98,23 +97,23 @@ def run_clips(environment, case):
 
 
 def one_case(workload, size):
-    network, environment = workload.load_ours(), workload.load_theirs()
-    cases = [workload.case() for _ in range(10)]
-    variables = network.base.variables
-    given = [
-        {name: parse_answer(variables[name], as_text(each)) for name, each in case.items()} for case in cases
-    ]
+    """From a dict of texts to a dict of beliefs. A loaded rule base remembers what each text meant."""
+    rules, environment = expertshell.load(workload.ours), workload.load_theirs()
+    cases = [workload.case() for _ in range(100_000 // size)]
+    given = [{name: as_text(each) for name, each in case.items()} for case in cases]
+    first = timed(lambda: rules.evaluate(given[0]).beliefs)
     for case, answers in zip(cases, given, strict=True):
-        expected, beliefs = run_clips(environment, case), evaluate(network, answers).beliefs
+        expected, beliefs = run_clips(environment, case), rules.evaluate(answers).beliefs
         assert any(beliefs[f"{goal} is present"] for goal in workload.goals)
         assert all(
             abs(belief - expected.get(label.split()[0], 0)) < 1e-9 for label, belief in beliefs.items()
         )
     ours, theirs = race(
-        lambda: [evaluate(network, answers).beliefs for answers in given],
+        lambda: [rules.evaluate(answers).beliefs for answers in given],
         lambda: [run_clips(environment, case) for case in cases],
     )
-    return Row(f"One case, {size:,} rules", ours / len(cases), 50, "CLIPS", theirs / len(cases))
+    yield Row(f"One case, {size:,} rules", ours / len(cases), 50, "CLIPS", theirs / len(cases))
+    yield Row("The first case, whose answers are all new", first, None, "CLIPS", theirs / len(cases))
 
 
 class Terminal(io.StringIO):
@@ -176,8 +175,8 @@ def rows():
             ours, theirs = race(workload.load_ours, workload.load_theirs, rounds=3)
             yield Row(f"Load 10,000 rules on {names} names", ours, 2, "CLIPS", theirs)
         yield Row("Memory to consult 10,000 rules", peak_megabytes("consult", large.ours), 200, unit="MB")
-        yield one_case(small, 1_000)
-        yield one_case(large, 10_000)
+        yield from one_case(small, 1_000)
+        yield from one_case(large, 10_000)
         yield Row("Answer to next question, 1,000 rules", waits(small, Strategy.NEEDED), 0.016)
         yield Row("Answer to next question, 10,000 rules", waits(large, Strategy.NEEDED), 0.1)
         yield Row("The same under `best`, 1,000 rules", waits(small, Strategy.BEST), 0.1)
