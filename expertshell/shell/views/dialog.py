@@ -1,13 +1,13 @@
 """The dialog: a question, what an answer set off, and the result."""
 
-
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import Firing, newly_fired
 from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, value_text
+from expertshell.consultation.prompts import number_wanted, observations_wanted
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.tracks import shares_in, shares_text
-from expertshell.errors import counted, listing
-from expertshell.files.numbers import exact, figure
+from expertshell.errors import counted
+from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation
 from expertshell.language.answers import choices_of, is_numbered
 from expertshell.language.rulebase import Fact, RuleBase, Variable
@@ -80,20 +80,10 @@ def question(variable: Variable) -> list[Line]:
         lines.append(line((asked.help, "dim"), indent=2))
     unknown = "unknown" + (f" (taken as {asked.default.text})" if asked.default else "")
     if variable.kind is Kind.NUMBER:
-        limits = f" from {exact(asked.limits[0])} to {exact(asked.limits[1])}" if asked.limits else ""
-        return [*lines, line(f"a number{limits}", (f", or {unknown}", "dim"), indent=2)]
+        return [*lines, line(number_wanted(asked), (f", or {unknown}", "dim"), indent=2)]
     if variable.tracker and variable.tracker.hidden:
-        columns_seen = variable.tracker.layout.columns
-        kinds = [listing(symbols, "or", 12) if symbols else "a number" for symbols in columns_seen.values()]
-        named = ", ".join(f"{name} ({kind})" for name, kind in zip(columns_seen, kinds, strict=True))
-        step = kinds[0] if len(kinds) == 1 else f"{named}, joined by commas,"
-        between = "semicolons" if ";" in variable.tracker.joined(["", ""]) else "spaces"
-        notes = [f"oldest first, with {between} between", "? for a gap", f"or {unknown}"]
-        return [
-            *lines,
-            line(f"{step} for each step", indent=2),
-            line((f"({'; '.join(notes)})", "dim"), indent=2),
-        ]
+        step, manner = observations_wanted(variable.tracker)
+        return [*lines, line(step, indent=2), line((f"({manner}; or {unknown})", "dim"), indent=2)]
     choices = list(choices_of(variable).values())
     entries: list[list[Part]] = [
         [(f"{number} ", "cyan"), choice] if is_numbered_menu else [choice]
