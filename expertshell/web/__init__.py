@@ -1,0 +1,1 @@
+"""A consultation in a browser. It needs the extra `web`."""

@@ -1,0 +1,166 @@
+"""From a posted form to the consultation that it carries, and back.
+
+A page holds each earlier answer in a hidden field, so the server remembers nothing.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple, TypeAlias
+from urllib.parse import parse_qs
+
+from expertshell.api.consulting import question_of
+from expertshell.api.results import Shared
+from expertshell.consultation.alternatives import Alternatives
+from expertshell.consultation.session import Consultation
+from expertshell.errors import ExpertShellError, listing
+from expertshell.inference.network import Network
+from expertshell.language.answers import (
+    HEDGES,
+    UNKNOWN,
+    Answer,
+    Pick,
+    answer_from,
+    choices_of,
+    parse_answer,
+    parse_picks,
+    parse_sureness,
+)
+from expertshell.language.rulebase import Variable
+
+Form: TypeAlias = dict[str, list[str]]
+
+_EARLIER = "answer:"
+
+
+class Served(Shared):
+    """What all visitors have in common."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.base = network.base
+        self.questions = {each.name: each for each in self.base.questions.values()}
+        self._alternatives = Alternatives(network)
+        texts = [source.text for source in self.base.sources]
+        self.edition = sha256(ascii([texts, self.base.recipe.options]).encode()).hexdigest()[:16]
+
+    def consultation(self, answers: dict[str, Answer], halted: bool) -> Consultation:
+        consultation = Consultation(self.network, self.planner)
+        consultation.alternatives = self._alternatives
+        consultation.set(answers)
+        if halted:
+            consultation.halt()
+        return consultation
+
+
+class Entry(NamedTuple):
+    """What the controls of a question hold: ticked choices or a typed text, and how sure."""
+
+    values: tuple[str, ...] = ()
+    sure: str = next(iter(HEDGES))
+
+
+@dataclass
+class Visit:
+    """What the next page shows. Without a question, that is the result."""
+
+    consultation: Consultation
+    question: Variable | None = None
+    entry: Entry = field(default_factory=Entry)
+    error: ExpertShellError | None = None
+    edited: bool = False  # the form was made from other rules
+    misfits: list[str] = field(default_factory=list)  # answers that were dropped
+
+
+def parse_form(body: bytes) -> Form:
+    try:
+        return parse_qs(body.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
+    except ValueError:
+        raise ExpertShellError("this is not a form of this page", "programs post JSON to /api") from None
+
+
+def hidden_fields(served: Served, visit: Visit) -> dict[str, str]:
+    consultation = visit.consultation
+    return {
+        "edition": served.edition,
+        **({"halted": "yes"} if consultation.halted else {}),
+        **({"question": visit.question.name} if visit.question else {}),
+        **{
+            _EARLIER + served.base.variables[key].name: "" if answer.unknown else answer.text
+            for key, answer in consultation.answers.items()
+        },
+    }
+
+
+def _one(form: Form, name: str, default: str = "") -> str:
+    return form.get(name, [default])[-1]
+
+
+def restored(served: Served, form: Form) -> Visit:
+    """The earlier answers, less those that the rules no longer take."""
+    earlier = {name.removeprefix(_EARLIER): _one(form, name) for name in form if name.startswith(_EARLIER)}
+    answers = {}
+    for name, text in list(earlier.items()):
+        with suppress(ExpertShellError):
+            if question := served.questions.get(name):
+                answers[question.key] = parse_answer(question, text, in_full=True) if text else UNKNOWN
+                del earlier[name]
+    return Visit(
+        served.consultation(answers, "halted" in form and _one(form, "do") != "resume"),
+        edited=_one(form, "edition", served.edition) != served.edition,
+        misfits=[f"{name[:60]} = {text[:60] or 'unknown'}" for name, text in earlier.items()],
+    )
+
+
+def submitted(served: Served, form: Form) -> Visit:
+    """Act on the button that was pressed."""
+    visit, action = restored(served, form), _one(form, "do")
+    consultation = visit.consultation
+    entry = Entry(tuple(filter(str.strip, form.get("value", ()))), _one(form, "sure", Entry().sure))
+    if changing := served.questions.get(_one(form, "change")):
+        visit.question, visit.entry = changing, _entry_of(changing, consultation.answers.get(changing.key))
+        return visit
+    # Whoever ticks a choice and then finishes early means both.
+    if action in ("answer", "unknown") or (action == "done" and entry.values):
+        if question := served.questions.get(name := _one(form, "question")):
+            try:
+                consultation.set({question.key: UNKNOWN if action == "unknown" else _answer(question, entry)})
+            except ExpertShellError as error:
+                visit.question, visit.entry, visit.error = question, entry, error
+                return visit
+        else:
+            visit.misfits.append(f"{name[:60]} = {listing(entry.values)[:60] or 'unknown'}")
+    if action == "done":
+        consultation.halt()
+    visit.question = consultation.question
+    return visit
+
+
+def is_typed(variable: Variable) -> bool:
+    return question_of(variable).kind in ("number", "observations")
+
+
+def _answer(variable: Variable, entry: Entry) -> Answer:
+    if not entry.values:
+        verb = "type" if is_typed(variable) else "choose"
+        raise ExpertShellError(f"{verb} an answer, or press “I don’t know”")
+    if is_typed(variable):
+        return parse_answer(variable, entry.values[-1], in_full=True)
+    if strays := [value for value in entry.values if value not in choices_of(variable)]:
+        raise ExpertShellError(f"`{strays[0][:60]}` is not one of the choices")
+    if len(entry.values) > 1 and "none" in set(entry.values) - variable.choices.keys():
+        raise ExpertShellError("“None of these” cannot go with another choice")
+    sureness = parse_sureness(entry.sure[:60])
+    # Reading the text back refuses choices that exclude each other.
+    text = answer_from(variable, [Pick(value, sureness) for value in entry.values]).text
+    return parse_answer(variable, text, in_full=True)
+
+
+def _entry_of(variable: Variable, answer: Answer | None) -> Entry:
+    if answer is None or answer.unknown:
+        return Entry()
+    if is_typed(variable):
+        return Entry((answer.text,))
+    picks = parse_picks(variable, answer.text, in_full=True)
+    hedge = min(HEDGES, key=lambda word: abs(HEDGES[word] - (picks[0].sureness or 1)))
+    return Entry(tuple(pick.choice for pick in picks), hedge)
