@@ -1,13 +1,11 @@
 """The routes: the pages, the dialog file and the JSON endpoint."""
 
 import json
-import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -19,10 +17,10 @@ from expertshell.consultation.dialogs import Recorder
 from expertshell.consultation.outcome import result_data
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.files import examples
-from expertshell.inference.network import Network
 from expertshell.web import forms
 from expertshell.web.forms import Served, Visit
 from expertshell.web.pages import page
+from expertshell.web.workers import WorkerError, Workers
 
 MAX_BODY_BYTES = 2**20
 
@@ -56,11 +54,11 @@ def _refuse_in_text(error: ExpertShellError, status: int) -> Response:
     return Response(f"{error}\n", status, _HEADERS, "text/plain")
 
 
-def _next_page(served: Served, body: bytes) -> Response:
+def next_page(served: Served, body: bytes) -> Response:
     return _html(served, forms.submitted(served, forms.parse_form(body)))
 
 
-def _dialog_file(served: Served, body: bytes) -> Response:
+def dialog_file(served: Served, body: bytes) -> Response:
     visit = forms.restored(served, forms.parse_form(body))
     if visit.edited or visit.misfits:  # the file would not hold the result that was shown
         visit.question = visit.consultation.question
@@ -81,7 +79,7 @@ def _is_flat(answer: object) -> bool:
     return not any(isinstance(item, dict | list) for item in items)
 
 
-def _reply(served: Served, body: bytes) -> Response:
+def json_reply(served: Served, body: bytes) -> Response:
     try:
         request = json.loads(body)
     except RecursionError:
@@ -104,14 +102,14 @@ def _reply(served: Served, body: bytes) -> Response:
     return _json(data | {"conflicts": [each._asdict() for each in running.conflicts]})
 
 
-def application(network: Network, hosts: Sequence[str] | None, notify: Notify) -> Starlette:
+def application(workers: Workers, hosts: Sequence[str] | None, notify: Notify) -> Starlette:
     """`hosts` are the names that it answers to; None is any. `notify` hears of faults in the program."""
-    served, style = Served(network), (_HERE / "style.css").read_bytes()
+    style = (_HERE / "style.css").read_bytes()
 
     def route(
         path: str,
         methods: list[str],
-        work: Callable[[Served, bytes], Response],
+        job: Callable[[Served, bytes], Response],
         refuse: Callable[[ExpertShellError, int], Response],
     ) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -123,16 +121,13 @@ def application(network: Network, hosts: Sequence[str] | None, notify: Notify) -
                         return refuse(
                             ExpertShellError(f"a request is at most {MAX_BODY_BYTES >> 20} MB"), 413
                         )
-                # In a thread, so that one long search does not hold up the other visitors.
-                return await run_in_threadpool(work, served, bytes(body))
+                return await workers.run(job, bytes(body))
             except ClientDisconnect:
                 return Response(status_code=400)
             except ExpertShellError as error:
                 return refuse(error, 400)
-            except Exception as error:
-                # Its message may quote an answer, so only its kind and its place are told.
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                notify(f"A request failed: {type(error).__name__} at {place.filename}:{place.lineno}")
+            except WorkerError as error:
+                notify(f"A request failed: {error}")
                 return refuse(ExpertShellError("the server failed; go back to keep your answers"), 500)
 
         return Route(path, endpoint, methods=methods)
@@ -142,9 +137,9 @@ def application(network: Network, hosts: Sequence[str] | None, notify: Notify) -
 
     return Starlette(
         routes=[
-            route("/api", ["POST"], _reply, _refuse_in_json),
-            route("/", ["GET", "POST"], _next_page, _refuse_in_text),
-            route("/dialog", ["POST"], _dialog_file, _refuse_in_text),
+            route("/api", ["POST"], json_reply, _refuse_in_json),
+            route("/", ["GET", "POST"], next_page, _refuse_in_text),
+            route("/dialog", ["POST"], dialog_file, _refuse_in_text),
             Route("/style.css", stylesheet),
         ],
         middleware=[Middleware(TrustedHostMiddleware, hosts, www_redirect=False)],

@@ -44,6 +44,9 @@ class Served(Shared):
         texts = [source.text for source in self.base.sources]
         self.edition = sha256(ascii([texts, self.base.recipe.options]).encode()).hexdigest()[:16]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Served, (self.network,)
+
     def consultation(self, answers: dict[str, Answer], halted: bool) -> Consultation:
         consultation = Consultation(self.network, self.planner)
         consultation.alternatives = self._alternatives

@@ -29,7 +29,12 @@ _HEDGE_FOR = {level: word for word, level in HEDGES.items()}
 
 def _marked(text: str) -> Markup:
     """Messages put names in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<i>\1</i>", escape(_COMMAND.sub("", text))))
+    return Markup(re.sub("`([^`]+)`", r"<q>\1</q>", str(escape(_COMMAND.sub("", text)))))
+
+
+def _sentence(text: str) -> str:
+    """Unlike `capitalize`, this spares a word such as pH, and all later ones."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 _TEMPLATES = Environment(
@@ -41,10 +46,13 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    marked=_marked, figure=figure, counted=counted, listing=listing, value=outcome.value_text
+    marked=_marked,
+    sentence=_sentence,
+    figure=figure,
+    counted=counted,
+    listing=listing,
+    value=outcome.value_text,
 )
-# Unlike `capitalize`, this keeps the other letters as they are.
-_TEMPLATES.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
 
 
 class Said(NamedTuple):

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+from contextlib import closing
 from ipaddress import ip_address
 
 import uvicorn
@@ -10,6 +11,8 @@ import uvicorn
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.inference.network import Network
 from expertshell.web.app import application
+from expertshell.web.forms import Served
+from expertshell.web.workers import Workers
 
 
 class Listener:
@@ -43,8 +46,9 @@ class Listener:
         """Until it is interrupted."""
         # A page elsewhere could point its own name at loopback, and then read the replies.
         hosts = ["localhost", "127.0.0.1", "[::1]", self.name] if self.is_loopback else None
+        workers = Workers(Served(network))
         config = uvicorn.Config(
-            application(network, hosts, notify),
+            application(workers, hosts, notify),
             ws="none",
             lifespan="off",
             log_config=None,
@@ -54,4 +58,5 @@ class Listener:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        uvicorn.Server(config).run([self.socket])
+        with closing(workers):
+            uvicorn.Server(config).run([self.socket])
