@@ -5,6 +5,7 @@ from typing import Any
 
 from expertshell.authoring.layout import INDENT, Piece, lines_of, spelling
 from expertshell.errors import Diagnostic, FaultyFileError, Source, Span
+from expertshell.files.text import source_of
 from expertshell.language import lexer
 from expertshell.language.faults import Faults
 from expertshell.language.parser import parse
@@ -13,7 +14,7 @@ from expertshell.language.syntax import Statement, Word
 
 def format_text(text: str, name: str = "<text>") -> str:
     """The formatted text. Raises FaultyFileError unless every statement can be read and keeps its meaning."""
-    source, faults = Source(name, "\n".join(text.splitlines()) + "\n"), Faults()
+    source, faults = source_of(name, text), Faults()
     statements = parse(source, faults)
     if faults.found:
         raise FaultyFileError(faults.found)

@@ -45,7 +45,7 @@ def name_of(path: Path) -> str:
     return "<stdin>" if path == STDIN else str(path)
 
 
-def read_source(path: Path) -> Source:
+def read_text(path: Path) -> str:
     name = name_of(path)
     with reporting("read", path):
         if path == STDIN:
@@ -55,7 +55,16 @@ def read_source(path: Path) -> Source:
                 data = file.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
-    return Source(name, "\n".join(str(decoded(data, name)).splitlines()) + "\n")
+    return str(decoded(data, name))
+
+
+def source_of(name: str, text: str) -> Source:
+    """Every kind of line break becomes `\\n`, and one ends the text."""
+    return Source(name, "\n".join(text.splitlines()) + "\n")
+
+
+def read_source(path: Path) -> Source:
+    return source_of(name_of(path), read_text(path))
 
 
 def text_blocks(path: Path) -> Iterator[str]:

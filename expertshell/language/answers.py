@@ -20,7 +20,7 @@ _UNKNOWN = frozenset({"unknown", "?", "don't know", "dont know", "i don't know",
 _YES_NO = {"yes": "yes", "no": "no"}
 _NONE = "none"
 # A comma separates choices, except in a sureness such as `0,8`.
-_PART = re.compile(rf"(?:{STRING}|(?<=\s0),(?=[0-9])|(?<=\s1),(?=0)|[^,;])+")
+PART = re.compile(rf"(?:{STRING}|(?<=\s0),(?=[0-9])|(?<=\s1),(?=0)|[^,;])+")
 _TRAILING_NUMBER = re.compile(rf"(.*\S)\s+({SIGNED}\s*%?)", re.DOTALL)
 
 
@@ -134,7 +134,7 @@ def parse_picks(variable: Variable, text: str, *, in_full: bool = False) -> list
         return [Pick(key, None)]
     if key in _UNKNOWN:
         return []
-    parts = [part for part in _PART.findall(text) if part.strip()] or [text]
+    parts = [part for part in PART.findall(text) if part.strip()] or [text]
     picks = [_pick(variable, part.strip(), in_full) for part in parts]
     named = {pick.choice for pick in picks}
     if len(named) < len(picks) or (len(picks) > 1 and not named <= variable.choices.keys()):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from expertshell.errors import ExpertShellError, FaultyFileError, Source, Span
 from expertshell.files.examples import CHAIN, HMM, RULES, locate
-from expertshell.files.text import read_source
+from expertshell.files.text import read_source, source_of
 from expertshell.language.answers import parse_answer
 from expertshell.language.faults import Faults
 from expertshell.language.findings import check_tables
@@ -43,6 +43,14 @@ Texts: TypeAlias = Mapping[Path, str]
 NO_TEXTS: Texts = MappingProxyType({})
 
 
+def locate_include(name: str, folder: Path, texts: Texts) -> Path:
+    """The file that an `include` names. `texts` goes by resolved paths."""
+    for each in (name, name + RULES):
+        if Path(os.path.normpath(folder.resolve() / each)) in texts:
+            return folder / each
+    return locate(name, RULES, folder)
+
+
 class _Includer:
     """Lays out the statements of a file and its includes. A file that is included twice counts once."""
 
@@ -64,7 +72,7 @@ class _Includer:
         if real in self.files:
             return {}
         text = self.texts.get(real)
-        source = read_source(path) if text is None else Source(str(path), "\n".join(text.splitlines()) + "\n")
+        source = read_source(path) if text is None else source_of(str(path), text)
         self.files.append(real)
         self._open.append(real)
         settings = self.add(source, path.parent)
@@ -79,7 +87,7 @@ class _Includer:
         for statement in parse(source, self.faults):
             if isinstance(statement, Include):
                 try:
-                    included |= self.add_file(self._locate(statement.file.text, folder))
+                    included |= self.add_file(locate_include(statement.file.text, folder, self.texts))
                 except ExpertShellError as error:
                     self.faults.add("include", statement.span, statement.file, error.message, error.help)
                     self.faults.incomplete = True
@@ -91,12 +99,6 @@ class _Includer:
                 message = f"`{statement.name}` is already set to `{own[statement.name]}`"
                 self.faults.add("duplicate", statement.span, None, message, "keep one")
         return included | own
-
-    def _locate(self, name: str, folder: Path) -> Path:
-        for each in (name, name + RULES):
-            if Path(os.path.normpath(folder.resolve() / each)) in self.texts:
-                return folder / each
-        return locate(name, RULES, folder)
 
     def _add_tracked(self, question: Question, folder: Path) -> None:
         """A question whose choices are the states of its model."""

@@ -145,6 +145,16 @@ def parse_expression(tokens: list[Word], span: Span) -> Expression:
     return expression
 
 
+def expected_after(tokens: Sequence[Word]) -> set[str]:
+    """The types of token that may follow the start of a statement; none if it has already gone wrong."""
+    parser = _parser().parse_interactive(" ".join([token.type for token in tokens]))
+    try:
+        parser.exhaust_lexer()
+    except UnexpectedToken:
+        return set()
+    return set(parser.accepts())  # type: ignore[no-untyped-call]
+
+
 def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | None:
     tree = _parsed(tokens, span, faults)
     return None if tree is None else Drafter(span, faults).draft(tree)

@@ -14,7 +14,7 @@ from expertshell.language.syntax import Weights
 _ITEM = re.compile(rf"[\s,;]*+([a-z]++)\s*+[=:]?\s*+({SIGNED}|inf(?:inity)?|∞)(?![0-9.%])", re.IGNORECASE)
 _SHARE = (0.0, 1.0, "it lies between 0 and 1, so 95% is 0.95")
 _RATIO = (0.0, math.inf, "a likelihood ratio is 0 or more: above 1 speaks for, below 1 against")
-_RANGES = {
+RANGES = {
     "LS": _RATIO,
     "LN": _RATIO,
     "cf": (-1.0, 1.0, "a certainty factor lies between -1 and 1, so 70% is 0.7"),
@@ -22,7 +22,7 @@ _RANGES = {
     "sensitivity": _SHARE,
     "specificity": _SHARE,
 }
-_SPELLINGS = {"p": "prior", **{name.lower(): name for name in _RANGES}}
+_SPELLINGS = {"p": "prior", **{name.lower(): name for name in RANGES}}
 
 
 class WeightError(ExpertShellError):
@@ -71,10 +71,10 @@ def parse_weights(block: str) -> Weights:
 def _weight(word: str, number: str) -> tuple[str, float]:
     name = _SPELLINGS.get(word.lower())
     if name is None:
-        hint = did_you_mean(word, _RANGES) or f"the weights are {', '.join(_RANGES)}"
+        hint = did_you_mean(word, RANGES) or f"the weights are {', '.join(RANGES)}"
         raise ExpertShellError(f"there is no weight named `{word}`", hint)
     value = math.inf if number[0] in "iI∞" else parse_number(number)
-    low, high, hint = _RANGES[name]
+    low, high, hint = RANGES[name]
     if name == "prior":
         check_prior(value)
     if not low <= value <= high:
