@@ -8,7 +8,19 @@ from pathlib import Path
 import expertshell
 from tests.benchmarks.harness import HEADER
 
-SUITES = ["rules", "batches", "checking", "learning", "graphs", "chains", "hmms", "probability", "spam"]
+SUITES = [
+    "rules",
+    "batches",
+    "checking",
+    "editing",
+    "learning",
+    "graphs",
+    "chains",
+    "hmms",
+    "probability",
+    "spam",
+    "web",
+]
 
 # As an installed copy would be.
 compileall.compile_dir(Path(expertshell.__file__).parent, quiet=1)

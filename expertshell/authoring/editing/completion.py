@@ -1,0 +1,115 @@
+"""What may be typed at a place. The lexer says what has been begun there, and the parser what may come."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from expertshell.authoring.editing.mentions import read, spelled
+from expertshell.authoring.editing.projects import Project
+from expertshell.files.text import source_of
+from expertshell.language import lexer
+from expertshell.language.answers import choices_of
+from expertshell.language.parser import expected_after
+from expertshell.language.reads import FUNCTIONS
+from expertshell.language.rulebase import RuleBase, Variable
+from expertshell.language.syntax import Calculus, Kind, Strategy, Word, key_of
+from expertshell.language.weights import RANGES
+
+MAX_OFFERS = 200
+
+# Put at the cursor, so that what is being typed is a token even if it is empty or spells a keyword so far.
+_LETTER = "x"
+_KEYWORDS = {
+    word: next(lexer.statements(f"{word} 1"))[0].type
+    for word in (*lexer.RESERVED, *lexer.OPENERS, *lexer.CLAUSES)
+}
+_SETTINGS: dict[str, Iterable[str]] = {"calculus": Calculus, "questions": Strategy, "enough": ["settled"]}
+_DECLARING = ("_ASK", "_LET", "_HYPOTHESES", "_DECIDE")
+
+
+class Offer(NamedTuple):
+    label: str
+    kind: Literal["name", "value", "keyword", "function"]
+    text: str
+    detail: str = ""
+
+
+def completions(project: Project, path: Path, offset: int) -> tuple[int, int, list[Offer]]:
+    """The stretch that an offer replaces, and the offers."""
+    text = source_of("", project.texts[path]).text + "\n"
+    line_start, line_end = text.rfind("\n", 0, offset) + 1, text.index("\n", offset)
+    *earlier, tokens = deque(lexer.statements(text[:offset] + _LETTER), 2) or [[]]
+    if not tokens or tokens[-1].end <= offset:
+        return offset, offset, []  # a comment
+    # The half-written line would add half a name, and could swallow the next statement.
+    base = read(project.edited({path: text[:line_start] + text[line_end:]})).base
+    last, start, end = tokens[-1], tokens[-1].start, offset
+    opened = next((each for each in tokens if each.type == "STRAY" and each.start >= line_start), None)
+    offers: Iterable[Offer] = ()
+    if opened and opened.text in "{[":
+        start = last.start + len(last.text) - len(last.text.split()[-1])
+        offers = _keywords(RANGES)
+    elif opened and opened.text == '"':
+        start, end = opened.start + 1, offset + text.startswith('"', offset)
+        before = tokens[: tokens.index(opened)]
+        found = _matching(_operands(base, before, expected_after(before)), text[start:offset])
+        return opened.start, end, [each for each in found if each.kind != "function"]
+    elif last.type == "DEFAULT":
+        start = offset - len(text[last.start : offset].rpartition(",")[2].lstrip())
+        variable = base.variables.get(tokens[1].key) if tokens[1:] else None
+        offers = _values(choices_of(variable).values()) if variable else ()
+    elif last.type == "NAME":
+        before = tokens[:-1] or (earlier[0] if earlier else [])
+        expected = expected_after(before) if before else set()
+        words = [word for word, kind in _KEYWORDS.items() if kind in expected and before]
+        if "NAME" not in expected and (not before or before[-1].end <= line_start):
+            words += ["if", *lexer.OPENERS]
+        offers = [*_operands(base, before, expected), *_keywords(dict.fromkeys(words))]
+        found = _matching(offers, text[start:offset])
+        return start, end, found + _following(before, last, text[start:offset])
+    return start, end, _matching(offers, text[start:offset])
+
+
+def _matching(offers: Iterable[Offer], typed: str) -> list[Offer]:
+    """Those in which some word starts as typed."""
+    wanted = " " + key_of(typed + _LETTER).removesuffix(_LETTER)
+    return list(islice((each for each in offers if wanted in " " + key_of(each.label)), MAX_OFFERS))
+
+
+def _keywords(words: Iterable[str]) -> list[Offer]:
+    return [Offer(word, "keyword", word) for word in words]
+
+
+def _values(texts: Iterable[str]) -> Iterator[Offer]:
+    return (Offer(str(text), "value", spelled(str(text), is_value=True)) for text in texts)
+
+
+def _detail(variable: Variable) -> str:
+    return variable.question.text if variable.question else str(variable.kind)
+
+
+def _operands(base: RuleBase, before: list[Word], expected: set[str]) -> Iterator[Offer]:
+    if not before or "NAME" not in expected or before[-1].type in _DECLARING:
+        return
+    stem = before[:-1] if before[-1].type == "NOT" else before
+    if stem[-1].type == "_IS":
+        if variable := base.variables.get(stem[-2].key):
+            yield from _values(
+                (choices_of(variable) if variable.kind is Kind.YES_NO else variable.choices).values()
+            )
+    elif before[-1].type == "SETTING":
+        yield from _values(_SETTINGS.get(before[-1].key, ()))
+    elif "_OPEN" in expected or "NUMBER" not in expected:  # else it is a new choice
+        for variable in base.variables.values():
+            yield Offer(variable.name, "name", spelled(variable.name, is_value=False), _detail(variable))
+        yield from (Offer(name, "function", f"{name}(") for name in FUNCTIONS if "_OPEN" in expected)
+
+
+def _following(before: list[Word], last: Word, typed: str) -> list[Offer]:
+    """Until a keyword is complete, it reads as the last word of the name before it."""
+    head, space, begun = typed.rpartition(" ")
+    expected = expected_after([*before, last]) if space else set()
+    words = (word for word, kind in lexer.RESERVED.items() if kind in expected)
+    return [each._replace(text=f"{head} {each.text}") for each in _matching(_keywords(words), begun)]

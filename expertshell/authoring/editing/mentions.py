@@ -1,0 +1,176 @@
+"""Where each name and value is declared, concluded and used."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from enum import IntEnum, auto
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from expertshell.authoring.editing.projects import Project
+from expertshell.errors import ExpertShellError, Span
+from expertshell.inference.network import without_collection
+from expertshell.language import lexer
+from expertshell.language.answers import PART, Pick, parse_picks
+from expertshell.language.faults import Faults
+from expertshell.language.loader import read_rulebase
+from expertshell.language.reads import Reader
+from expertshell.language.rulebase import Fact, Recipe, Variable
+from expertshell.language.syntax import (
+    Advice,
+    Decision,
+    Goal,
+    Hypotheses,
+    Kind,
+    Let,
+    Prior,
+    Question,
+    Rule,
+    Statement,
+    Word,
+)
+from expertshell.language.unparse import quoted
+
+# Unless in quotes, these head a table's row or column of their own.
+TABLE_WORDS = ("prior", "otherwise", "utility")
+
+
+class Role(IntEnum):
+    DECLARED = auto()
+    CONCLUDED = auto()
+    USED = auto()
+
+
+class Mention(NamedTuple):
+    symbol: Fact  # a name itself has the value ""
+    role: Role
+    path: Path
+    word: Word
+    statement: Statement
+
+
+def spelled(text: str, is_value: bool) -> str:
+    """A name or value as it is written in a rule: in quotes only if it needs them."""
+    words = [(word.type, word.text) for word in lexer.words(text, 0, len(text))]
+    plain = words == [("NAME", text)] or (is_value and words == [("NUMBER", text)])
+    return text if plain and text.lower() not in TABLE_WORDS else quoted(text)
+
+
+def declared_values(statement: Statement) -> Sequence[Word]:
+    match statement:
+        case Question() if not statement.model:
+            return statement.choices
+        case Hypotheses():
+            return statement.columns
+        case Decision():
+            return [action for action, _ in statement.actions]
+    return ()
+
+
+def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
+    match statement:
+        case Question() | Let() | Hypotheses() | Decision():
+            yield statement.name, None, Role.DECLARED
+        case Rule():
+            for branch in statement.branches:
+                yield from ((each.name, each.value, Role.CONCLUDED) for each in branch.conclusions)
+        case Goal():
+            yield from ((name, None, Role.USED) for name in statement.names)
+        case Prior() | Advice():
+            yield statement.about.name, statement.about.value, Role.USED
+    yield from ((name, value, Role.USED) for _, name, value in Reader(Faults()).reads(statement))
+
+
+def _picked(variable: Variable, default: Word) -> Iterator[Word]:
+    """The choices in a default, which is an answer: each may be cut short, hedged, or given a sureness."""
+    if variable.kind not in (Kind.ONE_OF, Kind.ANY_OF) or (variable.tracker and variable.tracker.hidden):
+        return
+
+    def picks(text: str) -> list[Pick]:
+        with suppress(ExpertShellError):
+            return parse_picks(variable, text)
+        return []
+
+    chosen = picks(default.text)
+    parts = [part.span() for part in PART.finditer(default.text) if part[0].strip()]
+    for pick, part in zip(chosen, parts if chosen[1:] else [(0, len(default.text))], strict=False):
+        words = list(re.compile(r"\S+").finditer(default.text, *part))
+        for run in filter(None, (words, words[1:], words[2:], words[:-1])):
+            start, end = run[0].start(), run[-1].end()
+            text = default.text[start:end]
+            if pick.choice in variable.choices and picks(text) == [Pick(pick.choice, None)]:
+                yield Word(default.type, text, pick.choice, default.start + start, default.start + end)
+                break
+
+
+class Reading:
+    """A project as far as it can be made out."""
+
+    def __init__(self, project: Project) -> None:
+        self.project, self.faults = project, Faults()
+        with without_collection():
+            self.base = read_rulebase(Recipe(project.root), self.faults, project.texts)
+        self.paths = {source: Path(source.name).resolve() for source in self.base.sources}
+
+    def _mentions_in(self, statement: Statement) -> Iterator[Mention]:
+        path, variables = self.paths[statement.span.source], self.base.variables
+        for name, value, role in _named(statement):
+            yield Mention((name.key, ""), role, path, name, statement)
+            if value and not (name.key in variables and variables[name.key].kind is Kind.YES_NO):
+                yield Mention((name.key, value.key), role, path, value, statement)
+            if role is Role.DECLARED:
+                for word in declared_values(statement):
+                    yield Mention((name.key, word.key), role, path, word, statement)
+        if isinstance(statement, Question) and statement.default:
+            for word in _picked(variables[statement.name.key], statement.default):
+                yield Mention((statement.name.key, word.key), Role.USED, path, word, statement)
+
+    @cached_property
+    def mentions(self) -> dict[Fact, list[Mention]]:
+        found = defaultdict(list)
+        with without_collection():
+            for statement in self.base.statements:
+                for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
+                    found[mention.symbol].append(mention)
+        return dict(found)
+
+    def statement_at(self, path: Path, offset: int) -> Statement | None:
+        near = (each for each in self.base.statements if touches(each.span, offset))
+        return next((each for each in near if self.paths[each.span.source] == path), None)
+
+    def mention_at(self, path: Path, offset: int) -> Mention | None:
+        statement = self.statement_at(path, offset)
+        mentions = self._mentions_in(statement) if statement else ()
+        return next((each for each in mentions if touches(each.word, offset)), None)
+
+    def definitions(self, symbol: Fact) -> list[Mention]:
+        """The declaration, or else the conclusions, or else the first use."""
+        variable = self.base.variables.get(symbol[0])
+        mentions = self.mentions[(symbol[0], "") if variable and variable.tracker else symbol]
+        role = min(each.role for each in mentions)
+        return mentions[:1] if role is Role.USED else [each for each in mentions if each.role is role]
+
+
+def touches(place: Span | Word, offset: int) -> bool:
+    return place.start <= offset <= place.end
+
+
+read = lru_cache(maxsize=4)(Reading)
+
+
+def sharing(symbol: Fact, path: Path, projects: Sequence[Project]) -> list[Reading]:
+    """The projects that hold this file, and those that share with them a file that mentions the symbol."""
+    found: dict[Project, Reading] = {}
+    paths = {path}
+    while more := [each for each in projects if each not in found and not paths.isdisjoint(each.texts)]:
+        for project in more:
+            found[project] = reading = read(project)
+            paths.update(mention.path for mention in reading.mentions.get(symbol, ()))
+    return list(found.values())
+
+
+def references(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
+    mentions = (each for reading in readings for each in reading.mentions.get(symbol, ()))
+    return list({(each.path, each.word.start): each for each in mentions}.values())
