@@ -1,7 +1,6 @@
 """The open files, and their diagnostics."""
 
 import asyncio
-import gc
 from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -22,7 +21,6 @@ from expertshell.lsp.buffers import Buffer
 
 MAX_DIAGNOSTICS = 500  # for one file
 PAUSE = 0.01  # seconds without an edit before a check starts
-IDLE = 0.5  # seconds without a check before garbage is collected
 
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
@@ -38,7 +36,6 @@ class Server(LanguageServer):
         self.open: dict[str, Buffer] = {}
         self._stale = False
         self._checker: asyncio.Task[None] | None = None
-        self._collector: asyncio.TimerHandle | None = None
         self._checked: dict[Project, list[Diagnostic]] = {}
         self._published: dict[str, types.PublishDiagnosticsParams] = {}
 
@@ -89,8 +86,6 @@ class Server(LanguageServer):
             self._checker = asyncio.create_task(self._keep_checking())
 
     async def _keep_checking(self) -> None:
-        if self._collector:
-            self._collector.cancel()
         while self._stale:
             self._stale = False
             await asyncio.sleep(PAUSE)
@@ -99,8 +94,6 @@ class Server(LanguageServer):
                     await self._check()
             except Exception as error:
                 self.report_server_error(error, FeatureNotificationError)
-        # Loading hides its objects from the automatic collector, so old networks would pile up.
-        self._collector = asyncio.get_running_loop().call_later(IDLE, gc.collect)
 
     async def _check(self) -> None:
         projects = self.projects()
