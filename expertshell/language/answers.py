@@ -95,9 +95,7 @@ def parse_answer(variable: Variable, text: str, *, in_full: bool = False) -> Ans
         return UNKNOWN
     low, high = (variable.question and variable.question.limits) or (-math.inf, math.inf)
     if not is_number(text) or not low <= (number := parse_number(text)) <= high:
-        raise ExpertShellError(
-            f"`{text[:60]}` is not an answer to `{variable.name}`", allowed(variable)
-        )
+        raise ExpertShellError(f"`{text[:60]}` is not an answer to `{variable.name}`", allowed(variable))
     return number_answer(number)
 
 
