@@ -1,6 +1,7 @@
 """The command line and the REPL."""
 
 import io
+import json
 import os
 import stat
 import subprocess
@@ -229,3 +230,82 @@ def test_completion_goes_on_inside_a_folder_with_a_space():
     assert completions(Shell(), "load my") == [('"my rules/', 2)]
     assert completions(Shell(), 'load "my rules/') == [('"my rules/a.rules"', 10)]
     assert shell('load "my rules/a.rules').status == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "text"),
+    [
+        ("learn a.csv --target y -o", "a.xlsx", "cases"),
+        ("replay weather --junit", "b.csv", "cases"),
+        ("consult weather --record", "b.csv", "cases"),
+        ("report", "b.csv", "cases"),
+        ("save", "b.rules", "if a then b"),
+        ("save", "b.yaml", "states: [a, b]"),
+        ("save", "b.dialog.yaml", "rulebase: weather\ncases:\n  - answers: {today: dry"),
+    ],
+)
+def test_a_slip_in_an_outputs_name_does_not_cost_that_file(command, name, text):
+    Path("a.csv").write_text("x,y\n" + "yes,yes\nno,no\n" * 5)
+    Path(name).write_text(text)
+    run = shell("", f"load weather\n{command} {name}\n")
+    assert (run.status, Path(name).read_text()) == (2, text)
+    assert f"{name} is no " in run.err
+
+
+@pytest.mark.parametrize(("reply", "kept"), [("n", True), ("y", False)])
+def test_recording_over_saved_answers_asks_first(reply, kept):
+    shell("consult weather --record a.dialog.yaml", "dry\n")
+    at_the_terminal(f"consult weather --record a.dialog.yaml\n{reply}\n")
+    assert ("answer: dry" in Path("a.dialog.yaml").read_text()) is kept
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("consult a.dialog.yaml", "`consult --resume` and `replay` take those"),
+        ("load a.dialog.yaml", "`consult --resume` and `replay` take those"),
+        ("replay a.rules", "a.rules is a rule file"),
+        ("batch a.csv a.rules -o b.csv", "a.csv is a table, not a rule file"),
+        ("batch a.rules", "`batch` needs TABLE"),
+        ("a.rules", "try `consult a.rules`"),
+        ("weather", "try `consult weather`"),
+        ("ls", "did you mean `examples`?"),
+        ("run weather today=rain", '--set "NAME=ANSWER"'),
+        ("run weather --calculs bayes", "no such option `--calculs`\n  help: did you mean `--calculus`?"),
+        ("run weather --set", "option `--set` requires"),
+    ],
+)
+def test_a_mixed_up_command_line_is_put_right(command, words):
+    for name in ("a.dialog.yaml", "a.rules", "a.csv"):
+        Path(name).write_text("x")
+    run = shell(command)
+    assert (run.status, run.out) == (2, "")
+    assert words in run.err
+
+
+@pytest.mark.parametrize(
+    "command", ["batch weather a.csv -o b.csv", "replay weather --junit b.xml", "report b.md"]
+)
+def test_a_written_file_is_named_on_stderr(command):
+    Path("a.csv").write_text("today\nrain\n")
+    run = shell("", f"load weather\n{command}\n")
+    assert "Wrote" not in run.out
+    assert run.err.splitlines()[-1].startswith("Wrote ")
+    assert run.err.endswith(f"{command.split()[-1]}.\n")
+
+
+def test_check_takes_a_folder_and_reads_an_included_file_as_part_of_its_whole():
+    Path("main.rules").write_text('include "part"\nask a "?"\nif a and b then c')
+    Path("part.rules").write_text('ask b "?"\nif a then d')
+    Path("wrong.rules").write_text("if a then b {cf 7}")
+    assert shell("check part.rules").status == 1
+    found = json.loads(shell("check . --json").out)["diagnostics"]
+    assert [(each["file"], each["code"]) for each in found] == [("wrong.rules", "weight")]
+
+
+def test_graph_shows_the_loaded_rules_with_those_typed():
+    assert "if tomorrow is rain" in shell("", "load weather-cf\nif tomorrow is rain then stay in\ngraph").out
+
+
+def test_help_shows_the_options_that_a_command_needs():
+    assert shell("help batch").out.startswith("batch RULES TABLE -o FILE\n")

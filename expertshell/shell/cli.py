@@ -17,6 +17,9 @@ def run(arguments: Sequence[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     shell = Shell(Screen(sys.stdout), Screen(sys.stderr))
+    if sys.stdin and sys.stdin.isatty():
+        # Setting up the prompt takes time, which only a command that asks should pay.
+        shell.confirm = lambda question: Repl(shell, is_script=False).confirm(question)
     try:
         if not arguments:
             return Repl(shell, is_script=True).run()

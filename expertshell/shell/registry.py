@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import click
 
 from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.files import examples
 from expertshell.shell.output import Result
 
 if TYPE_CHECKING:
@@ -96,15 +97,25 @@ class Command(NamedTuple):
         try:
             options = self.parser.make_context(self.name, _spread(arguments, self.parser.params)).params
         except click.UsageError as error:
-            message = error.format_message().rstrip(".")
-            if isinstance(error, click.MissingParameter) and error.param:
-                is_option = isinstance(error.param, click.Option)
-                missing = error.param.opts[-1] if is_option else error.param.type.name.upper()
-                message = f"`{self.name}` needs {missing}"
-            raise ExpertShellError(message[:1].lower() + message[1:], f"see `help {self.name}`") from None
+            raise self._reworded(error) from None
         shell.wants_json = as_json = options.pop("json")
         assert self.parser.callback
         return self.parser.callback(shell, **options), as_json
+
+    def _reworded(self, error: click.UsageError) -> ExpertShellError:
+        message, hint = re.sub(r"'(-[-\w]+)'", r"`\1`", error.format_message().rstrip(".")), ""
+        if isinstance(error, click.MissingParameter) and error.param:
+            is_option = isinstance(error.param, click.Option)
+            missing = error.param.opts[-1] if is_option else error.param.type.name.upper()
+            message = f"`{self.name}` needs {missing}"
+        elif isinstance(error, click.NoSuchOption):
+            message, hint = (
+                f"no such option `{error.option_name}`",
+                did_you_mean(error.option_name, error.possibilities or ()),
+            )
+        elif "extra argument" in message and any("--set" in param.opts for param in self.parser.params):
+            hint = 'give each answer its own --set, and quote spaces: --set "NAME=ANSWER"'
+        return ExpertShellError(message[:1].lower() + message[1:], hint or f"see `help {self.name}`")
 
 
 COMMANDS: dict[str, Command] = {}
@@ -115,6 +126,8 @@ _SYNONYMS = {
     "stop": "done",
     "explain": "how",
     "reset": "restart",
+    "ls": "examples",
+    "list": "examples",
 }
 
 
@@ -168,5 +181,7 @@ def find(words: Sequence[str]) -> tuple[Command, Sequence[str]]:
         raise ExpertShellError(
             f"`{first}` needs one of its commands", hint or f"add {listing(members, 'or', 20)}"
         )
+    if first.endswith(examples.RULES) or first in examples.shipped(examples.RULES):
+        raise ExpertShellError(f"there is no command `{first}`", f"try `consult {first}`")
     hint = suggest(first) or "`help` lists the commands"
     raise ExpertShellError(f"there is no command `{first[:60]}`", hint)

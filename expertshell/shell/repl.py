@@ -65,7 +65,7 @@ class Repl:
             keyboard = Terminal(shell, screen.stream if screen.is_terminal else sys.stderr)
         self.keyboard = keyboard or _Pipe()
         if keyboard is not None:
-            shell.confirm = self._confirm
+            shell.confirm = self.confirm
         self._unsure: list[Pick] = []  # an answer that awaits its "How sure?"
         self._shown: Agenda | None = None
         self._recorded: Agenda | None = None
@@ -102,7 +102,7 @@ class Repl:
                 return self._status
         return self._finish()
 
-    def _confirm(self, question: str) -> bool:
+    def confirm(self, question: str) -> bool:
         try:
             while (reply := self.keyboard.read(f"{question} [y/N] ").strip().lower()) not in _REPLIES:
                 self.shell.notify("Answer y or n.")

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
+from expertshell.files.text import STDIN
 from expertshell.language.answers import Answer
+from expertshell.language.rulebase import Recipe
 from expertshell.shell import registry
 from expertshell.shell.library import Library
-from expertshell.shell.output import Line, Screen, line, plain, to_json
+from expertshell.shell.output import Line, Screen, error_lines, line, plain, to_json
 
 if TYPE_CHECKING:
     from expertshell.shell.live import Live
@@ -34,6 +36,12 @@ class Shell:
         self.models = Library()
         self.confirm: Callable[[str], bool] | None = None  # set where someone is there to ask
 
+    def recipe(self, command: str) -> Recipe:
+        """How to read the loaded rules again, for a command that was given none."""
+        if self.current is None or self.current.base.recipe.path == STDIN:
+            raise ExpertShellError(f"`{command}` needs RULES", f"name a file, as in `{command} my.rules`")
+        return self.current.base.recipe
+
     @property
     def consultation(self) -> Consultation:
         if self.current is None:
@@ -48,6 +56,15 @@ class Shell:
 
     def notify(self, text: str) -> None:
         self.tell([line((text, "yellow"))])
+
+    @contextmanager
+    def surviving(self, errors: list[str]) -> Iterator[None]:
+        """Report and note an error in one of several files, and go on to the next."""
+        try:
+            yield
+        except ExpertShellError as error:
+            self.tell(list(error_lines(error)))
+            errors.append(str(error))
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[float], None]]:

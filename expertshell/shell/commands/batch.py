@@ -14,7 +14,7 @@ from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands.results import Outputs
-from expertshell.shell.output import Result, line
+from expertshell.shell.output import Result
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
 
@@ -26,7 +26,7 @@ from expertshell.shell.state import Shell
     "batch soybean plants.xlsx -o diagnoses.parquet --reasons --rejects bad.csv",
 )
 @click.argument("rules", type=take.RULES)
-@click.argument("table", type=take.file_type())
+@click.argument("table", type=take.CASES)
 @click.option(
     "-o", "--output", type=take.TABLE, required=True, help="A CSV, TSV, Parquet or JSON Lines file."
 )
@@ -81,10 +81,10 @@ def batch(
             write[-1](each.rejected)
             totals = [total + count for total, count in zip(totals, each[2:], strict=True)]
     rows, rejected, conflicts = totals
-    lines = [line(f"Wrote {counted(rows, 'row')} to {output}.")]
-    lines += [line(f"Rejected {counted(rejected, 'row')}; see {rejects}.")] * bool(rejected)
-    lines += [line(f"The rules conflict in {counted(conflicts, 'row')}; see `{added[-1]}`.")] * bool(
-        conflicts
-    )
+    shell.notify(f"Wrote {counted(rows, 'row')} to {output}.")
+    if rejected:
+        shell.notify(f"Rejected {counted(rejected, 'row')}; see {rejects}.")
+    if conflicts:
+        shell.notify(f"The rules conflict in {counted(conflicts, 'row')}; see `{added[-1]}`.")
     data = {"rows": rows, "rejected": rejected, "conflicts": conflicts, "columns": added}
-    return Result(lines, lambda: data)
+    return Result((), lambda: data)

@@ -2,35 +2,36 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted
 from expertshell.files import examples
-from expertshell.files.text import STDIN
+from expertshell.files.rewriting import gather
+from expertshell.language.faults import Faults
+from expertshell.language.loader import read_rulebase
 from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.output import Line, Result, diagnostic_lines, line
+from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell
 
 SHOWN_OF_A_CODE = 10
 
-_RULES = Text("RULES", take.RULES.complete, suffixes=take.RULES.suffixes)
 
-
-@command("check", Section.AUTHORING, "check my.rules", "check first.rules second.rules --strict")
-@click.argument("names", type=_RULES, nargs=-1)
+@command("check", Section.AUTHORING, "check my.rules", "check my-rules/ --strict")
+@click.argument("names", type=take.RULES_OR_FOLDER, nargs=-1)
 @take.calculus_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @take.all_option
 def check_rules(
     shell: Shell, names: tuple[str, ...], calculus: Calculus | None, strict: bool, whole: bool
 ) -> Result:
-    """Find the errors and likely mistakes in rule files.
+    """Find the errors and likely mistakes in rule files, or folders of them.
 
     Without RULES, the loaded rules are read again and checked. A comment `# allow: CODE` silences a warning
     for the statement on its line.
@@ -40,15 +41,15 @@ def check_rules(
     found: dict[object, Diagnostic] = {}
     unreadable: list[str] = []
     options = Options(calculus)
+    recipes: list[Recipe] = []
     for name in names or [None]:
-        try:
-            recipe = _loaded(shell) if name is None else Recipe(examples.locate(name, examples.RULES))
+        with shell.surviving(unreadable):
+            recipes += [shell.recipe("check")] if name is None else _recipes(name)
+    for recipe in recipes:
+        with shell.surviving(unreadable):
             for each in check(recipe._replace(options=options.over(recipe.options))):
                 # Several of the files may include the same one.
                 found.setdefault((Path(each.span.source.name).resolve(), each.span.start, each.message), each)
-        except ExpertShellError as error:
-            shell.tell(list(error_lines(error)))
-            unreadable.append(str(error))
     diagnostics = list(found.values())
     failed = any(strict or each.severity is Severity.ERROR for each in diagnostics)
     return Result(
@@ -58,10 +59,18 @@ def check_rules(
     )
 
 
-def _loaded(shell: Shell) -> Recipe:
-    if shell.current is None or shell.current.base.recipe.path == STDIN:
-        raise ExpertShellError("`check` needs RULES", "name a file, as in `check my.rules`")
-    return shell.current.base.recipe
+def _recipes(name: str) -> list[Recipe]:
+    """Of a folder, the files that no other there includes: alone, those may lack names."""
+    paths = [file.path for file in gather([name], examples.RULES, "rule files")]
+    reads: dict[Path, set[Path]] = {path: set() for path in paths}
+    for path in paths if len(paths) > 1 else ():
+        with suppress(ExpertShellError):
+            reads[path] = {*read_rulebase(Recipe(path), Faults()).files}
+    return [
+        Recipe(path)
+        for path, own in reads.items()
+        if not own or not any(own < other for other in reads.values())
+    ]
 
 
 def _data(diagnostic: Diagnostic) -> dict[str, object]:

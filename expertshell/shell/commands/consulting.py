@@ -65,7 +65,7 @@ def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
 @take.questions_option
 @take.enough_option
 @take.set_option
-@click.option("--record", type=take.DIALOG, help="Write the dialog to this file after every answer.")
+@click.option("--record", type=take.NEW_DIALOG, help="Write the dialog to this file after every answer.")
 @click.option("--resume", type=take.DIALOG, help="Go on from a saved dialog.")
 def consult(
     shell: Shell,
@@ -106,9 +106,11 @@ def consult(
     restored = dict(consultation.answers)
     if given:
         consultation.set(_given(consultation.base, given))
-    if record is not None and resume is not None and misfits:
-        refuse_to_replace(record, [resume])
+    if record:
+        refuse_to_replace(record, [*consultation.base.files, *([resume] if resume and misfits else ())])
     recording = record and saving.recording(shell, record)
+    if record and not (resume and resume.resolve() == record.resolve()):
+        saving.may_replace(shell, record)
     if recording:
         recording(consultation)
     if rules or resume:
@@ -165,6 +167,7 @@ def load_file(
 ) -> Result:
     """Load rules without starting the dialog, or a model or graph to query by name."""
     rules = examples.locate(name, tuple(_USES))
+    take.refuse_dialog(rules)
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
     _begin(shell, Consultation(load(Recipe(rules, "", Options(calculus, questions, enough)))), asking=False)
@@ -196,13 +199,7 @@ def reload(shell: Shell, path: Path | None = None) -> Result:
 
     Rules that were typed at the prompt are dropped.
     """
-    recipe = (
-        shell.current.base.recipe
-        if shell.current and path
-        else Recipe()
-        if path
-        else shell.consultation.base.recipe
-    )
+    recipe = Recipe() if path and not shell.current else shell.consultation.base.recipe
     if (path := path or recipe.path) in (None, STDIN):
         raise ExpertShellError("these rules have no file", "`load` one, or `edit my.rules`")
     consultation = _move(shell, recipe._replace(path=path, typed=""))
@@ -219,7 +216,7 @@ def edit(shell: Shell, file: Path | None) -> Result:
 
     A shipped example is first copied to the current folder.
     """
-    base = shell.current.base if file and shell.current else None if file else shell.consultation.base
+    base = None if file and not shell.current else shell.consultation.base
     path = file or (base and base.recipe.path)
     if not path or path == STDIN:
         raise ExpertShellError("these rules have no file", "name one, as in `edit my.rules`")

@@ -25,7 +25,7 @@ from expertshell.shell.views.confusion import confusion
     "evaluate soybean plants.xlsx --target class --questions best --enough 0.99",
 )
 @click.argument("rules", type=take.RULES)
-@click.argument("table", type=take.file_type())
+@click.argument("table", type=take.CASES)
 @click.option("--target", type=Text("COLUMN"), required=True, help="The column with the true outcome.")
 @click.option("--goal", type=take.GOAL, help="The conclusion that it is held against, if named otherwise.")
 @take.calculus_option

@@ -13,18 +13,17 @@ from expertshell.language.faults import Faults
 from expertshell.language.loader import read_rulebase
 from expertshell.language.rulebase import Recipe
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.output import Line, Result, error_lines, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.output import Line, Result, line
+from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams
 from expertshell.shell.views.trees import trees
 
-_PATH = Text("RULES", suffixes=(examples.RULES,))
 _SHAPES = {"question": "round", "rule": "box", "conclusion": "hexagon"}
 
 
 @command("fmt", Section.AUTHORING, "fmt plant.rules", "fmt my-rules/ --check")
-@click.argument("paths", type=_PATH, nargs=-1, required=True)
+@click.argument("paths", type=take.RULES_OR_FOLDER, nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
 def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
     """Give rule files, or folders of them, the standard layout.
@@ -42,16 +41,13 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
         return _printed(shell, format_text(source.text, source.name))
     changed, unchanged, errors = list[str](), list[str](), list[str]()
     for file in files:
-        try:
+        with shell.surviving(errors):
             source = read_source(file.path)
             text = format_text(source.text, source.name)
             differs = (text or "\n") != source.text
             if differs and not check:
                 rewrite(file, source, text)
             (changed if differs else unchanged).append(source.name)
-        except ExpertShellError as error:
-            shell.tell(list(error_lines(error)))
-            errors.append(str(error))
     verb = "would change" if check else "formatted"
     counts = ((changed, verb), (unchanged, "already formatted"), (errors, "left alone because of errors"))
     lines = [Line([name], [(f"{verb}  ", "yellow" if check else "green")]) for name in changed]
@@ -74,7 +70,7 @@ def _printed(shell: Shell, text: str) -> Result:
 @command(
     "graph", Section.AUTHORING, "graph car", 'graph car --goal "fuel pump"', "graph weather --format dot"
 )
-@click.argument("rules", type=take.RULES)
+@click.argument("rules", type=take.RULES, required=False)
 @click.option(
     "--format",
     "style",
@@ -84,13 +80,16 @@ def _printed(shell: Shell, text: str) -> Result:
 )
 @click.option("--goal", type=take.CONCLUSION, help="Show only what leads to this conclusion.")
 @take.all_option
-def graph(shell: Shell, rules: Path, style: str, goal: str | None, whole: bool) -> Result:
-    """Show which rules lead to which conclusions, as a tree, DOT or Mermaid."""
+def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole: bool) -> Result:
+    """Show which rules lead to which conclusions, as a tree, DOT or Mermaid.
+
+    Without RULES, the loaded rules are shown.
+    """
     from expertshell.authoring.outline import Outline
 
     # Not compiled, so that a loop of rules can be looked at.
     faults = Faults()
-    base = read_rulebase(Recipe(rules), faults)
+    base = read_rulebase(Recipe(rules) if rules else shell.recipe("graph"), faults)
     if faults.found:
         raise FaultyFileError(faults.found)
     outline = Outline(base)

@@ -24,6 +24,8 @@ def _usage(chosen: Command) -> str:
         if isinstance(param, click.Argument):
             name = param.type.name.upper() + "…" * (param.nargs < 0 and param.name != "text")
             words.append(name if param.required else f"[{name}]")
+        elif param.required:
+            words += [param.opts[0], param.type.name.upper()]
     return " ".join(words)
 
 

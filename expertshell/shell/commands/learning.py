@@ -29,10 +29,13 @@ if TYPE_CHECKING:
     "learn plants.xlsx --target disease -o plants.rules",
     "learn days.csv --target tomorrow --refit weather -o fitted.rules",
 )
-@click.argument("table", type=take.file_type())
+@click.argument("table", type=take.CASES)
 @click.option("--target", type=Text("COLUMN"), required=True, help="The column with the outcome.")
 @click.option(
-    "-o", "--output", type=take.file_type(".rules"), help="Write the rules here, not to the screen."
+    "-o",
+    "--output",
+    type=take.file_type(".rules"),
+    help="Write the rules here, not to the screen.",
 )
 @click.option("--refit", type=take.RULES, help="Keep these rules, and fit only their weights.")
 @click.option("--goal", type=take.GOAL, help="With --refit: the conclusion, if not named as the target.")
@@ -85,6 +88,8 @@ def learn(
         raise ExpertShellError("--goal needs --refit", "learned rules conclude the target")
     network = load(Recipe(refit)) if refit else None
     outputs = Outputs(shell, [table, *(network.base.files if network else ())], output)
+    if output:
+        take.fit_name(output, "a rule file", ".rules")
     with shell.progress("Reading") as progress:
         block = joined(records(table, shell.notify, progress))
     column = block.named(target)

@@ -9,6 +9,7 @@ import click
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
 from expertshell.files.numbers import parse_fraction
+from expertshell.files.text import STDIN
 from expertshell.language import settings
 from expertshell.language.answers import choices_of
 from expertshell.language.rulebase import Origin
@@ -18,6 +19,10 @@ from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_YAML = (".yaml", ".yml")
+_TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods")
+_KNOWN = (examples.RULES, examples.GRAPH, *_YAML, *_TABLES, ".md", ".xml", ".db", ".mtx")
 
 
 def _conclusions(shell: Shell) -> Iterator[str]:
@@ -52,13 +57,35 @@ def file_type(*suffixes: str) -> Text:
     return Text("FILE", parse=_path, suffixes=suffixes or ("",))
 
 
-RULES = Text(
-    "RULES",
-    lambda shell: examples.shipped(examples.RULES),
-    lambda name: examples.locate(name, examples.RULES),
-    (".rules",),
-)
-DIALOG = file_type(".yaml", ".yml")
+def fit_name(path: Path, noun: str, *suffixes: str) -> Path:
+    """A file to write. The name of another kind of file is a slip, which could cost that file."""
+    if path == STDIN or path.suffix.lower() in {*_KNOWN} - {*suffixes}:
+        raise ExpertShellError(f"{path} is no name for {noun}", f"end its name in {suffixes[0]}")
+    return path
+
+
+def output_type(noun: str, *suffixes: str) -> Text:
+    return Text("FILE", parse=lambda text: fit_name(_path(text), noun, *suffixes), suffixes=suffixes)
+
+
+def refuse_dialog(path: Path) -> None:
+    if path.name.lower().endswith(examples.DIALOG):
+        raise ExpertShellError(f"{path} is a dialog file", "`consult --resume` and `replay` take those")
+
+
+def _rules(name: str) -> Path:
+    path = examples.locate(name, examples.RULES)
+    refuse_dialog(path)
+    if path.suffix.lower() in _TABLES:
+        raise ExpertShellError(f"{path} is a table, not a rule file", "name the rules first, or `learn` some")
+    return path
+
+
+RULES = Text("RULES", lambda shell: examples.shipped(examples.RULES), _rules, (examples.RULES,))
+RULES_OR_FOLDER = Text("RULES", RULES.complete, suffixes=RULES.suffixes)
+DIALOG = file_type(*_YAML)
+NEW_DIALOG = output_type("a dialog file", examples.DIALOG, *_YAML)
+CASES = Text("TABLE", parse=_path, suffixes=("",))
 TABLE = file_type(".csv", ".tsv", ".parquet", ".jsonl")
 CONCLUSION = Text("CONCLUSION", _conclusions)
 SETTING = Text("NAME=ANSWER", _settings)

@@ -62,7 +62,9 @@ class _Played:
 @click.option("--rules", type=take.RULES, help="Use this rule file instead, and compare the conclusions.")
 @click.option("--update", is_flag=True, help="Rewrite the expected values that differ.")
 @click.option("--coverage", is_flag=True, help="List the rules that no dialog fired.")
-@click.option("--junit", type=take.file_type(".xml"), help="Write the results as JUnit XML.")
+@click.option(
+    "--junit", type=take.output_type("a JUnit report", ".xml"), help="Write the results as JUnit XML."
+)
 def replay(
     shell: Shell, paths: tuple[str, ...], rules: Path | None, update: bool, coverage: bool, junit: Path | None
 ) -> Result:
@@ -72,8 +74,11 @@ def replay(
         raise ExpertShellError(
             "`--update` with `--rules` would make the files fail under their own rules", hint
         )
-    if junit and junit.suffix.lower() in (".yaml", ".yml", examples.RULES):
-        raise ExpertShellError(f"{junit} is no name for a JUnit report", "write `--junit report.xml`")
+    if named := next(
+        (path for path in paths if path.lower().endswith(examples.RULES) and Path(path).is_file()), None
+    ):
+        hint = f"name dialog files, which end in {examples.DIALOG}, or their folder"
+        raise ExpertShellError(f"{named} is a rule file", hint)
     played, inputs = _play_all(shell, gather(paths, examples.DIALOG, "dialog files"), rules)
     if junit:
         refuse_to_replace(junit, inputs)
@@ -83,6 +88,7 @@ def replay(
     try:
         if junit:
             _write_junit(junit, played)
+            shell.notify(f"Wrote {junit}.")
     except ExpertShellError as unwritten:
         # What was updated must still be reported.
         errors[str(unwritten)] = unwritten

@@ -8,8 +8,8 @@ import click
 
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
-from expertshell.files.examples import DIALOG, RULES
-from expertshell.files.text import STDIN, refuse_to_replace, write_text
+from expertshell.files.examples import DIALOG
+from expertshell.files.text import refuse_to_replace, write_text
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, error_lines, line
 from expertshell.shell.registry import Section, command
@@ -18,23 +18,21 @@ from expertshell.shell.state import Shell
 _PRIVATE = 0o600
 
 
-def _write(shell: Shell, consultation: Consultation, path: Path, text: str) -> None:
-    if path.suffix == RULES or path == STDIN:
-        raise ExpertShellError(
-            f"{path} is no name for a consultation", f"try {consultation.base.name}{DIALOG}"
-        )
+def _write(consultation: Consultation, path: Path, text: str) -> None:
     refuse_to_replace(path, consultation.base.files)
     write_text(path, text, _PRIVATE)
 
 
-def _check_holds_no_tests(path: Path) -> None:
-    """A saved dialog may be written over, but not the cases and commands that someone wrote by hand."""
+def _check_is_replaceable(path: Path) -> None:
+    """A saved dialog may be written over, but not what someone wrote by hand, even with a slip in it."""
     from expertshell.consultation.dialogs import read_dialog
 
     try:
-        dialog = read_dialog(path) if path.is_file() else None
+        dialog = read_dialog(path) if path.is_file() and path.stat().st_size else None
     except ExpertShellError:
-        return
+        raise ExpertShellError(
+            f"{path} is no saved dialog, and this would replace it", "choose another name"
+        ) from None
     if dialog and (dialog.cases or any(step.shows for step in dialog.steps or ())):
         raise ExpertShellError(f"{path} holds tests, which this would replace", "choose another name")
 
@@ -43,11 +41,11 @@ def recording(shell: Shell, path: Path) -> Callable[[Consultation], None]:
     """A function that writes a consultation, as it then stands, to this file."""
     from expertshell.consultation.dialogs import Recorder
 
-    _check_holds_no_tests(path)
+    _check_is_replaceable(path)
     recorder = Recorder()
 
     def write(consultation: Consultation) -> None:
-        _write(shell, consultation, path, recorder.text(consultation, path))
+        _write(consultation, path, recorder.text(consultation, path))
         if consultation is shell.current:
             shell.saved, shell.save_path = dict(consultation.answers), path
 
@@ -60,20 +58,22 @@ def _default_path(shell: Shell) -> Path:
     return shell.save_path or next(path for path in names if not path.exists())
 
 
-def _may_replace(shell: Shell, path: Path) -> None:
+def may_replace(shell: Shell, path: Path) -> None:
     if shell.confirm and path.is_file() and path != shell.save_path and not shell.confirm(f"Replace {path}?"):
         raise ExpertShellError(f"{path} was left as it is", "choose another name")
 
 
 @command("save", Section.STEERING, "save", "save monday.dialog.yaml")
-@click.argument("file", type=take.DIALOG, required=False)
+@click.argument(
+    "file", type=take.output_type("a dialog file", *take.NEW_DIALOG.suffixes, ".md"), required=False
+)
 def save(shell: Shell, file: Path | None) -> Result:
     """Save the consultation, to resume or replay it."""
     path = file or _default_path(shell)
     if path.suffix == ".md":
         return report(shell, path)
     write = recording(shell, path)
-    _may_replace(shell, path)
+    may_replace(shell, path)
     write(shell.consultation)
     name = f'"{path}"' if " " in str(path) else str(path)
     lines = [
@@ -84,7 +84,7 @@ def save(shell: Shell, file: Path | None) -> Result:
 
 
 @command("report", Section.STEERING, "report", "report monday.md", in_dialogs=True)
-@click.argument("file", type=take.file_type(".md"), required=False)
+@click.argument("file", type=take.output_type("a report", ".md"), required=False)
 def report(shell: Shell, file: Path | None) -> Result:
     """Write the result, the answers and the reasons as Markdown.
 
@@ -98,9 +98,10 @@ def report(shell: Shell, file: Path | None) -> Result:
     if shell.out is None:
         raise ExpertShellError("a dialog file may not write a file", "leave out the file's name")
     refuse_to_replace(file, filter(None, [shell.save_path]))
-    _may_replace(shell, file)
-    _write(shell, shell.consultation, file, text)
-    return Result([line(f"Wrote the report to {file}.")], lambda: {"file": str(file)})
+    may_replace(shell, file)
+    _write(shell.consultation, file, text)
+    shell.notify(f"Wrote {file}.")
+    return Result((), lambda: {"file": str(file)})
 
 
 def offer_to_save(shell: Shell) -> None:
