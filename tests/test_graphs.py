@@ -9,7 +9,7 @@ from pathlib import Path
 import igraph
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from expertshell.engines import mcl, pagerank
@@ -78,6 +78,7 @@ def test_the_tolerance_does_not_loosen_with_size():
 
 @settings(max_examples=60)
 @given(seeds, st.sampled_from([0.5, 0.85, 0.99, 0.999]), st.booleans(), st.sampled_from([1e-4, 1e-9, 1e-11]))
+@example(2_509_132_985, 0.999, True, 1e-4)  # mixing stalls on this one
 def test_ranks_are_within_the_tolerance_of_a_direct_solve_and_of_igraph(seed, damping, weighted, tolerance):
     rng = np.random.default_rng(seed)
     size = int(rng.integers(1, 60))

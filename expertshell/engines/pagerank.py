@@ -136,10 +136,11 @@ def pagerank(
         return _without_teleporting(graph, jumps)
     rough, exact = _Surfer(graph, damping, np.float32), _Surfer(graph, damping, np.float64)
     ranks, residual, error, sweeps = np.zeros(graph.size), jumps.copy(), 2.0, 0
+    patience = 4 * _MEMORY
     while error > tolerance:
         scale = np.abs(residual).sum()
         wanted = max(_SINGLE_PRECISION, tolerance * (1 - damping) * max(ranks.sum(), 1) / scale)
-        for correction, moved in _sweeps(rough, (residual / scale).astype(np.float32)):  # noqa: B007
+        for correction, moved in _sweeps(rough, (residual / scale).astype(np.float32), patience):  # noqa: B007
             if (sweeps := sweeps + 1) > MAX_SWEEPS:
                 message = (
                     f"PageRank did not converge: after {MAX_SWEEPS:,} "
@@ -152,15 +153,15 @@ def pagerank(
         ranks = np.maximum(ranks + scale * correction, 0)
         exact.sweep(jumps, ranks, residual, False)
         residual -= ranks
-        error = np.abs(residual - residual.sum() * jumps).sum() / ranks.sum() / (1 - damping)
+        error, before = np.abs(residual - residual.sum() * jumps).sum() / ranks.sum() / (1 - damping), error
+        # Sweeps may long move more and more, and still be on their way.
+        patience *= 2 if error > before / 2 else 1
     ranks /= ranks.sum()
     return ranks
 
 
-def _sweeps(surfer: _Surfer, given: Vector) -> Iterator[tuple[Vector, float]]:
-    """Ever better solutions, each with how far its sweep moved it, until rounding stops them from
-    improving.
-    """
+def _sweeps(surfer: _Surfer, given: Vector, patience: int) -> Iterator[tuple[Vector, float]]:
+    """Ever better solutions, each with how far its sweep moved it, until so many bring no gain."""
     swept, changes = np.zeros((2, _MEMORY + 1, len(given)), np.float32)
     products = np.zeros((_MEMORY + 1, _MEMORY + 1))
     guess, least, stalled = given, math.inf, 0
@@ -170,7 +171,7 @@ def _sweeps(surfer: _Surfer, given: Vector) -> Iterator[tuple[Vector, float]]:
         moved = float(np.abs(np.subtract(swept[slot], guess, out=changes[slot])).sum())
         yield swept[slot], moved
         least, stalled = (moved, 0) if moved < least else (least, stalled + 1)
-        if stalled > 4 * _MEMORY:
+        if stalled > patience:
             return
         products[slot, :kept] = products[:kept, slot] = np.einsum("ij,j->i", changes[:kept], changes[slot])
         # Plain sweeps always converge, so they take over whenever mixing has stopped helping.
