@@ -1,7 +1,7 @@
 """Random hidden Markov models, and the same in hmmlearn."""
 
 import numpy as np
-from hmmlearn import hmm
+import pytest
 
 from expertshell import DiscreteHmm, GaussianHmm
 from expertshell.engines.hmm.emissions import Categorical, Gaussian
@@ -25,6 +25,7 @@ def as_public(model):
 
 
 def as_hmmlearn(model, iterations=1, implementation="scaling"):
+    hmm = pytest.importorskip("hmmlearn.hmm")
     (channel,) = model.channels
     options = {"n_iter": iterations, "tol": -np.inf, "init_params": "", "implementation": implementation}
     if isinstance(channel, Categorical):
