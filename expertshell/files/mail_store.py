@@ -126,7 +126,7 @@ def transaction(path: Path, mode: Literal["read", "write", "create"], notify: No
             raise ExpertShellError(f"there is no database {path}", _UNTRAINED)
     try:
         uri = f"{target.as_uri()}?mode=rw"
-        with closing(sqlite3.connect(uri, 0.25, isolation_level=None, uri=True)) as connection:
+        with closing(sqlite3.connect(uri, timeout=0.25, isolation_level=None, uri=True)) as connection:
             _begin(connection, mode != "read", f"Waiting for another program to finish with {path}.", notify)
             if not target.stat().st_size:
                 if mode != "create":
