@@ -1,22 +1,35 @@
 """The one root error, and diagnostics that point into a file."""
 
+import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import cached_property
+from heapq import nlargest
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
+
+# Each suggestion compares against every name, so a file full of faults would take quadratic time.
+MAX_SUGGESTIONS = 30
+
+_QUOTATION = re.compile("`[^`\n]*+`")
+
+
+def shortened(message: str) -> str:
+    """A message without the middle of any giant text that it quotes."""
+    return _QUOTATION.sub(lambda it: it[0] if len(it[0]) < 300 else f"{it[0][:40]}…{it[0][-20:]}", message)
 
 
 class ExpertShellError(Exception):
     """Anything a user can put right. `help` says how."""
 
     def __init__(self, message: str, help: str = "") -> None:
-        super().__init__(message, help)
-        self.message = message
-        self.help = help
+        self.message = shortened(message)
+        self.help = shortened(help)
+        super().__init__(self.message, self.help)
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.help}" if self.help else self.message
@@ -38,8 +51,8 @@ class Source:
         return self.text.split("\n")
 
     @cached_property
-    def line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+    def line_starts(self) -> Sequence[int]:
+        return array("q", accumulate((len(line) + 1 for line in self.lines), initial=0))
 
 
 class Span(NamedTuple):
@@ -120,12 +133,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def _held(pieces: set[str], text: str) -> int:
+    return sum(map(text.__contains__, pieces))
+
+
 def did_you_mean(word: str, candidates: Iterable[str], likeness: float = 0.6) -> str:
     """A hint with the nearest candidates, or nothing when none is near."""
     spellings = {candidate.casefold(): candidate for candidate in candidates}
     typed = word.casefold()[:200]
+    # Comparing takes quadratic time, so the longer the word, the fewer are compared:
+    # those that hold most of its pieces, of which a slip spoils few.
+    pieces = {typed[start : start + 3] for start in range(len(typed))}
+    likely = nlargest(3 + 20_000 // (len(typed) + 1) ** 2, spellings, lambda key: _held(pieces, key))
     nearest = (
-        get_close_matches(typed, spellings, 3, likeness)
+        get_close_matches(typed, likely, 3, likeness)
         or [key for key in spellings if len(typed) > 2 and typed in key][:3]
     )
     return f"did you mean {listing((f'`{spellings[key]}`' for key in nearest), 'or')}?" if nearest else ""

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
-from expertshell.errors import Diagnostic, did_you_mean
+from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, did_you_mean
 from expertshell.files.documents import Item
 from expertshell.files.numbers import is_number, parse_number
 from expertshell.inference.evaluation import Evaluation
@@ -59,14 +59,16 @@ def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
     labelled: dict[str, Value] = {**evaluation.beliefs, **evaluation.results}
     actual = {key_of(label): value for label, value in labelled.items()}
     variables = evaluation.network.base.variables
-    found, misread = [], False
+    found: list[Difference] = []
+    misread = False
     for label, wanted in expected:
         key = key_of(label.text)
         if key not in actual and key in variables and variables[key].origin is not Origin.ANSWER:
             actual[key] = leader(evaluation, variables[key])
         if key not in actual:
             misread |= key.isdigit()
-            hint = "inside {…} a number has a decimal point" if key.isdigit() else did_you_mean(key, labelled)
+            known = labelled if len(found) < MAX_SUGGESTIONS else ()
+            hint = "inside {…} a number has a decimal point" if key.isdigit() else did_you_mean(key, known)
             found.append(
                 Difference(Diagnostic("replay", label.span, f"nothing concludes `{label.text}`", hint))
             )

@@ -10,7 +10,7 @@ from expertshell.consultation.dialogs import Case, Dialog, DialogStep
 from expertshell.consultation.expectations import Change, Difference, changes, conclusions, differences
 from expertshell.consultation.firings import has_fired
 from expertshell.consultation.session import Consultation
-from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, Span
+from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, ExpertShellError, FaultyFileError, Span
 from expertshell.inference.network import Network, load
 from expertshell.language.answers import UNKNOWN, parse_answer, parse_settings
 from expertshell.language.rulebase import Recipe
@@ -136,6 +136,8 @@ def _try(case: Case, consultation: Consultation) -> Outcome:
                 answers[variable.key] = parse_answer(variable, text.text)
         except FaultyFileError as error:
             failures += error.diagnostics
+            if len(failures) >= MAX_SUGGESTIONS:
+                break
     consultation.set(
         {key: answer for key, answer in answers.items() if key not in consultation.base.questions}
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import yaml
@@ -15,13 +16,25 @@ from expertshell.errors import (
     Span,
     did_you_mean,
     listing,
+    shortened,
 )
 
 MAX_DEPTH = 50
+MAX_ENTRIES = 2_000_000  # lines and commas, which can be counted at once
 # An alias counts as all that it stands for, so that a few lines cannot stand for billions of items.
+# A long text counts as several.
 MAX_ALIASED_ITEMS = 1_000_000
 
 _CURLY = re.compile("^[“„]([^“”]*)[”“]$")
+_FIXED_SPACE = re.compile("[\u00a0\u2007\u202f]")
+# What may have gone wrong on the line where YAML gives up, or on the one above it.
+_CAUSES = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^ *[–—•] ": "start each entry with a plain `- `, not with a word processor's dash or bullet",
+    r"^```": "remove the ``` lines",
+    r"[\x1a\u200b\ufeff]": "there is an invisible character here; type the line again",
+    r"^[ -]*+[\w ]++:\S": "put a space after each colon",
+}
 
 
 class Item(NamedTuple):
@@ -31,7 +44,7 @@ class Item(NamedTuple):
     size: int = 1
 
     def fault(self, message: str, help: str = "") -> FaultyFileError:
-        return FaultyFileError([Diagnostic("format", self.span, message, help)])
+        return FaultyFileError([Diagnostic("format", self.span, shortened(message), shortened(help))])
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -74,16 +87,14 @@ class Item(NamedTuple):
 
 
 def parse_document(source: Source) -> Item:
-    def place(mark: Any) -> int:
-        return min(
-            source.line_starts[min(mark.line, len(source.lines) - 1)] + int(mark.column), len(source.text)
-        )
-
+    place = partial(_place, source)
+    if source.text.count("\n") + source.text.count(",") > MAX_ENTRIES:
+        raise ExpertShellError(f"{source.name} has more than the limit of {MAX_ENTRIES:,} lines and entries")
     anchors: dict[str, Item] = {}
     open_items: list[tuple[Any, list[Item]]] = [(None, [])]
     aliased = 0
     try:
-        for event in yaml.parse(source.text.replace("\u00a0", " "), Loader=yaml.CSafeLoader):
+        for event in yaml.parse(_FIXED_SPACE.sub(" ", source.text), Loader=yaml.CSafeLoader):
             item = Item(Span(source, place(event.start_mark), place(event.end_mark)), "")
             if isinstance(event, yaml.CollectionStartEvent):
                 open_items.append((event, []))
@@ -95,7 +106,7 @@ def parse_document(source: Source) -> Item:
                 span = item.span._replace(start=place(event.start_mark))
                 item = _collection(span, members, isinstance(event, yaml.MappingStartEvent))
             elif isinstance(event, yaml.ScalarEvent):
-                item = Item(item.span, _CURLY.sub(r"\1", event.value))
+                item = Item(item.span, _CURLY.sub(r"\1", event.value), size=1 + len(event.value) // 100)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise item.fault(
@@ -111,21 +122,31 @@ def parse_document(source: Source) -> Item:
                 anchors[event.anchor] = item
             open_items[-1][1].append(item)
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        start = (
-            place(mark)
-            if mark
-            else len(source.text.encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
-        )
-        problem = getattr(error, "problem", None) or getattr(error, "reason", "")
-        hint = "indent with spaces, keep entries in line, and quote text that holds `: ` or a bracket"
-        raise Item(Span(source, start, start + 1), "").fault(
-            f"this is not valid YAML: {problem}", hint
-        ) from None
+        raise _invalid(source, error) from None
     first, *others = open_items[0][1] or [Item(Span(source, 0, 0), "")]
     if extra := [document for document in others if document.value]:
         raise extra[0].fault("this file holds a second document", "remove the `---` line above it")
     return first
+
+
+def _place(source: Source, mark: Any) -> int:
+    line_start = source.line_starts[min(int(mark.line), len(source.lines) - 1)]
+    return min(line_start + int(mark.column), len(source.text))
+
+
+def _invalid(source: Source, error: yaml.YAMLError) -> FaultyFileError:
+    if mark := getattr(error, "problem_mark", None):
+        start = _place(source, mark)
+    else:
+        start = len(source.text.encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
+    span = Span(source, start, start + 1)
+    lines = source.lines[max(0, span.line - 2) : span.line]
+    hint = next(
+        (hint for line in reversed(lines) for sign, hint in _CAUSES.items() if re.search(sign, line)),
+        "keep entries in line, and quote text that holds `: ` or a bracket",
+    )
+    problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+    return Item(span, "").fault(f"this is not valid YAML: {problem}", hint)
 
 
 def _collection(span: Span, members: list[Item], is_map: bool) -> Item:

@@ -29,6 +29,14 @@ def shipped(*suffixes: str) -> dict[str, Path]:
     )
 
 
+def expanded(name: str) -> Path:
+    """With `~` as the home folder, where there is one."""
+    try:
+        return Path(name).expanduser()
+    except (RuntimeError, ValueError):
+        return Path(name)
+
+
 def locate(name: str, suffix: str | tuple[str, ...], beside: Path | None = None) -> Path:
     """The user's file of that name, with or without its suffix; failing that, the shipped example."""
     if name == str(STDIN) and beside is None:
@@ -37,10 +45,10 @@ def locate(name: str, suffix: str | tuple[str, ...], beside: Path | None = None)
         "`examples` lists what is shipped" if beside is None else f"it was looked for in {beside.absolute()}"
     )
     beside = beside or Path()
-    path = beside / os.path.expanduser(name)  # noqa: PTH111  (Path.expanduser raises on an unknown user)
+    path = beside / expanded(name)
     suffixes = (suffix,) if isinstance(suffix, str) else suffix
     for candidate in (path, *(Path(f"{path}{each}") for each in suffixes)):
-        if os.path.exists(candidate) and not candidate.is_dir():  # noqa: PTH110  (nor does this raise)
+        if os.path.exists(candidate) and not candidate.is_dir():  # noqa: PTH110  (this never raises)
             return candidate
     examples = shipped(*suffixes)
     if name.casefold() in examples:

@@ -19,7 +19,7 @@ def gather(names: Iterable[str], suffix: str, noun: str) -> list[Found]:
     """Files, shipped examples and whatever folders hold outside their hidden folders, each once."""
     found: dict[str, Found] = {}
     for name in names:
-        folder = Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on an unknown user)
+        folder = examples.expanded(name)
         with reporting("read", folder):
             paths = _within(folder, suffix) if folder.is_dir() else [examples.locate(name, suffix)]
         if not paths:

@@ -21,6 +21,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OTHER_TABLES = (*WORKBOOKS, ".parquet", ".jsonl", ".ndjson")  # than delimited text
 MAX_SOURCE_BYTES = 32 * 2**20
 BLOCK_BYTES = 4 * 2**20
+# Real data packs about tenfold. Past this size, a file may not unpack to more than this many times its own.
+UNPACKED_BYTES, MAX_PACKING = 64 * 2**20, 200
 
 
 @contextmanager
@@ -55,6 +57,8 @@ def read_text(path: Path) -> str:
                 data = file.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
+    if data.startswith(rb"{\rtf"):
+        raise ExpertShellError(f"{name} was saved as rich text (RTF)", "save it as plain text")
     return str(decoded(data, name))
 
 
@@ -67,11 +71,18 @@ def read_source(path: Path) -> Source:
     return source_of(name_of(path), read_text(path))
 
 
+def check_packing(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > max(UNPACKED_BYTES, MAX_PACKING * packed):
+        message = f"{path} unpacks to more than {MAX_PACKING} times its size"
+        raise ExpertShellError(message, "if that is right, give it as plain text")
+
+
 def text_blocks(path: Path) -> Iterator[str]:
     """A text of any size, in blocks of whole lines. Its encoding is judged by the first block."""
     name = name_of(path)
     with reporting("read", path), ExitStack() as stack:
         file: IO[bytes] = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+        packed = file
         file = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if path.suffix == ".gz" else file
         lines, rest = 0, ""
         try:
@@ -81,6 +92,8 @@ def text_blocks(path: Path) -> Iterator[str]:
             decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
             rest, data = decoder.decode(data).removeprefix("\ufeff"), file.read(BLOCK_BYTES)
             while data:
+                if file is not packed and packed.seekable():
+                    check_packing(path, file.tell(), packed.tell())
                 end = rest.rfind("\n") + 1
                 # A quoted cell may hold line breaks.
                 while end and '"' in rest and rest.count('"', 0, end) % 2 and len(rest) - end < 100_000:

@@ -21,6 +21,7 @@ _YES_NO = {"yes": "yes", "no": "no"}
 _NONE = "none"
 # A comma separates choices, except in a sureness such as `0,8`.
 PART = re.compile(rf"(?:{STRING}|(?<=\s0),(?=[0-9])|(?<=\s1),(?=0)|[^,;])+")
+_GAP = re.compile(r"[\s,;]+")
 _TRAILING_NUMBER = re.compile(rf"(.*\S)\s+({SIGNED}\s*%?)", re.DOTALL)
 
 
@@ -228,9 +229,10 @@ def parse_settings(base: RuleBase, text: str, *, in_full: bool = False) -> dict[
         example = next(iter(choices_of(variable).values()), "1")
         raise ExpertShellError(f"`{variable.name}` needs an answer", f"write `{variable.name}={example}`")
     answers = {}
+    reach = max(map(len, base.variables)) + 50 if len(signs) > 1 else 0  # with room for quotes and spaces
     for at, end in signs:
         # The next name is the longest one that ends at its `=`.
-        gaps = (gap.end() + start for gap in re.finditer(r"[\s,;]+", text[start:at]))
+        gaps = (gap.end() for gap in _GAP.finditer(text, max(start, at - reach), at))
         if gap := next((gap for gap in gaps if named(gap, at)), None):
             answers[variable.key] = parse_answer(variable, text[start:gap].rstrip(",; "), in_full=in_full)
             variable, start = named(gap, at) or variable, end

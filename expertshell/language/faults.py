@@ -5,12 +5,18 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from expertshell.errors import Diagnostic, ExpertShellError, Severity, Source, Span, did_you_mean
+from expertshell.errors import (
+    MAX_SUGGESTIONS,
+    Diagnostic,
+    ExpertShellError,
+    Severity,
+    Source,
+    Span,
+    did_you_mean,
+    shortened,
+)
 from expertshell.language.lexer import STRING
 from expertshell.language.syntax import Word
-
-# Each suggestion compares against every name, so a file full of faults would take quadratic time.
-MAX_SUGGESTIONS = 30
 
 WARNINGS = (
     "never-fires", "below-threshold", "never-false",
@@ -44,7 +50,7 @@ class Faults:
         self.excused: set[str] = set()
         # Names with weights that could not be read, and so only seem to be missing.
         self.unweighed: set[str] = set()
-        # Whether an included file could not be read, which excuses every name.
+        # Whether a file could not be read to its end, which excuses every name.
         self.incomplete = False
         self._allowed: dict[Source, dict[str, list[int]]] = {}  # the lines that allow each code
 
@@ -72,7 +78,11 @@ class Faults:
         if word is not None:
             span = Span(span.source, word.start, word.end)
         severity = Severity.WARNING if code in WARNINGS else Severity.ERROR
-        self.found.append(Diagnostic(code, span, message, help, severity))
+        self.found.append(Diagnostic(code, span, shortened(message), shortened(help), severity))
+
+    def give_up(self, span: Span, message: str) -> None:
+        self.add("syntax", span, None, message)
+        self.incomplete = True
 
     @contextmanager
     def catching(self, code: str, span: Span, word: Word | None) -> Iterator[None]:

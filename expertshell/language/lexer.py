@@ -1,8 +1,9 @@
 """Cuts a file into statements, each a list of tokens, so that one fault never hides the next."""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice, takewhile
 
 from expertshell.files.numbers import SIGNED, UNSIGNED
 from expertshell.language.syntax import Word, key_of
@@ -33,7 +34,7 @@ _WORD = rf"{_LETTER}++(?:{_JOINER}{_LETTER}++)*+"
 _RESERVED = rf"(?ai:{'|'.join(RESERVED)}){WORD_END}"
 _NEXT_WORD = rf"{_GAP}++(?!{_RESERVED}){_WORD}"
 NAME = rf"(?!{_RESERVED}){_WORD}(?:{_NEXT_WORD})*+"
-STRING = r'"(?:[^"\\\n]|\\.)*+"|“(?:[^“”"\n]|“[^“”\n]*+”)*+”|[“„”«"][^“”»"\n]*+[”“»"]'
+STRING = r'(?<!\\)"(?:[^"\\\n]|\\.)*+"|“(?:[^“”"\n]|“[^“”\n]*+”)*+”|[“„”«"][^“„”«»"\n]*+[”“»"]'
 
 _TOKEN = re.compile(
     rf"""{_BLANK}*+ ((?:[\n\#](?:(?<=\#).*+)?+[\s\u200b\ufeff]*+)++)?+ (
@@ -48,7 +49,7 @@ _TOKEN = re.compile(
 )
 _OPENER = re.compile(rf"((?ai:{'|'.join(OPENERS)})){WORD_END}(?:{_GAP}*:)?")
 LABEL = rf"(?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++"
-_LABEL = re.compile(rf"{_GAP}*(?:\#(?=[0-9]))?({LABEL}|{STRING})?{_GAP}*[.:)]?")
+_LABEL = re.compile(rf"{_GAP}*(?:\#(?=[0-9]))?(?:({LABEL})|({STRING}))?{_GAP}*[.:)]?")
 _NUMBERED = re.compile(rf"\(?([0-9]+|{_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
 _CLAUSE = re.compile(
     rf"""(?:
@@ -60,7 +61,7 @@ _CLAUSE = re.compile(
     ):?""",
     re.VERBOSE | re.IGNORECASE,
 )
-_RULER = re.compile(r"\|[-–:| \t]*[-–][-–:| \t]*$", re.MULTILINE)
+_RULER = re.compile(r"\|[:| \t]*+[-–][-–:| \t]*+$", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r",[0-9]+")
 _FURTHER_CONCLUSION = re.compile(rf"{NAME}{_GAP}+(?i:is){_GAP}[^{{\[\n]*[{{\[]")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -91,6 +92,10 @@ _UNFINISHED = frozenset({
 # No name can go on after one of these, so a clause may follow on the same line.
 _CLOSED = frozenset({"STRING", "WEIGHTS", "YES_NO", "NUMERIC", "AHEAD", "UNCERTAIN"})
 _WITHIN_A_RULE = frozenset(RESERVED.values()) - {"_IF"}
+# How many tokens back the context of one may lie, so that a giant statement takes linear time.
+_REACH = 200
+# A file has many tokens, and this is twice as fast as calling the class.
+_new_word: Callable[[tuple[str, str, str, int, int]], Word] = partial(tuple.__new__, Word)
 
 
 def unquote(text: str) -> str:
@@ -103,14 +108,10 @@ def statements(text: str) -> Iterator[list[Word]]:
     meanings: dict[str, tuple[str, str, str]] = {}
     position, kind = 0, ""
     while match := _TOKEN.match(text, position):
-        line_start, raw = match.group(1, 2)
-        line_start = line_start or not position
-        closed = kind in _CLOSED
+        raw, line_start, closed = match[2], match[1] or not position, kind in _CLOSED
         start, position = match.span(2)
-        meaning = meanings.get(raw) or meanings.setdefault(raw, _meaning(match))
-        # A file has many tokens, and this is twice as fast as calling the class.
-        token = tuple.__new__(Word, (*meaning, start, position))
-        kind = meaning[0]
+        kind, spelling, key = meanings.get(raw) or meanings.setdefault(raw, _meaning(match))
+        token = _new_word((kind, spelling, key, start, position))
         if (line_start or closed or kind == "NUMBER") and kind not in _WITHIN_A_RULE:
             token, starts_anew = _in_context(text, token, tokens, bool(line_start), closed)
             kind, position = token.type, token.end
@@ -122,6 +123,12 @@ def statements(text: str) -> Iterator[list[Word]]:
         tokens.append(token)
     if tokens:
         yield tokens
+
+
+def start_of_token(text: str, number: int) -> int | None:
+    """Where the token after that many starts, if there is one. This is far quicker than making them."""
+    match = next(islice(_TOKEN.finditer(text), number, None), None) if len(text) > number else None
+    return match.start(2) if match else None
 
 
 def words(text: str, start: int, end: int) -> list[Word]:
@@ -177,15 +184,17 @@ def _in_context(
     if kind not in ("NAME", "STRAY") or not before or _unfinished(before):
         return token, False
     # Inside a rule's condition, the likelier fault is a missing `and`.
-    return token, before[0].type not in ("RULE", "_IF") or any(each.type == "_THEN" for each in before)
+    concluding = any(each.type == "_THEN" for each in before[-_REACH:])
+    return token, concluding or before[0].type not in ("RULE", "_IF")
 
 
 def _takes_no_list(before: list[Word]) -> bool:
     """Whether `0,5` can only be a number here: in a table, a prior or a setting, and in no brackets."""
     if not before or before[0].type not in ("SETTING", "_PRIOR", "_HYPOTHESES", "_DECIDE"):
         return False
-    cell = [each.type for each in takewhile(lambda each: each.type not in ("_BAR", "ROW"), reversed(before))]
-    return cell.count("_OPEN") == cell.count("_CLOSE")
+    kinds = (each.type for each in islice(reversed(before), _REACH))
+    cell = list(takewhile(lambda kind: kind not in ("_BAR", "ROW"), kinds))
+    return len(cell) < _REACH and cell.count("_OPEN") == cell.count("_CLOSE")
 
 
 def _unfinished(tokens: list[Word]) -> bool:
@@ -199,8 +208,7 @@ def _opener(text: str, position: int, before: list[Word]) -> Word | None:
             return Word(OPENERS[word], match[1], word, position, match.end())
         heading = _LABEL.match(text, match.end())
         assert heading
-        label = heading[1] or ""
-        label = unquote(label) if re.fullmatch(STRING, label) else label
+        label = heading[1] or (unquote(heading[2]) if heading[2] else "")
         return Word("RULE", label, word, position, position + len(text[position : heading.end()].rstrip()))
     # A wrapped statement may end in `b)`, right above the next `if`.
     if (match := _NUMBERED.match(text, position)) and not ("\n" in match[0] and _unfinished(before)):

@@ -59,7 +59,7 @@ class _Includer:
         self.texts = {path.resolve(): text for path, text in texts.items()}
         self.sources: list[Source] = []
         self.statements: list[Statement] = []
-        self.files: list[Path] = []
+        self.files: dict[Path, None] = {}  # a set that keeps its order
         self._open: list[Path] = []
 
     def add_file(self, path: Path) -> dict[str, Any]:
@@ -73,7 +73,7 @@ class _Includer:
             return {}
         text = self.texts.get(real)
         source = read_source(path) if text is None else source_of(str(path), text)
-        self.files.append(real)
+        self.files[real] = None
         self._open.append(real)
         settings = self.add(source, path.parent)
         self._open.pop()
@@ -118,8 +118,7 @@ class _Includer:
         if tracker.hidden and question.uncertain:
             message = "the observations of a hidden Markov model cannot be `uncertain`"
             self.faults.add("model", span, model, message, "drop it; the emissions say how far to trust them")
-        if path.resolve() not in self.files:
-            self.files.append(path.resolve())
+        self.files[path.resolve()] = None
         states = tuple(model._replace(text=state, key=key_of(state)) for state in tracker.states)
         self.statements.append(question._replace(choices=states, tracker=tracker))
 

@@ -207,6 +207,8 @@ class Names:
         """The variable that is used, if the use fits it."""
         way, name, value = use
         variable = self.variables.get(name.key)
+        if variable and value and value.key in variable.choices:
+            return variable
         if variable is None:
             code, word, message = "unknown-name", name, f"nothing asks or concludes `{name.text}`"
             hint = self.faults.suggest(name.text, (known.name for known in self.variables.values()))
@@ -227,7 +229,7 @@ class Names:
                 return variable
             code, word, message = "type", name, f"`{name.text}` is not a yes/no name"
             hint = f"say which value, as in `{_example(variable)}`"
-        elif value.key in (variable.choices or TRUTH_VALUES):
+        elif not variable.choices and value.key in TRUTH_VALUES:
             return variable
         else:
             code, word, message = "unknown-choice", value, f"`{name.text}` has no value `{value.text}`"

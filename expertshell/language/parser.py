@@ -30,12 +30,16 @@ from expertshell.language.syntax_errors import explain
 # An operator adds a level to an expression's tree, and a bracket up to three.
 MAX_NESTING = 150
 _BRACKET = 3
+MAX_TOKENS = 2_000_000  # in one file: about 100,000 rules
+MAX_FAULTS = 1000
 
 Plan: TypeAlias = Callable[[list[Word]], Any]
 
 
 class _Expressions:
     """A builder for each kind of expression. Statements stay trees, for a Drafter that knows their file."""
+
+    equality = Is._make
 
     @staticmethod
     def unless(operands: Sequence[Expression]) -> Junction:
@@ -52,10 +56,6 @@ class _Expressions:
     @staticmethod
     def negation(parts: Sequence[Expression]) -> Not:
         return Not(parts[1])
-
-    @staticmethod
-    def equality(words: Sequence[Word]) -> Is:
-        return Is(words[0], words[1])
 
     @staticmethod
     def inequality(words: Sequence[Word]) -> Not:
@@ -126,9 +126,17 @@ def _planned(node: Tree[Token] | Token | None) -> Plan:
 
 
 def parse(source: Source, faults: Faults) -> list[Statement]:
-    statements = []
+    statements: list[Statement] = []
+    if start := lexer.start_of_token(source.text, MAX_TOKENS):
+        faults.give_up(
+            Span(source, start, start + 1), f"a rule file holds at most {MAX_TOKENS:,} names and signs"
+        )
+        return statements
     for tokens in lexer.statements(source.text):
         span = Span(source, tokens[0].start, tokens[-1].end)
+        if len(faults.found) >= MAX_FAULTS:
+            faults.give_up(span, f"after {MAX_FAULTS:,} faults, the rest is not read")
+            break
         if statement := _statement(tokens, span, faults):
             statements.append(statement)
         else:

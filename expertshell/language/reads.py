@@ -1,5 +1,6 @@
 """Type-checks expressions, and lists the names that they read."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -119,6 +120,10 @@ class Reader:
                 name, value = operand
                 if wanted.setdefault(name.key, value.key) != value.key:
                     self.joined.add(name.key)
+        if len(wanted) < len(junction.operands) and junction.operator != "unless":
+            self._suspect_bare_words(junction)
+
+    def _suspect_bare_words(self, junction: Junction) -> None:
         tested = None
         for before, operand in pairwise(junction.operands):
             if isinstance(operand, Is):
@@ -128,7 +133,7 @@ class Reader:
             tested = before.name if isinstance(before, Is) else tested if isinstance(before, Word) else None
             while isinstance(operand, Junction):
                 operand = operand.operands[0]
-            if tested and isinstance(operand, Word) and junction.operator != "unless":
+            if tested and isinstance(operand, Word):
                 self.suspects.append(Suspect(self._span, tested, operand, junction.operator))
 
     def _equation(self, left: Expression, right: Expression, operator: str) -> None:
@@ -142,6 +147,11 @@ class Reader:
                     parse_number(text)
             case Word():
                 self._reads.append(Read(Way.NUMBER, expression))
+            case Call() if math.isinf(_power(expression)):
+                message = f"`{expression_text(expression)}` is too large"
+                self.faults.add(
+                    "number", self._span, first_word(expression), message, "the most is about 1e308"
+                )
             case Call(function, arguments):
                 if function.type != "NAME" or self._check_call(function, len(arguments)):
                     for argument in arguments:
@@ -176,6 +186,19 @@ class Reader:
             self._fault(
                 expression, "has no belief of its own", "name one conclusion, as in `tomorrow is rain`"
             )
+
+
+def _power(expression: Expression) -> float:
+    """The value of a tower of numbers, such as `9 ^ 9 ^ 9`; NaN for anything else."""
+    match expression:
+        case Word("NUMBER", text):
+            return float(text.replace(",", "."))
+        case Call(Word(key="^"), (base, exponent)):
+            try:
+                return math.pow(_power(base), _power(exponent))
+            except OverflowError:
+                return math.inf
+    return math.nan
 
 
 def reads_of(expression: Expression, *, numeric: bool = False) -> list[Read]:

@@ -1,7 +1,8 @@
 """Turns one statement's parse tree into its rule object, with the checks that need no other statement."""
 
 import re
-from typing import Any
+from functools import reduce
+from typing import Any, cast
 
 from lark import Tree
 
@@ -38,7 +39,7 @@ class Drafter:
         self.faults = faults
 
     def draft(self, tree: Tree[Any]) -> Statement | None:
-        span, parts = self.span, list[Any](tree.children)
+        span, parts = self.span, cast("list[Any]", tree.children)
         match tree.data:
             case "rule":
                 label, *branches, because = parts
@@ -68,23 +69,24 @@ class Drafter:
         return build(span, parts[0], [row.children for row in parts[1:]], self.faults)
 
     def _branch(self, tree: Tree[Any]) -> Branch:
-        parts = list[Any](tree.children)
+        parts: list[Any] = list(tree.children)
         condition = parts.pop(0) if tree.data == "branch" else None
-        shared = [part for part in parts if isinstance(part, Word)]
+        blocks = [part for part in parts if isinstance(part, Word)]
         before = len(self.faults.found)
-        conclusions = tuple([self._conclusion(part.children, shared) for part in parts[len(shared) :]])
+        shared = reduce(self._merged, blocks, _NO_WEIGHTS)
+        conclusions = tuple(
+            [self._conclusion(shared, blocks, *part.children) for part in parts[len(blocks) :]]
+        )
         if len(conclusions) > 1 and len(self.faults.found) == before:
             self._check_all_weighted([each for each in conclusions if each.formula is None])
         if len(self.faults.found) > before:
             self.faults.unweighed.update(each.name.key for each in conclusions)
         return Branch(condition, conclusions)
 
-    def _conclusion(self, parts: list[Any], shared: list[Word]) -> Conclusion:
-        part, blocks = parts[0], shared + parts[1:]
-        weights = _NO_WEIGHTS
-        for block in blocks:
-            weights = self._merged(weights, block)
-        if part.formula is not None and blocks:
+    def _conclusion(self, shared: Weights, before: list[Word], part: Any, *own: Any) -> Conclusion:
+        """`shared` are the weights of the blocks `before` the `then`."""
+        weights = reduce(self._merged, own, shared)
+        if part.formula is not None and (blocks := before or own):
             hint = "give `name = …` a rule of its own, without weights"
             self.faults.add("weight", self.span, blocks[0], "a number takes no weights", hint)
             weights = _NO_WEIGHTS

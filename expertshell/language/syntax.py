@@ -19,7 +19,8 @@ _SAME = str.maketrans("’‘–‑", "''--", "\u00ad\u200b\u200e\u200f\u2060")
 @lru_cache(maxsize=1 << 16)
 def key_of(text: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(unicodedata.normalize("NFC", text.translate(_SAME).casefold()).split())
+    plain = text.lower() if text.isascii() else unicodedata.normalize("NFC", text.translate(_SAME).casefold())
+    return " ".join(plain.split())
 
 
 class Calculus(StrEnum):

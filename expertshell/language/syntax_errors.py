@@ -67,9 +67,12 @@ def _wanted(before: list[Word], expected: Collection[str]) -> str:
         return "`)`"
     if kinds.count("_IF") > kinds.count("_THEN"):
         return "`then`"
+    if kinds[0] == "_PRIOR":
+        return "" if "EQUALS" in kinds else "`=`"
+    if kinds[0] == "_ADVICE":
+        return "" if "STRING" in kinds[2:] else "a text in quotes"
     words = {"_IF": "`if`", "STRING": "a text in quotes", "EQUALS": "`=`", "ROW": "a row"}
-    choices = [word for kind, word in words.items() if kind in expected]
-    return listing(choices) if len(expected) <= 2 or kinds[0] in ("_ADVICE", "_PRIOR") else ""
+    return listing([word for kind, word in words.items() if kind in expected], "or") * (len(expected) <= 2)
 
 
 def _hint(tokens: list[Word], index: int, found: Word, text: str) -> str:

@@ -17,8 +17,8 @@ def constant(expression: Expression) -> float:
             return parse_number(text)
         case Call(Word(key="-"), (operand,)):
             return -constant(operand)
-        case Call(Word(key="/"), (top, bottom)) if constant(bottom):
-            return constant(top) / constant(bottom)
+        case Call(Word(key="/"), (top, bottom)) if divisor := constant(bottom):
+            return constant(top) / divisor
     raise ExpertShellError("expected a number here", "write a number such as 0.25, or a fraction such as 1/4")
 
 
