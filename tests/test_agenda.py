@@ -130,3 +130,15 @@ def test_a_key_of_64_things_takes_6_questions(style, weight, strategy):
         assert [each.fact for each in consultation.agenda.final.verdicts(network.base.goals[0])] == [
             ("thing", f"t{path}")
         ]
+
+
+def test_a_long_chain_of_questions_closes_at_once():
+    guarded = "".join(f'ask q{at + 1} "?"\nwhen q{at}\nif q{at + 1} then h\n' for at in range(1000))
+    assert asked(f'ask q0 "?"\n{guarded}') == ["q0"]
+    concluded = "".join(f'ask q{at + 1} "?"\nif q{at} then q{at + 1}\n' for at in range(1000))
+    assert asked(f'ask q0 "?"\n{concluded}if q1000 then h', q0="yes") == ["q0"]
+
+
+def test_a_wide_rule_base_skips_what_cannot_matter():
+    text = "".join(f"if a{at % 2} and b{at} then h {{cf 0.01}}\n" for at in range(200))
+    assert asked(text, a0="no", a1="yes") == ["a0", "a1", *(f"b{at}" for at in range(1, 200, 2))]

@@ -249,3 +249,17 @@ def test_a_run_that_is_cut_short_leaves_the_earlier_output(mishap, output):
     assert process.returncode == {"full disk": 2, "interrupt": 130, "terminate": 143}[mishap], errors
     assert "Traceback" not in errors and ("cannot write" in errors) == bool(limit)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {output: "earlier"}
+
+
+@pytest.mark.parametrize("kind", ["one of low, high", "any of low, high", 'one of low, high, "low 0.55"'])
+def test_many_different_cells_mean_what_each_does_alone(kind):
+    rules = expertshell.loads(
+        f'threshold 0\nask x "?" {kind}\nif x is low then a {{cf 0.9}}\nif x is not high then b {{cf 0.7}}'
+    )
+    cells = [f"{choice} {at / 997}" for at in range(200) for choice in ("low", "HIGH", "hi")]
+    cells += ["low 0.2, high 0.5", "probably low", "low 0.55", "high", "?", None]
+    assert rules.evaluate_many(pl.DataFrame({"x": cells})).select("a", "b").to_dicts() == [
+        rules.evaluate({"x": cell}).beliefs for cell in cells
+    ]
+    with pytest.raises(expertshell.ExpertShellError, match=r"row 606, column `x`: `warm` is not"):
+        rules.evaluate_many({"x": [*cells, "warm 0.25"]})

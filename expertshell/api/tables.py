@@ -15,12 +15,10 @@ from expertshell.errors import ExpertShellError, listing
 from expertshell.files.formats import as_text
 from expertshell.files.tables import Block
 from expertshell.inference.batch import Results, partitions
-from expertshell.inference.columns import Meanings, answering, read_answers
+from expertshell.inference.columns import Meanings, answering, first_fault, read_answers
 from expertshell.inference.network import Network
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind
-
-_MAX_REMEMBERED = 100_000
 
 
 def _is_pandas(value: object, kind: str) -> bool:
@@ -90,17 +88,14 @@ class Tables:
     def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> pl.DataFrame:
         if reasons not in self._results:
             self._results[reasons] = Results(self._network, reasons)
-        if len(self._known) > _MAX_REMEMBERED:
-            self._known = {}
         base, results, known = self._network.base, self._results[reasons], self._known
         variables = [base.variables[key] for key in columns]
 
         def job(block: Block) -> pl.DataFrame:
             texts = pl.DataFrame(list(map(_readable, variables, block.cells)))
             answered = read_answers(base, texts, columns, known)
-            if firsts := [(int(each.bad_rows[0]), each) for each in answered if each.faults]:
-                row, column = min(firsts, key=lambda pair: pair[0])
-                message, hint = column.cause(row)
+            if fault := first_fault(answered):
+                row, message, hint = fault
                 place = block.lines[row]
                 raise ExpertShellError(f"row {place if index is None else index[place]}, {message}", hint)
             return results.of(answered, texts.height)

@@ -29,6 +29,7 @@ NO_CLASS = -1
 # Where stopping early cannot change the result, dialogs are held only to count questions, and this many do.
 COUNTED_QUESTIONS = 10_000
 
+_FEW_DIALOGS = 20
 _MAX_NOTICES = 5
 _LEAST_PROBABILITY = 1e-15
 _CALIBRATION_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
@@ -52,8 +53,8 @@ def findings_in(base: RuleBase, block: Block, target: str, notify: Notify) -> li
     unseen = [each for each in answered if each.faults]
     for each in unseen[:_MAX_NOTICES]:
         fate = f"counts as `{SOMETHING_ELSE}`" if SOMETHING_ELSE in each.variable.choices else "is skipped"
-        fault, rows = each.fault(block, each.bad_rows[0]), counted(len(each.bad_rows), "row")
-        notify(f"{fault.message}; that finding {fate} in {rows}.")
+        fault = block.fault(each.bad_rows[0], *each.cause(each.bad_rows[0]))
+        notify(f"{fault.message}; that finding {fate} in {counted(len(each.bad_rows), 'row')}.")
     if others := listing(f"`{each.column}`" for each in unseen[_MAX_NOTICES:]):
         notify(f"There are more such cells in {others}.")
     return list(map(_with_something_else, answered))
@@ -64,7 +65,7 @@ def _with_something_else(column: Answered) -> Answered:
         return column
     other, table = parse_answer(column.variable, SOMETHING_ELSE), column.table.copy()
     table[:, list(column.faults)] = np.array(other.values)[:, None]
-    return column._replace(table=table, answers={**column.answers, **dict.fromkeys(column.faults, other)})
+    return column._replace(table=table)
 
 
 class Target:
@@ -136,11 +137,9 @@ class Scores(NamedTuple):
     counted_on: int  # how many cases that mean is of
 
 
-def _dialogs(
-    network: Network, answered: Sequence[Answered], rows: Integers
-) -> Iterator[tuple[Integers, Consultation]]:
-    """Each finished consultation, with its rows. Rows share a dialog for as long as they answer alike."""
-    columns, consultation = {each.variable.key: each for each in answered}, Consultation(network)
+def _dialogs(consultation: Consultation, answered: Sequence[Answered], rows: Integers) -> Iterator[Integers]:
+    """Finishes the consultation for some rows at a time. They share it for as long as they answer alike."""
+    columns = {each.variable.key: each for each in answered}
     todo = [(rows, 0, UNKNOWN)]
     while todo:
         rows, depth, answer = todo.pop()
@@ -149,9 +148,11 @@ def _dialogs(
         if depth:
             consultation.answer(answer)
         if (question := consultation.question) is None:
-            yield rows, consultation
+            yield rows
         elif (column := columns.get(question.key)) is None:
             todo.append((rows, depth + 1, UNKNOWN))
+        elif len(rows) == 1:
+            todo.append((rows, depth + 1, column.answer(rows[0])))
         else:
             _, which = np.unique(column.table[:, column.codes[rows]], axis=1, return_inverse=True)
             groups = np.split(
@@ -167,7 +168,8 @@ def score(
     truth: Integers,
     progress: Progress = unobserved,
 ) -> Scores:
-    rows = consulted = np.arange(len(truth))
+    rows = np.arange(len(truth))
+    groups, wanted = [rows], len(rows)
     guesses, beliefs = np.zeros(len(truth), np.intp), np.zeros((len(target.classes), len(truth)))
 
     def keep(own: Integers, values: Floats) -> None:
@@ -177,14 +179,19 @@ def score(
     if not network.base.enough:
         for part, values in evaluated(network, answered, len(rows)):
             keep(rows[part], values)
-        most = max(20, COUNTED_QUESTIONS // len(network.base.questions))
-        consulted = np.random.default_rng(0).permutation(rows)[:most]
-    questions = done = 0
-    for own, consultation in _dialogs(network, answered, consulted):
-        if network.base.enough:
-            keep(own, consultation.agenda.final.values[:, None])
-        questions, done = questions + len(own) * len(consultation.asked), done + len(own)
-        progress(done / len(consulted))
+        most = COUNTED_QUESTIONS // len(network.base.questions)
+        sample = np.random.default_rng(0).permutation(rows)[: max(_FEW_DIALOGS, most)]
+        # Dialogs that may be very long are held one by one, so that any number of them is a fair sample.
+        groups, wanted = [sample] if most >= _FEW_DIALOGS else list(sample[:, None]), len(sample)
+    questions, done, dialog = 0, 0, Consultation(network)
+    for group in groups:
+        for own in _dialogs(dialog, answered, group):
+            if network.base.enough:
+                keep(own, dialog.agenda.final.values[:, None])
+            questions, done = questions + len(own) * len(dialog.asked), done + len(own)
+            progress(done / wanted)
+        if questions >= COUNTED_QUESTIONS:
+            break
     beliefs = np.nan_to_num(beliefs)
     if not target.has_probabilities:
         return Scores(guesses, None, [], questions / done, done)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from expertshell.consultation.reasons import Reason, facts_read, note
 from expertshell.errors import counted, listing
+from expertshell.inference.effects import drawn
 from expertshell.language.reads import belief_reads, reads_of
 from expertshell.language.rulebase import Fact, Origin, Read, RuleBase
 from expertshell.language.syntax import Conclusion, Rule
@@ -64,10 +65,10 @@ class Outline:
             yield Link("rule", rule.title, " ".join(words), reads, list(map(self._effect, conclusions)))
 
     def _effect(self, conclusion: Conclusion) -> tuple[Fact, str]:
-        fact, denied = self.base.variables[conclusion.name.key].fact(conclusion.value)
+        fact, against = drawn(self.base, conclusion)
         if conclusion.formula is not None:
             return fact, conclusion_text(conclusion)
-        return fact, ("against" * (denied != conclusion.negated) + weights_text(conclusion.weights)).strip()
+        return fact, ("against" * against + weights_text(conclusion.weights)).strip()
 
     def _others(self) -> Iterator[Link]:
         for let in self.base.lets:

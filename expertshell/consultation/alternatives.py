@@ -1,7 +1,9 @@
 """The answers worth trying out for a question."""
 
+import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import combinations, pairwise
 
@@ -28,41 +30,49 @@ MAX_CHOICES_IN_SETS = 5
 
 class Alternatives:
     def __init__(self, network: Network) -> None:
-        self._typical: dict[str, list[Answer]] = {}
+        self._known: dict[str, Sequence[Answer | str]] = {}
         self._value = network.wiring.value
         # By a number's row: what it is compared with, and whether it is also computed with.
         self._tests: dict[int, set[tuple[str, float]]] = defaultdict(set)
         self._computed: set[int] = set()
         graph = network.wiring.graph
-        signs = {operation: sign for sign, operation in op.COMPARISONS.items()}
         arithmetic = set(op.ARITHMETIC.values())
         for operation, operands, _ in graph.nodes:
-            if operation in signs:
-                for (row, other), sign in zip(
-                    (operands, operands[::-1]), (signs[operation], _mirrored(signs[operation])), strict=True
-                ):
-                    if graph.nodes[other].operation is None and np.isfinite(graph.blank.get(other, np.nan)):
+            if operation in op.SIGN_OF:
+                written, (left, right) = op.SIGN_OF[operation], operands
+                for sign, row, other in ((written, left, right), (op.mirrored(written), right, left)):
+                    if graph.nodes[other].operation is None and math.isfinite(graph.blank.get(other, np.nan)):
                         self._tests[row].add((sign, graph.blank[other]))
                     else:
                         self._computed.add(row)
             elif operation in arithmetic:
                 self._computed.update(operands)
 
-    def typical(self, variable: Variable) -> list[Answer]:
-        """Each choice, a number from each range that the rules tell apart, or some short observations."""
-        if variable.key not in self._typical:
-            self._typical[variable.key] = (
+    def _options(self, variable: Variable) -> Sequence[Answer | str]:
+        """A choice stays a key until it is wanted, since its answer has a value for every other choice."""
+        if variable.key not in self._known:
+            self._known[variable.key] = (
                 [number_answer(number) for number in self._numbers(variable)]
                 if variable.kind is Kind.NUMBER
                 else _possible(variable, variable.tracker.typical())
                 if variable.tracker and variable.tracker.hidden
-                else [answer_from(variable, [Pick(choice, None)]) for choice in choices_of(variable)]
+                else list(choices_of(variable))
             )
-        return self._typical[variable.key]
+        return self._known[variable.key]
+
+    def count(self, variable: Variable) -> int:
+        return len(self._options(variable))
+
+    def typical(self, variable: Variable, part: slice = slice(None)) -> list[Answer]:
+        """Each choice, a number from each range that the rules tell apart, or some short observations."""
+        return [
+            answer_from(variable, [Pick(each, None)]) if isinstance(each, str) else each
+            for each in self._options(variable)[part]
+        ]
 
     def instead_of(self, variable: Variable, given: Answer) -> list[Answer]:
         """The sure answers that could replace one, the nearest numbers first; and last, unknown."""
-        answers = self.typical(variable).copy()
+        answers = self.typical(variable)
         if variable.kind is Kind.ANY_OF:
             picked = {
                 choice for choice, value in zip(variable.choices, given.values, strict=False) if value > 0
@@ -84,11 +94,15 @@ class Alternatives:
             answers.sort(key=lambda answer: abs(answer.values[0] - number))
         elif variable.tracker and variable.tracker.hidden and given.values:
             answers[:0] = _possible(variable, variable.tracker.nearby(given.text))
-        return [answer for answer in dict.fromkeys([*answers, UNKNOWN]) if answer != given]
+        return [
+            each
+            for each in {(each.text, each.unknown): each for each in [*answers, UNKNOWN]}.values()
+            if each != given
+        ]
 
     def _numbers(self, variable: Variable) -> list[float]:
         row = self._value[variable.facts[0]]
-        tests = sorted(self._tests[row])
+        tests = self._tests[row]
         limits = variable.question.limits if variable.question else None
         cuts = sorted({cut for _, cut in tests})
         step = min([1.0, *((right - left) / 2 for left, right in pairwise(cuts))])
@@ -98,9 +112,15 @@ class Alternatives:
             *(float(f"{cut + side:.12g}") for cut in cuts for side in (-step, step)),
             *(limits or ()),
         ]
-        by_outcome: dict[tuple[bool, ...], float] = {}
+        # Two numbers pass the same tests if no cut lies between them, and neither is tested for.
+        reached, passed, met = (
+            sorted(cut for sign, cut in tests if sign in signs)
+            for signs in (("<", ">="), ("<=", ">"), ("=", "!="))
+        )
+        by_outcome: dict[tuple[int, int, float | None], float] = {}
         for number in _allowed(variable, near):
-            by_outcome.setdefault(tuple(bool(op.SIGNS[sign](number, cut)) for sign, cut in tests), number)
+            own = number if bisect_left(met, number) < bisect_right(met, number) else None
+            by_outcome.setdefault((bisect_right(reached, number), bisect_left(passed, number), own), number)
         numbers = set(by_outcome.values())
         if row in self._computed or not tests:
             numbers |= (
@@ -119,10 +139,6 @@ def _possible(variable: Variable, texts: Iterable[str]) -> list[Answer]:
     return answers or [UNKNOWN]
 
 
-def _mirrored(sign: str) -> str:
-    return sign.translate(str.maketrans("<>", "><"))
-
-
 def _allowed(variable: Variable, numbers: list[float]) -> list[float]:
     low, high = (variable.question and variable.question.limits) or (-np.inf, np.inf)
-    return [number for number in numbers if low <= number <= high and np.isfinite(number)]
+    return [number for number in numbers if low <= number <= high and math.isfinite(number)]

@@ -19,8 +19,10 @@ from expertshell.language.reads import belief_reads
 from expertshell.language.rulebase import Fact, Origin
 from expertshell.language.syntax import Calculus, Kind
 
-# Rows × cases for one choice of question. Past it, the questions that most rules name are compared.
+# Rows × cases for one choice of question. Past it, the questions that most rules name are compared,
+# and a question with more answers than that is judged by a sample of them.
 MAX_CELLS = 4_000_000
+_FEWEST_ANSWERS = 8
 _NARROWING = 0.5
 _TINY = 1e-12
 
@@ -29,18 +31,18 @@ def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, 
     network = planner.network
     askable = network.wiring.askable
     # A question that other answers could still take off the agenda waits its turn.
-    keys = [
-        key
-        for key in agenda.ready
-        if key == agenda.ready[0] or key not in askable or agenda.low[askable[key]] > 0
-    ]
+    first, *others = agenda.in_order(agenda.ready)
+    keys = [first, *(key for key in others if key not in askable or agenda.low[askable[key]] > 0)]
     facts = _goal_facts(network, agenda)
     if len(keys) == 1 or not facts:
         return keys[0]
     trials: dict[str, list[Answer]] = {}
-    room = MAX_CELLS // len(network.blank)
+    room = most = max(MAX_CELLS // len(network.blank), _FEWEST_ANSWERS)
     for key in sorted(keys, key=lambda key: -len(planner.named_by[key])):
-        trials[key] = alternatives.typical(network.base.variables[key])
+        question = network.base.variables[key]
+        trials[key] = alternatives.typical(
+            question, slice(0, None, -(-alternatives.count(question) // most) or 1)
+        )
         if (room := room - len(trials[key])) <= 0:
             break
     changes = [{key: answer} for key, tried in trials.items() for answer in tried]

@@ -1,7 +1,7 @@
 """Which rules fired, with their arithmetic. Every figure is read from the evaluation itself."""
 
 import math
-from collections.abc import Iterable
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -52,55 +52,54 @@ def strength(agenda: Agenda, effect: Effect) -> float:
 def firings(agenda: Agenda, fact: Fact, shown: list[Effect]) -> list[Firing]:
     """The arithmetic of these effects on one fact, in turn, on top of what all its others give."""
     network, values = agenda.running.network, agenda.running.values
-    rows = {effect.row for effect in shown}
-    effects = [effect for effect in network.wiring.effects_on[fact] if effect.row not in rows] + shown
-    if any(effect.row in network.looped for effect in effects):
-        effects.sort(key=lambda effect: 1 if effect.row in network.looped else 2 * (values[effect.row] < 0))
+    rows, mode = _rows_ending(agenda, fact, shown), shown[0].mode
+    if not network.looped.isdisjoint(rows):
+        rows.sort(key=lambda row: 1 if row in network.looped else 2 * (values[row] < 0))
+    places = dict(zip(rows, count()))
     with np.errstate(all="ignore"):
         beliefs = (
-            _table_beliefs(agenda, fact, effects)
-            if shown[0].mode is Mode.TABLE
-            else _beliefs(agenda, fact, effects)
+            _table_beliefs(agenda, fact, rows)[:, network.base.variables[fact[0]].facts.index(fact)]
+            if mode is Mode.TABLE
+            else _beliefs(agenda, fact, mode, rows)
         )
-        found = {
-            effect.row: _firing(agenda, effect, float(beliefs[place]), float(beliefs[place + 1]))
-            for place, effect in enumerate(effects)
-            if effect.row in rows
-        }
-    return [found[effect.row] for effect in shown]
+        return [_firing(agenda, each, *beliefs[places[each.row] :][:2].tolist()) for each in shown]
 
 
-def _beliefs(agenda: Agenda, fact: Fact, effects: list[Effect]) -> calculi.Array:
+def _rows_ending(agenda: Agenda, fact: Fact, shown: list[Effect]) -> list[int]:
+    """The rows of all the effects on a fact, with these at the end."""
+    last = dict.fromkeys(effect.row for effect in shown)
+    return [
+        *[each.row for each in agenda.final.network.wiring.effects_on[fact] if each.row not in last],
+        *last,
+    ]
+
+
+def _beliefs(agenda: Agenda, fact: Fact, mode: Mode, rows: list[int]) -> calculi.Array:
     """The belief before the first effect, and after each."""
-    network = agenda.running.network
-    totals = [0.0]
-    for effect in effects:
-        weight = float(agenda.running.values[effect.row])
-        strongest = effect.mode is Mode.DEFINITION or effect.row in network.looped
-        totals.append(
-            weight
-            if effect.mode is Mode.NUMBER
-            else max(totals[-1], weight)
-            if strongest
-            else totals[-1] + weight
-        )
-    beliefs = np.array(totals)
-    if effects[0].mode is Mode.ODDS:
-        beliefs = calculi.probability_of(beliefs, network.base.priors[fact])
-    elif effects[0].mode is Mode.CERTAINTY:
-        beliefs = calculi.certainty_of(beliefs)
+    network, weights = agenda.running.network, np.append(0.0, agenda.running.values.take(rows))
+    if mode in (Mode.NUMBER, Mode.DEFINITION):
+        return weights if mode is Mode.NUMBER else np.maximum.accumulate(weights)
+    totals = weights.cumsum()
+    if not network.looped.isdisjoint(rows):
+        for at, row in enumerate(rows, 1):
+            before = totals[at - 1]
+            totals[at] = max(before, weights[at]) if row in network.looped else before + weights[at]
+    beliefs: calculi.Array = (
+        calculi.probability_of(totals, network.base.priors[fact])
+        if mode is Mode.ODDS
+        else calculi.certainty_of(totals)
+    )
     return beliefs
 
 
-def _table_beliefs(agenda: Agenda, fact: Fact, effects: list[Effect]) -> calculi.Array:
+def _table_beliefs(agenda: Agenda, fact: Fact, rows: list[int]) -> calculi.Array:
     network = agenda.running.network
     facts = network.base.variables[fact[0]].facts
     # A finding's effects have consecutive rows, one for each column.
-    rows = np.array([effect.row for effect in effects])[:, None] + np.arange(len(facts)) - facts.index(fact)
-    weights = np.vstack([np.zeros(len(facts)), agenda.running.values[rows]]).cumsum(axis=0)
+    cells = np.array(rows)[:, None] + np.arange(len(facts)) - facts.index(fact)
+    weights = np.vstack([np.zeros(len(facts)), agenda.running.values[cells]]).cumsum(axis=0)
     priors = np.array([network.base.priors[each] for each in facts])
-    beliefs: calculi.Array = calculi.posterior(weights, weights.max(axis=1, keepdims=True), priors)
-    return beliefs[:, facts.index(fact)]
+    return calculi.posterior(weights, weights.max(axis=1, keepdims=True), priors)
 
 
 def _firing(agenda: Agenda, effect: Effect, before: float, after: float) -> Firing:
@@ -187,30 +186,30 @@ def newly_fired(before: Agenda | None, after: Agenda, most: int | None) -> tuple
 
 
 def _one_line_each(agenda: Agenda, effects: list[Effect]) -> list[Firing]:
-    network = agenda.running.network
-    found = dict(
-        _firings_by_row(agenda, (each for effect in effects for each in network.effects_beside(effect)))
-    )
-    lines = []
-    for effect in effects:
-        line = found[effect.row]
-        if line.mode is Mode.TABLE:
-            table = network.base.variables[effect.fact[0]]
-            columns = {
-                table.choices[each.fact[1]]: found[each.row] for each in network.effects_beside(effect)
-            }
-            leading = sorted(columns, key=lambda name: -columns[name].after)[:_COLUMNS_SHOWN]
-            steps = [f"{name} {firing.arithmetic}" for name, firing in columns.items() if name in leading]
-            line = line._replace(
-                conclusion=table.name, arithmetic=", ".join(steps + ["…"] * (len(columns) > len(steps)))
-            )
-        lines.append(line)
-    return lines
-
-
-def _firings_by_row(agenda: Agenda, effects: Iterable[Effect]) -> Iterable[tuple[int, Firing]]:
     by_fact: dict[Fact, list[Effect]] = {}
     for effect in effects:
         by_fact.setdefault(effect.fact, []).append(effect)
+    found: dict[int, Firing] = {}
     for fact, shown in by_fact.items():
-        yield from zip((effect.row for effect in shown), firings(agenda, fact, shown), strict=True)
+        lines = (_findings if shown[0].mode is Mode.TABLE else firings)(agenda, fact, shown)
+        found.update(zip((effect.row for effect in shown), lines, strict=True))
+    return [found[effect.row] for effect in effects]
+
+
+def _findings(agenda: Agenda, fact: Fact, shown: list[Effect]) -> list[Firing]:
+    """As `firings` for a table's first column, but each line tells of the leading columns."""
+    network, lines = agenda.running.network, []
+    table = network.base.variables[fact[0]]
+    names = list(table.choices.values())
+    with np.errstate(all="ignore"):
+        beliefs = _table_beliefs(agenda, fact, _rows_ending(agenda, fact, shown))[-len(shown) - 1 :]
+        for effect, (before, after) in zip(shown, pairwise(beliefs), strict=True):
+            leading = sorted(np.argsort(-after, kind="stable")[:_COLUMNS_SHOWN].tolist())
+            columns = network.effects_beside(effect)
+            first, *others = (
+                _firing(agenda, columns[at], float(before[at]), float(after[at])) for at in (0, *leading)
+            )
+            steps = [f"{names[at]} {each.arithmetic}" for at, each in zip(leading, others, strict=True)]
+            text = ", ".join(steps + ["…"] * (len(names) > len(steps)))
+            lines.append(first._replace(conclusion=table.name, arithmetic=text))
+    return lines

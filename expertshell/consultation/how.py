@@ -38,11 +38,11 @@ MAX_TESTS = 6
 class Prover:
     """Proves conclusions down to a given depth. `whole` lists every rule and every test."""
 
-    def __init__(self, consultation: Consultation, deepest: int, whole: bool) -> None:
+    def __init__(self, consultation: Consultation, deepest: int, whole: bool, hints: bool) -> None:
         self.consultation = consultation
         self.agenda = consultation.agenda
         self.base = consultation.base
-        self.whole = whole
+        self.whole, self.hints = whole, hints
         self._proved: set[Fact] = set()
         self.deepest = deepest
         self.cut_short = False
@@ -60,7 +60,7 @@ class Prover:
             return Reason("belief", label, f"{text} (shown above)", (), figures)
         if depth >= self.deepest:
             self.cut_short = True
-            return Reason("belief", label, f"{text} (`how` goes on from here)", (), figures)
+            return Reason("belief", label, text + " (`how` goes on from here)" * self.hints, (), figures)
         self._proved.add(fact)
         if variable.origin is Origin.LET:
             formula = next(let.formula for let in self.base.lets if let.name.key == variable.key)
@@ -124,7 +124,7 @@ class Prover:
         share_of = {effect.row: share for effect, share in zip(working, shares, strict=True)}
         reasons = []
         if weaker := len(working) - len(shown):
-            text = f"{counted(weaker, 'weaker rule')} (`how --all` lists them)"
+            text = counted(weaker, "weaker rule") + " (`how --all` lists them)" * self.hints
             together = steps[0].before if steps[0].mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE) else None
             text += "" if together is None else f" → {figure(together)}"
             reasons.append(Reason("note", "", text, (), {"after": together}))
@@ -141,7 +141,7 @@ class Prover:
         noun = "row" if effects and effects[0].mode is Mode.TABLE else "rule"
         if (depth == 0 or not reasons) and any(counts.values()):
             others = [f"{counted(count, noun)} {state}" for state, count in counts.items() if count]
-            reasons.append(note(f"{', '.join(others)}; see `whynot`"))
+            reasons.append(note(", ".join(others) + "; see `whynot`" * self.hints))
         return reasons
 
     def _rule(self, effect: Effect, firing: Firing, share: float, depth: int) -> Reason:
@@ -202,11 +202,13 @@ def _shares(weights: list[float]) -> list[float]:
     return [weight / whole if whole else 0.0 for weight in weights]
 
 
-def how(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:
-    """The proofs, to the greatest depth that still fits a screen or two."""
+def how(
+    consultation: Consultation, facts: list[Fact], whole: bool = False, hints: bool = True
+) -> list[Reason]:
+    """The proofs, to the greatest depth that still fits a screen or two. `hints` point to commands."""
     fitting: list[Reason] = []
     for depth in range(MAX_DEPTH if whole else 1, MAX_DEPTH + 1):
-        prover = Prover(consultation, depth, whole)
+        prover = Prover(consultation, depth, whole, hints)
         proofs = [prover.prove(fact) for fact in facts]
         if fitting and _length(proofs) > MAX_LINES:
             break

@@ -93,7 +93,7 @@ def source_of(consultation: Consultation, variable: Variable) -> str:
     answer = consultation.answers.get(variable.key)
     if is_barred(consultation, variable) and variable.question and variable.question.guard:
         return f"applies only when {expression_text(variable.question.guard)}"
-    if variable.key in consultation.agenda.pending:
+    if variable.key in consultation.agenda.needed:
         return "not asked yet"
     said = f"you said {answer.text}" if answer else "not asked"
     if variable.question and variable.question.default and (answer is None or answer.unknown):

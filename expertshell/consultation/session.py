@@ -20,7 +20,8 @@ from expertshell.language.syntax import Strategy
 class _Undo(NamedTuple):
     action: str
     answers: dict[str, Answer | None]
-    asked: tuple[str, ...]
+    asked: int  # how many had been; keeping them all would take quadratic memory
+    dropped: tuple[str, ...]
     halted: bool
 
 
@@ -51,7 +52,7 @@ class Consultation:
             return self.base.variables[
                 best_question(self.planner, self.alternatives, self.agenda, self.answers)
             ]
-        return self.base.variables[self.agenda.ready[0]]
+        return self.base.variables[next(self.agenda.in_order(self.agenda.ready))]
 
     def answer(self, answer: Answer) -> None:
         if (question := self.question) is None:
@@ -83,24 +84,26 @@ class Consultation:
         """Take back the last change, and say what it was."""
         if not self._undos:
             raise ExpertShellError("there is nothing to undo")
-        action, answers, asked, halted = self._undos.pop()
-        self._become(answers, asked, halted)
+        action, answers, asked, dropped, halted = self._undos.pop()
+        self._become(answers, self.asked[:asked] + dropped, halted)
         return action
 
     def _change(
         self, action: str, answers: Mapping[str, Answer | None], asked: tuple[str, ...], halted: bool
     ) -> None:
-        self._undos.append(
-            _Undo(action, {key: self.answers.get(key) for key in answers}, self.asked, self.halted)
-        )
+        before = {key: self.answers.get(key) for key in answers}
+        self._undos.append(_Undo(action, before, len(self.asked), self.asked[len(asked) :], self.halted))
         self._become(answers, asked, halted)
 
     def _become(self, answers: Mapping[str, Answer | None], asked: tuple[str, ...], halted: bool) -> None:
         self.__dict__.pop("agenda", None)
         self.__dict__.pop("question", None)
-        self.answers = {
-            key: answer for key, answer in {**self.answers, **answers}.items() if answer is not None
-        }
+        self.answers = self.answers.copy()
+        for key, answer in answers.items():
+            if answer is None:
+                self.answers.pop(key, None)
+            else:
+                self.answers[key] = answer
         self.asked, self.halted = asked, halted
 
     def restore(self, name: str, text: str, *, was_asked: bool) -> None:

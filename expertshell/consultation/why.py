@@ -22,8 +22,10 @@ MAX_SHIFTS = 2
 def why(consultation: Consultation, question: Variable) -> list[Reason]:
     network, agenda = consultation.network, consultation.agenda
     first_row = network.wiring.inputs[question.key][0]
-    path = next((path for path in consultation.planner.pursue(agenda) if path[-1] == first_row), None)
-    naming = [network.effect_at[row] for row in dict.fromkeys(consultation.planner.named_by[question.key])]
+    path = next((path for path in agenda.paths() if path[-1] == first_row), None)
+    naming = [
+        each for at in dict.fromkeys(agenda.planner.named_by[question.key]) for each in network.groups[at]
+    ]
     live = [effect for effect in naming if agenda.low[effect.row] < agenda.high[effect.row]]
     if path is None:
         readers = f"; it is read by {_titles(naming)}" if naming else ""
@@ -102,8 +104,7 @@ def _weights(effect: Effect) -> str:
 
 def _outlook(consultation: Consultation, question: Variable, live: list[Effect]) -> Reason:
     network, final = consultation.network, consultation.agenda.final
-    answers = consultation.alternatives.typical(question)
-    tried = answers[: MAX_ANSWERS + 1]
+    tried = consultation.alternatives.typical(question, slice(MAX_ANSWERS + 1))
     values = network.run(network.vary(consultation.answers, [{question.key: answer} for answer in tried]))
     rules = [effect for effect in live if effect.mode is not Mode.TABLE]
     level = consultation.base.threshold + ROUNDING
@@ -124,7 +125,7 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
         steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
-    lines += [note("")] * (len(answers) - len(tried))
+    lines += [note("")] * (consultation.alternatives.count(question) - len(tried))
     some = "some answers" if question.tracker and question.tracker.hidden else "each answer"
     return Reason(
         "belief", f"What {some} would do", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers")

@@ -105,7 +105,7 @@ class _Inquiry:
         certainty = float(self.agenda.running.values[clause.row])
         if self.agenda.waiting[effect.row] and (certainty >= 0 or effect.mode is Mode.ODDS):
             pending = dict.fromkeys(
-                read.name.key for read in effect.reads if read.name.key in self.agenda.pending
+                read.name.key for read in effect.reads if read.name.key in self.agenda.needed
             )
             return Reason(
                 "rule", title, f"waits for {listing(self.base.variables[key].name for key in pending)}"

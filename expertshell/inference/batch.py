@@ -12,7 +12,7 @@ from expertshell.engines.kernels import Floats, Integers
 from expertshell.files.export import Format, encoded
 from expertshell.files.tables import Block
 from expertshell.inference.columns import Answered, Meanings, evaluated, read_answers, refuse_faults
-from expertshell.inference.evaluation import leaders_among, outcomes_of, standing_rows
+from expertshell.inference.evaluation import in_conflict, leaders_among, outcomes_of, standing_rows
 from expertshell.inference.grounds import MAIN_REASONS, Grounds
 from expertshell.inference.network import Network
 from expertshell.inference.steps import Mask
@@ -65,10 +65,6 @@ class Results:
             for goal in base.goals
             if reasons and any(map(wiring.effects_on.get, goal.facts))
         }
-        self._fallible = sorted(fact for fact, effects in wiring.effects_on.items() if effects)
-        self._belief_rows = np.array([wiring.belief[fact] for fact in self._fallible], np.intp)
-        # A number is in conflict only where a rule gave one; row 0 is a constant.
-        self._assigned_rows = np.array([wiring.assigned.get(fact, 0) for fact in self._fallible], np.intp)
         self.names = self.of([], 0).columns
 
     def of(self, answered: Sequence[Answered], height: int) -> pl.DataFrame:
@@ -78,8 +74,8 @@ class Results:
         conflicts = _Coded([None], np.zeros(height, np.uint32))
         for part, values in evaluated(self.network, answered, height):
             standings[:, part] = values[rows]
-            if (missing := np.isnan(values[self._belief_rows])).any():
-                texts, codes = self._conflicts(missing & ~np.isnan(values[self._assigned_rows]))
+            if (marks := in_conflict(self.network, values)).any():
+                texts, codes = self._conflicts(marks)
                 conflicts.codes[part] = codes + len(conflicts.texts)
                 conflicts.texts.extend(texts)
             for goal, own in self._goals if reasons else ():
@@ -121,7 +117,7 @@ class Results:
         places = {
             variable.name if variable.origin is Origin.TABLE else base.label(fact): place
             for place in np.flatnonzero(marks.any(axis=1)).tolist()
-            for fact in [self._fallible[place]]
+            for fact in [self.network.fallible[0][place]]
             for variable in [base.variables[fact[0]]]
         }
         return _named(marks[list(places.values())], list(places), "; ")

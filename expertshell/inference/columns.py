@@ -12,12 +12,14 @@ from expertshell.errors import ExpertShellError, Notify, listing
 from expertshell.files.tables import Block, plain_numbers
 from expertshell.inference.expressions import slots_of
 from expertshell.inference.network import CHUNK_CELLS, Cases, Network
-from expertshell.language.answers import UNKNOWN, Answer, allowed, number_answer
+from expertshell.language.answers import UNKNOWN, Answer, allowed
 from expertshell.language.cells import column_key, parse_cell
 from expertshell.language.rulebase import RuleBase, Variable
 from expertshell.language.syntax import Kind, key_of
 
 _MAX_REMEMBERED = 200_000
+_MANY_TEXTS = 500
+_GRADED = r"^(?<choice>[^,;]{1,200}) (?<sureness>0\.0{0,9}[1-9][0-9]{0,20})$"
 
 # What each text has turned out to mean, by question.
 Meanings: TypeAlias = dict[tuple[str, str], Answer | ExpertShellError]
@@ -30,14 +32,12 @@ class Answered(NamedTuple):
     column: str
     table: Floats
     codes: Integers
-    answers: Mapping[int, Answer]  # by code; a number has none
     faults: Mapping[int, ExpertShellError]
 
     def answer(self, row: int) -> Answer:
-        code = int(self.codes[row])
-        if self.variable.kind is not Kind.NUMBER:
-            return self.answers[code]
-        return UNKNOWN if np.isnan(self.table[0, code]) else number_answer(float(self.table[0, code]))
+        """Without its text."""
+        values = self.table[:, self.codes[row]]
+        return UNKNOWN if np.isnan(values[0]) else Answer("", tuple(values.tolist()))
 
     @property
     def bad_rows(self) -> Integers:
@@ -48,9 +48,6 @@ class Answered(NamedTuple):
         error = self.faults[int(self.codes[row])]
         hints = dict.fromkeys(filter(None, [error.help, allowed(self.variable)]))
         return f"column `{self.column}`: {error.message}", "; ".join(hints).replace("?;", "?")
-
-    def fault(self, block: Block, row: int) -> ExpertShellError:
-        return block.fault(row, *self.cause(row))
 
 
 def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
@@ -99,32 +96,49 @@ def numbers_of(variable: Variable, column: str, cells: pl.Series, known: Meaning
         values[row] = found.values[0] if isinstance(found, Answer) and found.values else np.nan
         if isinstance(found, ExpertShellError):
             faults[row] = found
-    return Answered(variable, column, values[None], np.arange(len(values)), {}, faults)
+    return Answered(variable, column, values[None], np.arange(len(values)), faults)
 
 
 def _choices(
     variable: Variable, column: str, texts: Sequence[str], codes: Integers, known: Meanings
 ) -> Answered:
     used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
-    key = variable.key
-    found = [
-        known.get((key, texts[code])) or _meaning(variable, texts[code], known) for code in used.tolist()
-    ]
-    answers = [each if isinstance(each, Answer) else UNKNOWN for each in found]
-    unknown = (0.0,) * len(slots_of(variable))
-    numbers = chain.from_iterable([answer.values or unknown for answer in answers])
-    table = np.fromiter(numbers, float).reshape(-1, len(unknown)).T.copy()
     places = np.zeros(len(texts), np.intp)
     places[used] = np.arange(len(used))
+    own, codes, sureness = [texts[code] for code in used.tolist()], places[codes], None
+    if len(own) > _MANY_TEXTS and not variable.tracker and not any("0." in key for key in variable.choices):
+        own, kinds, sureness = _half_sure(variable, own, known)
+    found = [known.get((variable.key, text)) or _meaning(variable, text, known) for text in own]
+    unknown = (0.0,) * len(slots_of(variable))
+    numbers = chain.from_iterable([(isinstance(each, Answer) and each.values) or unknown for each in found])
+    table = np.fromiter(numbers, float).reshape(-1, len(unknown)).T.copy()
     faults = {code: each for code, each in enumerate(found) if isinstance(each, ExpertShellError)}
-    return Answered(variable, column, table, places[codes], dict(enumerate(answers)), faults)
+    if sureness is not None:
+        table = table.take(kinds, 1)
+        table *= np.where(np.abs(table) == 0.5, 2 * sureness, 1)
+        faults = {code: faults[kinds[code]] for code in np.flatnonzero(np.isin(kinds, [*faults])).tolist()}
+    return Answered(variable, column, table, codes, faults)
+
+
+def _half_sure(variable: Variable, texts: list[str], known: Meanings) -> tuple[list[str], Integers, Floats]:
+    """`low 0.123` is `low 0.5`, scaled. Gives the texts left to parse, and each one's place and sureness."""
+    parts = pl.Series("text", texts).to_frame().with_columns(part=pl.col("text").str.extract_groups(_GRADED))
+    halves = (parts := parts.unnest("part"))["choice"] + " 0.5"
+    valid = [
+        text for text in halves.drop_nulls().unique() if isinstance(_meaning(variable, text, known), Answer)
+    ]
+    graded = halves.is_in(pl.Series(valid, dtype=pl.String).implode()).fill_null(False)
+    sureness = np.where(graded.to_numpy(), parts["sureness"].cast(pl.Float64).to_numpy(), 0.5)
+    return *Block.coded(halves.zip_with(graded, parts["text"])), sureness
 
 
 def read_answers(
     base: RuleBase, cells: pl.DataFrame, columns: Mapping[str, str], known: Meanings | None = None
 ) -> list[Answered]:
     """Bad cells are left to the caller. `known` saves parsing the same texts for block after block."""
-    known = {} if known is None or len(known) > _MAX_REMEMBERED else known
+    known = {} if known is None else known
+    if len(known) > _MAX_REMEMBERED:
+        known.clear()
     numeric = {key: name for key, name in columns.items() if base.variables[key].kind is Kind.NUMBER}
     found = {key: numbers_of(base.variables[key], name, cells[name], known) for key, name in numeric.items()}
     if others := {key: name for key, name in columns.items() if key not in numeric}:
@@ -135,10 +149,15 @@ def read_answers(
     return [found[key] for key in columns]
 
 
+def first_fault(answered: Iterable[Answered]) -> tuple[int, str, str] | None:
+    """The earliest row with a bad cell, and the cause."""
+    column = min((each for each in answered if each.faults), key=lambda each: each.bad_rows[0], default=None)
+    return column and (row := int(column.bad_rows[0]), *column.cause(row))
+
+
 def refuse_faults(block: Block, answered: Iterable[Answered]) -> None:
-    if firsts := [(int(each.bad_rows[0]), each) for each in answered if each.faults]:
-        row, column = min(firsts, key=lambda pair: pair[0])
-        raise column.fault(block, row)
+    if fault := first_fault(answered):
+        raise block.fault(*fault)
 
 
 def evaluated(network: Network, answered: Sequence[Answered], height: int) -> Iterator[tuple[slice, Floats]]:

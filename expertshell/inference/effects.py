@@ -41,7 +41,7 @@ class Effect(NamedTuple):
 EARLIER_BRANCH = Word("NAME", "an earlier branch", "", 0, 0)
 
 
-def _drawn(base: RuleBase, conclusion: Conclusion) -> tuple[Fact, bool]:
+def drawn(base: RuleBase, conclusion: Conclusion) -> tuple[Fact, bool]:
     """The fact that a conclusion is about, and whether it speaks against it."""
     fact, denied = base.variables[conclusion.name.key].fact(conclusion.value)
     return fact, denied != conclusion.negated
@@ -49,34 +49,31 @@ def _drawn(base: RuleBase, conclusion: Conclusion) -> tuple[Fact, bool]:
 
 def rule_effects(expressions: Expressions) -> list[Effect]:
     base = expressions.base
-    weighed = set()
-    for rule in base.rules:
-        for branch in rule.branches:
-            for conclusion in branch.conclusions:
-                fact, against = _drawn(base, conclusion)
-                if (
-                    against
-                    or conclusion.weights.weighted
-                    or base.probability_prior(fact)
-                    or fact[0] in base.questions
-                ):
-                    weighed.add(fact)
-    effects = []
+    conclusions = [each for rule in base.rules for branch in rule.branches for each in branch.conclusions]
+    draws = [drawn(base, each) for each in conclusions]
+    weighed = {
+        fact
+        for (fact, against), conclusion in zip(draws, conclusions, strict=True)
+        if against or conclusion.weights.weighted or base.probability_prior(fact) or fact[0] in base.questions
+    }
+    effects, upcoming = [], iter(draws)
     for rule, reads in zip(base.rules, base.reads, strict=True):
-        own = expressions.own = {
-            _drawn(base, each)[0] for branch in rule.branches for each in branch.conclusions
-        }
-        late = _self_read(base, own, reads)
-        for clause, branch in zip(_branch_clauses(expressions, rule), rule.branches, strict=True):
-            for conclusion in branch.conclusions:
-                fact, against = _drawn(base, conclusion)
-                if fact in expressions.value:
-                    mode, row, factors = _weigh(
-                        expressions, clause.row, conclusion, fact, against, fact in weighed
-                    )
-                    effects.append(
-                        Effect(rule, (clause,), reads, fact, mode, row, conclusion, factors, fact in late)
-                    )
+        own = [
+            (at, each, *next(upcoming))
+            for at, branch in enumerate(rule.branches)
+            for each in branch.conclusions
+        ]
+        facts = expressions.own = {each[2] for each in own}
+        late, clauses = _self_read(base, facts, reads), _branch_clauses(expressions, rule)
+        for at, conclusion, fact, against in own:
+            if fact in expressions.value:
+                clause = clauses[at]
+                mode, row, factors = _weigh(
+                    expressions, clause.row, conclusion, fact, against, fact in weighed
+                )
+                effects.append(
+                    Effect(rule, (clause,), reads, fact, mode, row, conclusion, factors, fact in late)
+                )
     expressions.own = ()
     return effects
 
@@ -96,6 +93,8 @@ def _self_read(base: RuleBase, own: set[Fact], reads: list[Read]) -> set[Fact]:
 
 def _branch_clauses(expressions: Expressions, rule: Rule) -> list[Clause]:
     """Each branch's whole condition: its own, and that no earlier branch holds."""
+    if len(rule.branches) == 1 and (condition := rule.branches[0].condition):
+        return [expressions.condition(condition)]
     clauses = []
     earlier = None
     for condition, _ in rule.branches:

@@ -1,6 +1,8 @@
 """What one evaluated case says: beliefs, numbers, decisions, conflicts and each goal's leader."""
 
 import math
+from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -70,10 +72,18 @@ def leaders_among(network: Network, goal: Variable, standing: Array) -> Mask:
     return leading
 
 
+def in_conflict(network: Network, values: Array) -> Mask:
+    """Which of the fallible facts are, in each case. A number is in conflict only where a rule gave one."""
+    _, beliefs, assigned = network.fallible
+    missing: Mask = np.isnan(values[beliefs])
+    return missing & ~np.isnan(values[assigned]) if missing.any() else missing
+
+
 class Evaluation:
     def __init__(self, network: Network, values: Array) -> None:
         self.network = network
         self.values = values
+        self._verdicts: dict[str, list[Verdict]] = {}
 
     def belief(self, fact: Fact) -> float | None:
         """A fact's belief, or a name's number; None for a conflict or a missing number."""
@@ -95,12 +105,12 @@ class Evaluation:
     def results(self) -> dict[str, float | str | None]:
         """The computed numbers and the decisions."""
         results: dict[str, float | str | None] = {}
-        for key, variable in sorted(self.network.base.variables.items()):
+        for variable in self.network.computed:
             if variable.origin is Origin.DECISION:
                 chosen = [variable.choices[verdict.fact[1]] for verdict in self.verdicts(variable)]
                 results[variable.name] = chosen[0] if chosen else None
-            elif variable.kind is Kind.NUMBER and variable.origin is not Origin.ANSWER:
-                results[variable.name] = self.belief((key, ""))
+            else:
+                results[variable.name] = self.belief(variable.facts[0])
         return results
 
     @property
@@ -125,7 +135,7 @@ class Evaluation:
     def conflicts(self) -> list[Conflict]:
         base, wiring = self.network.base, self.network.wiring
         found: dict[str, set[str]] = {}
-        for fact in sorted(filter(self.in_conflict, wiring.effects_on)):
+        for fact in compress(self.network.fallible[0], in_conflict(self.network, self.values).tolist()):
             table = base.variables[fact[0]].origin is Origin.TABLE
             culprits = found.setdefault(base.variables[fact[0]].name if table else base.label(fact), set())
             culprits.update(self._culprit(effect) for effect in wiring.effects_on[fact])
@@ -146,10 +156,12 @@ class Evaluation:
 
     def verdicts(self, goal: Variable) -> list[Verdict]:
         """The goal's leader; several if they tie, and none while nothing stands out."""
-        if goal.kind is Kind.NUMBER:
-            return []
+        if goal.key not in self._verdicts:
+            self._verdicts[goal.key] = [] if goal.kind is Kind.NUMBER else list(self._leading(goal))
+        return self._verdicts[goal.key]
+
+    def _leading(self, goal: Variable) -> Iterator[Verdict]:
         rows = standing_rows(self.network, goal)
-        verdicts = []
         for index in np.flatnonzero(leaders(self.network, goal, self.values)):
             denied, place = divmod(int(index), len(rows))
             fact, belief = goal.facts[place], float(self.values[rows[place]]) + 0.0
@@ -157,8 +169,7 @@ class Evaluation:
                 bool(denied) or goal.origin is Origin.DECISION or belief > doubt_band(self.network, fact)[1]
             )
             advice = self.network.base.advice.get((fact, bool(denied)), []) if believed else []
-            verdicts.append(Verdict(fact, bool(denied), belief, believed, advice))
-        return verdicts
+            yield Verdict(fact, bool(denied), belief, believed, advice)
 
 
 def evaluate(network: Network, answers: Answers) -> Evaluation:

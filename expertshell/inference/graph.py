@@ -1,13 +1,13 @@
 """The network's nodes, and their ordering into steps. Nothing here recurses, so chains may be any depth."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from expertshell.inference.operations import READ
 from expertshell.inference.steps import Loop, Node, Operation, Step
 
 _LOOP = Operation(Loop, None, rank=99)
-_IN_LOOP = Operation(Loop, None, rank=-1)
+_WAIT = Operation(Step, None, rank=-1)  # orders other rows, and is no step
 
 
 class Graph:
@@ -45,12 +45,18 @@ class Graph:
             self.blank[self._shared[value]] = value
         return self._shared[value]
 
-    def steps(self, loops: Sequence[list[int]] = ()) -> list[Step] | None:
-        """The steps in order; None if there are loops other than those given."""
+    def steps(
+        self, loops: Sequence[list[int]] = (), after: Iterable[tuple[int, int]] = ()
+    ) -> list[Step] | None:
+        """The steps in order; None if there are loops other than those given.
+
+        `after` pairs an answer's row with a row to compute before anything reads that answer.
+        """
         outer = {row: node for row, node in enumerate(self.nodes) if node.operation}
+        outer |= {row: Node(_WAIT, (first,)) for row, first in after}
         for loop in loops:
             outside = {operand for row in loop for operand in self.nodes[row].operands}.difference(loop)
-            outer.update(dict.fromkeys(loop, Node(_IN_LOOP, (loop[0],))))
+            outer.update(dict.fromkeys(loop, Node(_WAIT, (loop[0],))))
             outer[loop[0]] = Node(_LOOP, tuple(outside))
         members = {loop[0]: loop for loop in loops}
         batches = list(_batches(outer))
@@ -61,7 +67,7 @@ class Graph:
             if operation is _LOOP
             else operation.step(operation, rows, self.nodes)
             for operation, rows in batches
-            if operation is not _IN_LOOP
+            if operation is not _WAIT
         ]
 
     def _loop(self, rows: list[int]) -> Loop:

@@ -1,10 +1,12 @@
 """The one evaluator: a rule base compiled into steps, run on one case or on many."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,10 +22,11 @@ from expertshell.language.answers import Answer
 from expertshell.language.faults import Faults
 from expertshell.language.loader import NO_TEXTS, Texts, read_rulebase
 from expertshell.language.priors import check_weights
-from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase
+from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase, Variable
 from expertshell.language.syntax import Calculus, Kind
 
 Answers: TypeAlias = Mapping[str, Answer]
+Rows: TypeAlias = np.typing.NDArray[np.intp]
 
 # Cells evaluated at once: a few megabytes, which the processor's caches can mostly hold.
 CHUNK_CELLS = 500_000
@@ -64,35 +67,72 @@ class Network:
         }
 
     @cached_property
-    def belief_rows(self) -> np.typing.NDArray[np.intp]:
+    def computed(self) -> list[Variable]:
+        """The decisions, and the numbers that are more than answers, in alphabetical order."""
+        return [
+            each
+            for _, each in sorted(self.base.variables.items())
+            if each.origin is Origin.DECISION
+            or (each.kind is Kind.NUMBER and each.origin is not Origin.ANSWER)
+        ]
+
+    @cached_property
+    def fallible(self) -> tuple[list[Fact], Rows, Rows]:
+        """What rules bear on, with the rows of each belief and of a number given, or else a constant."""
+        facts = sorted(fact for fact, effects in self.wiring.effects_on.items() if effects)
+        beliefs = np.array([self.wiring.belief[fact] for fact in facts], np.intp)
+        return facts, beliefs, np.array([self.wiring.assigned.get(fact, 0) for fact in facts], np.intp)
+
+    @cached_property
+    def belief_rows(self) -> Rows:
         return np.array([self.wiring.belief[fact] for fact in self.conclusions.values()], dtype=np.intp)
 
     @cached_property
     def effect_at(self) -> dict[int, Effect]:
         return {effect.row: effect for effect in self.wiring.effects}
 
-    def effects_beside(self, effect: Effect) -> list[Effect]:
-        """A rule's effect alone, or a finding's effects on all columns, which have consecutive rows."""
-        if effect.mode is not Mode.TABLE:
-            return [effect]
-        facts = self.base.variables[effect.fact[0]].facts
-        first = effect.row - facts.index(effect.fact)
-        return [self.effect_at[row] for row in range(first, first + len(facts))]
+    @cached_property
+    def groups(self) -> list[list[Effect]]:
+        """The effects of each rule, and of each finding of a table."""
+        return [list(group) for _, group in groupby(self.wiring.effects, lambda effect: id(effect.reads))]
 
     @cached_property
-    def effect_rows(self) -> np.typing.NDArray[np.intp]:
+    def _findings(self) -> dict[int, list[Effect]]:
+        return {each.row: group for group in self.groups if group[0].mode is Mode.TABLE for each in group}
+
+    def effects_beside(self, effect: Effect) -> list[Effect]:
+        """A rule's effect alone, or a finding's effects on all columns."""
+        return self._findings.get(effect.row) or [effect]
+
+    @cached_property
+    def effect_rows(self) -> Rows:
         """The row of each effect, and below it the row of its condition."""
         effects = self.wiring.effects
         return np.array([[each.row for each in effects], [each.clauses[0].row for each in effects]], np.intp)
 
     @cached_property
-    def step_of(self) -> np.typing.NDArray[np.intp]:
+    def step_of(self) -> Rows:
         """For each row, when it is computed."""
+        return self._timing(self.steps)
+
+    def _timing(self, steps: list[Step]) -> Rows:
         order = np.zeros(len(self.blank), np.intp)
-        for number, step in enumerate(self.steps, 1):
+        for number, step in enumerate(steps, 1):
             for inner in step.steps if isinstance(step, Loop) else [step]:
                 order[inner.rows] = number
         return order
+
+    @cached_property
+    def _gated(self) -> tuple[list[Step], dict[int, Rows]]:
+        """Steps that find whether a question is askable before they read it; and by step, those rows."""
+        wiring, graph = self.wiring, self.wiring.graph
+        gates = [(row, askable) for key, askable in wiring.askable.items() for row in wiring.inputs[key]]
+        # Questions that conclude each other cannot all wait their turn.
+        steps = (gates and graph.steps(graph.loops() if self.looped else (), gates)) or self.steps
+        timing, found = self._timing(steps if gates else []), defaultdict(list)
+        for row, askable in gates:
+            found[int(timing[askable])].append((row, askable))
+        return steps, {number: np.array(pairs).T for number, pairs in found.items()}
 
     @property
     def chunk(self) -> int:
@@ -133,15 +173,16 @@ class Network:
             return Cases(np.stack([case.values for case in cases], axis=1), np.stack(pins, axis=1))
         start, pinned = self.encode(answers)
         values = np.repeat(start[:, None], len(changes), axis=1)
-        cells = [
-            (row, column, number)
-            for column, change in enumerate(changes)
-            for key, answer in change.items()
-            for row, number in zip(inputs[key], answer.values or self.blank[list(inputs[key])], strict=True)
-        ]
-        if cells:
-            rows, columns, numbers = zip(*cells, strict=True)
-            values[rows, columns] = numbers
+        rows: list[int] = []
+        numbers: list[float] = []
+        ends = [0]
+        for change in changes:
+            for key, (_, given) in change.items():
+                rows += inputs[key]
+                numbers += given or [self.blank[row] for row in inputs[key]]
+            ends.append(len(rows))
+        columns = np.repeat(np.arange(len(changes)), np.diff(ends))
+        values[np.fromiter(rows, np.intp, len(rows)), columns] = np.fromiter(numbers, float, len(rows))
         return Cases(values, None if pinned is None else np.broadcast_to(pinned[:, None], values.shape))
 
     def run(self, cases: Cases) -> Array:
@@ -152,14 +193,22 @@ class Network:
                 step.run(values, pinned)
         return values
 
-    def bound(self, cases: Cases, open_rows: Mask) -> Bounds:
-        """The lowest and highest value of every row, whatever is answered in the open ones."""
+    def bound(self, cases: Cases, open_rows: Mask, gated: bool = False) -> Bounds:
+        """The lowest and highest value of every row, whatever is answered in the open ones.
+
+        If `gated`, a question is closed as soon as it turns out that it cannot be asked.
+        """
         reach = np.where(np.isnan(self.blank), np.inf, 1.0)
         low = np.where(open_rows.T, -reach, cases.values.T).T
         high = np.where(open_rows.T, reach, cases.values.T).T
+        steps, gates = self._gated if gated else (self.steps, {})
         with np.errstate(all="ignore"):
-            for step in self.steps:
+            for number, step in enumerate(steps, 1):
                 step.bound(low, high, cases.pinned)
+                if number in gates:
+                    rows, askable = gates[number]
+                    shut = rows[high[askable] <= 0]
+                    low[shut] = high[shut] = cases.values[shut]
         return low, high
 
 

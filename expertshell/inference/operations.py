@@ -44,7 +44,9 @@ def _clipped(function: Callable[..., Array], lows: list[Array], highs: list[Arra
 def _extremes(function: Callable[..., Array], lows: list[Array], highs: list[Array], *rest: Array) -> Bounds:
     """Bounds of a weight, which is monotonic on either side of 0."""
     (low,), (high,) = lows, highs
-    first, middle, last = (function(each, *rest) for each in (low, np.clip(0, low, high), high))
+    first, middle, last = (
+        function(each, *rest) for each in (low, np.minimum(np.maximum(0, low), high), high)
+    )
     return np.minimum(np.minimum(first, middle), last), np.maximum(np.maximum(first, middle), last)
 
 
@@ -161,6 +163,11 @@ def _compare_bound(holds: Any, lows: list[Array], highs: list[Array]) -> Bounds:
     return np.where(settled, value, -1.0), np.where(settled, value, 1.0)
 
 
+def mirrored(sign: str) -> str:
+    """The sign that says the same with its sides swapped."""
+    return sign.translate(str.maketrans("<>", "><"))
+
+
 def _present(number: Array) -> Array:
     return np.where(np.isfinite(number), 1.0, -1.0)
 
@@ -186,7 +193,7 @@ ARITHMETIC = {
 }
 SAME = _arithmetic(np.positive, True)
 AGREED = _arithmetic(lambda least, greatest: np.where(_order(least, greatest) == 0, least, np.nan))
-SIGNS = {
+_SIGNS = {
     "<": np.less,
     "<=": np.less_equal,
     "=": np.equal,
@@ -196,8 +203,9 @@ SIGNS = {
 }
 COMPARISONS = {
     sign: Operation(Elementwise, partial(_compare, holds), _OTHER, partial(_compare_bound, holds))
-    for sign, holds in SIGNS.items()
+    for sign, holds in _SIGNS.items()
 }
+SIGN_OF = {operation: sign for sign, operation in COMPARISONS.items()}
 PRESENT = Operation(
     Elementwise,
     _present,

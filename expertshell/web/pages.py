@@ -22,14 +22,12 @@ from expertshell.web.forms import Served, Visit, hidden_fields, is_typed
 MAX_BARS = 8
 MAX_VERDICTS = 20
 
-# Explanations point to commands, which a page does not have.
-_COMMAND = re.compile(r"; see `whynot`$| \(`how[^()]*\)")
 _HEDGE_FOR = {level: word for word, level in HEDGES.items()}
 
 
 def _marked(text: str) -> Markup:
     """Messages put names in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<q>\1</q>", str(escape(_COMMAND.sub("", text)))))
+    return Markup(re.sub("`([^`]+)`", r"<q>\1</q>", str(escape(text))))
 
 
 def _sentence(text: str) -> str:
@@ -106,7 +104,7 @@ def _asking(consultation: Consultation, variable: Variable) -> dict[str, object]
         "own_choices": variable.choices,
         "hedges": HEDGES,
         "changing": changing,
-        "left": len(set(consultation.agenda.pending) - {variable.key}),
+        "left": len(consultation.agenda.needed - {variable.key}),
         "why": why(consultation, variable) if consultation.question is variable else [],
     }
 
@@ -134,7 +132,7 @@ def _concluding(consultation: Consultation) -> dict[str, object]:
         "conflicts": outcome.conflict_texts(final),
         "most": MAX_VERDICTS,
         "unasked": consultation.halted and consultation.planner.plan(consultation.answers, False).ready,
-        "proof": how.how(consultation, how.leading_facts(consultation)),
+        "proof": how.how(consultation, how.leading_facts(consultation), hints=False),
         "flip": _flipping(consultation) if consultation.answers else None,
     }
 

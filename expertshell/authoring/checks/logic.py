@@ -20,7 +20,7 @@ from expertshell.language.rulebase import Origin, Variable
 from expertshell.language.syntax import Kind
 
 # What is wanted of a row. Negating a row negates what is wanted of it.
-TRUE, FALSE, NOT_FALSE, NOT_TRUE = 1, -1, 2, -2
+TRUE, FALSE, NOT_TRUE = 1, -1, -2
 Aim: TypeAlias = tuple[int, int]
 # By subject, a mask of its possible values. A subject is the row of a number, a fact or a first choice.
 Needs: TypeAlias = dict[int, int]
@@ -28,8 +28,6 @@ Needs: TypeAlias = dict[int, int]
 # More would make a deep chain take quadratic time.
 MAX_NEEDS = 24
 
-_SIGNS = {operation: sign for sign, operation in op.COMPARISONS.items()}
-_MIRRORED = str.maketrans("<>", "><")
 _READINGS = (op.READ, op.SHIFT)
 _SAME_SIGN = (op.SHIFT, op.UNSHIFT, op.CERTAINTY, op.PROBABILITY, op.TOTAL)
 
@@ -86,10 +84,10 @@ class Logic:
     def _add_comparisons(self) -> None:
         compared: dict[int, list[tuple[int, str, float]]] = defaultdict(list)
         for row, (operation, operands, _) in enumerate(self.nodes):
-            if operation in _SIGNS:
-                sign, (left, right) = _SIGNS[operation], operands
+            if operation in op.SIGN_OF:
+                sign, (left, right) = op.SIGN_OF[operation], operands
                 if self._is_constant(left):
-                    sign, left, right = sign.translate(_MIRRORED), right, left
+                    sign, left, right = op.mirrored(sign), right, left
                 if self._is_constant(right) and not self._is_constant(left):
                     compared[left].append((row, sign, self.low[right]))
         for subject, tests in compared.items():

@@ -85,7 +85,7 @@ class Trials:
         if variable.kind is Kind.NUMBER and subject in self.logic.scales:
             return bits_of(self.logic.known[subject])
         if variable.kind is Kind.NUMBER or variable.tracker:
-            return [~place for place in range(len(self._alternatives.typical(variable)))]
+            return [~place for place in range(self._alternatives.count(variable))]
         count = len(variable.choices) or 2
         if variable.kind is not Kind.ANY_OF:
             return list(range(1, count + 1))
@@ -101,7 +101,7 @@ class Trials:
         if (variable.key, option) not in self._answers:
             choices = list(choices_of(variable))
             if option < 0:
-                answer = self._alternatives.typical(variable)[~option]
+                (answer,) = self._alternatives.typical(variable, slice(~option, ~option + 1))
             elif variable.kind is Kind.NUMBER:
                 answer = number_answer(
                     self.logic.scales[self.network.wiring.value[variable.key, ""]].number(option)

@@ -17,7 +17,7 @@ from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, 
 from expertshell.files.tables import Block
 from expertshell.inference.calculi import cf_from_ls
 from expertshell.inference.columns import Answered, evaluated
-from expertshell.inference.effects import Effect
+from expertshell.inference.effects import Effect, drawn
 from expertshell.inference.network import Network
 from expertshell.language import lexer
 from expertshell.language.faults import Faults
@@ -122,14 +122,9 @@ class _Refitter:
         for number, conclusion in enumerate(tested):
             self._weights[conclusion.name.start] = self._reweighed(conclusion, fact, *found.ratios(number))
 
-    def _about(self, conclusion: Conclusion) -> tuple[Fact, bool]:
-        """Its fact, and whether it denies that."""
-        fact, denied = self.base.variables[conclusion.name.key].fact(conclusion.value)
-        return fact, denied != conclusion.negated
-
     def _reweighed(self, conclusion: Conclusion, fact: Fact, ls: float, ln: float) -> Weights:
         old, cf = conclusion.weights, cf_from_ls(ls, self._priors[fact])
-        if self._about(conclusion)[1]:
+        if drawn(self.base, conclusion)[1]:
             ls, ln, cf = 1 / ls if ls else np.inf, 1 / ln if ln else np.inf, -cf
         return old._replace(
             ls=None if old.ls is None else float(rounded(ls)),
@@ -140,7 +135,7 @@ class _Refitter:
     def rule_edits(self, source: Source) -> Iterator[Edit]:
         for statement in parse(source, Faults()):
             if isinstance(statement, Prior):
-                fact, denied = self._about(statement.about)
+                fact, denied = drawn(self.base, statement.about)
                 if prior := self._priors.get(fact):
                     tokens = _tokens(statement.span)
                     first = next(after for token, after in pairwise(tokens) if token.type == "EQUALS")
@@ -148,7 +143,9 @@ class _Refitter:
                     yield Edit(first.start, statement.span.end, text)
             elif isinstance(statement, Rule):
                 for conclusion in (each for branch in statement.branches for each in branch.conclusions):
-                    if conclusion.weights.prior and (prior := self._priors.get(self._about(conclusion)[0])):
+                    if conclusion.weights.prior and (
+                        prior := self._priors.get(drawn(self.base, conclusion)[0])
+                    ):
                         weights = self._weights.get(conclusion.name.start, conclusion.weights)
                         self._weights[conclusion.name.start] = weights._replace(
                             prior=float(probability(prior))
