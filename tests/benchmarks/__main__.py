@@ -9,6 +9,7 @@ import expertshell
 from tests.benchmarks.harness import HEADER
 
 SUITES = [
+    "small",
     "rules",
     "batches",
     "checking",
