@@ -276,3 +276,19 @@ def test_a_matrix_may_head_its_columns_in_another_case():
     assert shell("markov stationary matrix.csv --json").json["stationary"] == [
         pytest.approx({"X": 0.4, "Y": 0.6})
     ]
+
+
+def test_spaced_columns_and_empty_lines_keep_their_line_numbers():
+    assert "g.txt:6: the weight -1" in on("  a   b  1 \n\n \t\n b\t c  2\n\nc  a -1\n").err
+
+
+def test_a_header_without_a_target_is_refused():
+    assert "g.txt:1: this header names no target" in on("source,weight\nhome,2.5\nshop,1\nhome,x").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_matrix_market_is_text_like_any_other(encoding):
+    text = "%%MatrixMarket matrix coordinate pattern general\r3 3 2\r1 2\r2 3\r"
+    assert by_node(on(text.encode(encoding), name="g.mtx").json["ranks"]) == close(
+        0.184417, 0.341171, 0.474412
+    )

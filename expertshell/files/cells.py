@@ -10,7 +10,7 @@ import numpy as np
 
 from expertshell.engines.kernels import GAP, Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, listing
-from expertshell.files.hmms import UNNAMED, Layout
+from expertshell.files.layouts import UNNAMED, Layout
 from expertshell.files.names import symbol_key
 from expertshell.files.numbers import is_number, parse_fraction
 from expertshell.files.sequences import GAPS, numbered, split_line
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _CLOCKS = ("step", "time", "date")
 _NOT_OBSERVED = (*_CLOCKS, "sequence", "index", "state")
+_TOTALS = ("total", "totals", "grand total")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
@@ -116,6 +117,9 @@ class _Tabled:
     def __init__(self, table: "Block", notify: Notify) -> None:
         if not table.cells.height:
             raise ExpertShellError(f"{table.file} has no rows")
+        *others, last = table.cells[-200:, 0].to_list()
+        if table.cells.width > 1 and str(last).casefold() in _TOTALS and last not in others:
+            raise table.fault(-1, f"`{last}` looks like a row of totals, not a step", "delete this row")
         order, self.starts = (table := _with_gaps(table)).sequences()
         table, self.columns = table.reordered(order), table.cells.columns
         if (clock := next(filter(table.has, _CLOCKS), None)) and _runs_backward(table, clock, self.starts):

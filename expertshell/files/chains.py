@@ -41,10 +41,14 @@ class Rows(NamedTuple):
 
 
 def probability(item: Item) -> float:
-    with item.blamed():
-        if not 0 <= (number := parse_fraction(item.text)) <= 1 + SUM_TOLERANCE:
-            raise ExpertShellError(f"{item.text} is no probability", "a probability lies between 0 and 1")
-        return number
+    try:  # which costs nothing, where `blamed` would double the time for a large model
+        number = parse_fraction(item.text)
+    except ExpertShellError:
+        with item.blamed():
+            raise
+    if not 0 <= number <= 1 + SUM_TOLERANCE:
+        raise item.fault(f"{item.text} is no probability", "a probability lies between 0 and 1")
+    return number
 
 
 def listed(item: Item) -> list[Item]:
@@ -58,13 +62,13 @@ def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterato
     """A list with an entry for each name, or a map with entries for some."""
     if item.is_map:
         for key, value in item.pairs:
-            if key.text.isdigit() and key.text not in numbers and not value.value:
-                raise key.fault(f"`{key.text}` stands alone here", "inside {…} a number has a decimal point")
-            with key.blamed():
-                yield (
-                    numbers[key.text] if key.text in numbers else Names(list(numbers), noun).find(key.text),
-                    value,
-                )
+            if (number := numbers.get(key.text)) is None:
+                if key.text.isdigit() and not value.value:
+                    hint = "inside {…} a number has a decimal point"
+                    raise key.fault(f"`{key.text}` stands alone here", hint)
+                with key.blamed():
+                    number = Names(list(numbers), noun).find(key.text)
+            yield number, value
         return
     values = listed(item)
     if len(values) != len(numbers):

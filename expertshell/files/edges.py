@@ -10,8 +10,9 @@ import polars as pl
 from expertshell.engines.kernels import Floats, Integers, Progress
 from expertshell.engines.numbering import Numbering
 from expertshell.errors import ExpertShellError, Notify, counted, listing
+from expertshell.files.delimited import Table
 from expertshell.files.numbers import is_number
-from expertshell.files.tables import Block, Table
+from expertshell.files.tables import Block
 
 _ENDING = r"(?:[ _-]?(?:node|page|state|vertex))?(?:[ _-]?id)?"
 _SOURCE = re.compile(rf"(?:source|src|from|start|origin|citing|parent|tail|follower|sender){_ENDING}")
@@ -60,14 +61,14 @@ def read_edges(table: Table, notify: Notify, header: bool | None, progress: Prog
         if any(column.has_nulls() for column in cells):
             gaps = cells.select(pl.any_horizontal(pl.all().is_null())).to_numpy()
             raise block.fault(int(np.argmax(gaps)), "this line has an empty cell")
-        both = pl.concat(cells[:, :2].get_columns())
-        numbers, fresh = numbering.number(both.hash().to_numpy().view(np.int64).reshape(2, -1).T.ravel())
+        hashes = np.array([cells[:, side].hash().to_numpy() for side in (0, 1)]).view(np.int64)
+        numbers, (rows, sides) = numbering.number(hashes)
         # Made anew, the names do not keep the whole block in memory.
-        names.append(both.gather(fresh // 2 + fresh % 2 * cells.height) + "")
-        lines.append(block.lines[fresh // 2])
+        names.append(pl.concat(cells[:, :2].get_columns()).gather(rows + sides * cells.height) + "")
+        lines.append(block.lines[rows])
         ends.append(numbers)
         weights += [weights_in(block, cells[:, 2])] if weighted else []
-    sources, targets = (np.concatenate([part[side::2] for part in ends]) for side in (0, 1))
+    sources, targets = np.concatenate(ends, axis=1)
     links = Links(
         pl.concat(names),
         sources,
@@ -129,6 +130,8 @@ def _columns(table: Table, notify: Notify) -> Sequence[int]:
         return found
     if names_ends(cells) and table.width == 3:
         notify(f"{table.name}: `{cells[2]}` is taken as the weight of each link")
+    if table.width == 2 and cells[1].lower() == "weight" and _SOURCE.fullmatch(cells[0].lower()):
+        raise ExpertShellError(f"{table.name}:{line}: this header names no target", "add a column `target`")
     if table.width not in (2, 3):
         message = f"{table.name}:{line}: this line has {counted(table.width, 'cell')}"
         raise ExpertShellError(

@@ -1,65 +1,41 @@
 """Tables that are not delimited text: workbooks, Parquet and JSON Lines."""
 
-import csv
-import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from expertshell.engines.kernels import Integers, Progress
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.tables import Block, delimited
-from expertshell.files.text import WORKBOOKS, reporting, text_blocks
+from expertshell.files.delimited import delimited
+from expertshell.files.tables import Block
+from expertshell.files.text import WORKBOOKS, check_packing, reporting, text_blocks
+from expertshell.files.workbooks import sheet_rows
 
 _BLOCK_CELLS = 1_000_000
+_CELL_BYTES = 4  # of a short cell, as text
 
 
 @contextmanager
-def _unreadable(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+def _unreadable(path: Path, kind: str) -> Iterator[None]:
     try:
         with reporting("read", path):
             path.open("rb").close()
             yield
-    except errors as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0][:200]
         raise ExpertShellError(f"{path} cannot be read as {kind}: {cause}") from None
 
 
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, date | time):
-        return cell.isoformat()
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # as many digits as a spreadsheet shows
-    return str(cell).lower() if isinstance(cell, bool) else str(getattr(cell, "value", cell))
-
-
 def workbook(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
-    """The first visible sheet that holds anything. The reader of text finds its header."""
-    import python_calamine as calamine
-
-    with _unreadable(path, "a workbook", calamine.CalamineError), calamine.load_workbook(path) as book:
-        names = [
-            each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible
-        ]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        if (sheet := next((each for each in sheets if each.start), None)) is None:
-            raise ExpertShellError(f"{path} is empty")
-        rows: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
-    if len(names) > 1:
-        notify(f"{path} has {len(names)} sheets; `{sheet.name}` is the one that is read.")
-    text, rows_at = io.StringIO(), [0]
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for number, row in enumerate(rows, 1 + (sheet.start or [0])[0]):
-        writer.writerow(cells := [_cell_text(cell).replace("\r", "") for cell in row])
-        rows_at += [number] * (1 + "".join(cells).count("\n"))
-    for block in delimited(path, notify, progress, iter([text.getvalue()]), "\t"):
-        yield block._replace(lines=np.array(rows_at)[block.lines])
+    """The reader of text finds the sheet's header. A cell may hold line breaks."""
+    rows = sheet_rows(path, notify)
+    row_of_line = np.repeat(np.arange(len(rows) + 1), [1, *(row.count("\n") for row in rows)])
+    for block in delimited(path, notify, progress, iter(["".join(rows)]), "\t"):
+        yield block._replace(lines=row_of_line[block.lines])
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -80,15 +56,22 @@ def _typed_block(path: Path, frame: pl.DataFrame, lines: Integers) -> Block:
     return Block(str(path), pl.DataFrame([as_text(column) for column in frame]), lines, frame)
 
 
+def _letters(column: pl.Series) -> int:
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    texts = column.str if column.dtype == pl.String else column.cat
+    return int(texts.len_bytes().cast(pl.Int64).sum()) if is_text else 0
+
+
 def parquet(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
-    with _unreadable(path, "Parquet", pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    with _unreadable(path, "Parquet"):
         table = pl.scan_parquet(path.absolute(), glob=False)
-        height, step = (
-            table.select(pl.len()).collect().item(),
-            max(1000, _BLOCK_CELLS // max(1, len(table.collect_schema()))),
-        )
+        height, width = table.select(pl.len()).collect().item(), max(1, len(table.collect_schema()))
+        step, packed, letters = max(1000, _BLOCK_CELLS // width), path.stat().st_size, 0
+        check_packing(path, _CELL_BYTES * height * width, packed)
         for first in range(0, max(height, 1), step):
             frame = table.slice(first, step).collect()
+            # So far, the cells that repeat a text all share it.
+            check_packing(path, letters := letters + sum(map(_letters, frame)), packed)
             yield _typed_block(path, frame, np.arange(first + 1, first + 1 + frame.height))
             progress(min(1, (first + step) / max(height, 1)))
 
@@ -118,7 +101,7 @@ def _json_frames(path: Path) -> Iterator[tuple[pl.DataFrame, Integers]]:
 
 def json_lines(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
     """Read twice, since any row may be the first to have a key."""
-    with _unreadable(path, "JSON Lines", pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    with _unreadable(path, "JSON Lines"):
         if not (shapes := [frame.clear() for frame, _ in _json_frames(path)]):
             raise ExpertShellError(f"{path} is empty")
         empty = pl.concat(shapes, how="diagonal_relaxed")

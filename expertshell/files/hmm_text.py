@@ -9,7 +9,8 @@ from expertshell.engines.hmm.model import Hmm
 from expertshell.engines.kernels import Floats
 from expertshell.files.chains import figure_text, map_text
 from expertshell.files.documents import scalar
-from expertshell.files.hmms import UNNAMED, Layout, NamedClassifier, NamedHmm
+from expertshell.files.hmms import NamedClassifier, NamedHmm
+from expertshell.files.layouts import UNNAMED, Layout
 
 
 def state_names(count: int) -> list[str]:

@@ -1,82 +1,29 @@
 """Hidden Markov models, multiplexes and classifiers, from YAML."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from expertshell.engines.hmm import multiplex
 from expertshell.engines.hmm.classifier import Classifier
-from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Steps, is_covariance
+from expertshell.engines.hmm.emissions import LARGEST, Categorical, Channel, Gaussian, is_covariance
 from expertshell.engines.hmm.model import MAX_STATES, Hmm
 from expertshell.engines.kernels import Floats
-from expertshell.errors import ExpertShellError, listing
+from expertshell.errors import ExpertShellError
 from expertshell.files import chains
 from expertshell.files.documents import Item, parse_document
+from expertshell.files.layouts import UNNAMED, Layout
 from expertshell.files.names import Names, symbol_key
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import read_source
-
-# The name of a column that the model leaves unnamed; several are numbered.
-UNNAMED = "observation"
 
 _MULTIPLEX_KEYS = ("layers", "switching")
 _CLASSIFIER_KEYS = ("label", "priors", "classes")
 _SPREADS = ("sd", "variance", "covariance")
 
 Fields: TypeAlias = dict[str, Item]
-
-
-class Layout(NamedTuple):
-    """What is observed: each column in order, with its symbols, or None if it holds numbers."""
-
-    columns: dict[str, list[str] | None]
-
-    @property
-    def symbols(self) -> dict[str, list[str]]:
-        return {name: symbols for name, symbols in self.columns.items() if symbols is not None}
-
-    @property
-    def numbers(self) -> list[str]:
-        return [name for name, symbols in self.columns.items() if symbols is None]
-
-    @property
-    def vocabulary(self) -> list[str]:
-        return [symbol for symbols in self.symbols.values() for symbol in symbols]
-
-    @property
-    def alphabets(self) -> list[int]:
-        return [len(symbols) for symbols in self.symbols.values()]
-
-    @property
-    def wanted(self) -> str:
-        """What one step is, in words."""
-        if len(self.columns) > 1:
-            return f"{listing(self.columns)}, joined by commas"
-        return listing(next(iter(self.symbols.values())), "or") if self.symbols else "a number"
-
-    def values(self, steps: Steps) -> list[Any]:
-        """Each step's symbol or number, or a list if there are several columns. A gap is None or NaN."""
-        found = dict(zip(self.numbers, steps.numbers.tolist(), strict=True))
-        for (name, symbols), codes in zip(self.symbols.items(), steps.symbols.tolist(), strict=True):
-            found[name] = list(map([*symbols, None].__getitem__, codes))
-        columns = [found[name] for name in self.columns]
-        return list(map(list, zip(*columns, strict=True)) if len(columns) > 1 else columns[0])
-
-    def texts(self, steps: Steps, spelled: Callable[[float], str] = "{:g}".format) -> list[str]:
-        def text(value: str | float | None) -> str:
-            return (
-                value
-                if isinstance(value, str)
-                else "?"
-                if value is None or np.isnan(value)
-                else spelled(value)
-            )
-
-        return [
-            ",".join(map(text, step if isinstance(step, list) else [step])) for step in self.values(steps)
-        ]
 
 
 class NamedHmm(NamedTuple):
@@ -299,7 +246,7 @@ def _vector(item: Item, width: int) -> Floats:
         raise item.fault(f"expected one number for each of the {width} columns here, not {len(cells)}")
     with item.blamed():
         numbers = np.array([parse_fraction(cell.text) for cell in cells])
-        if np.abs(numbers).max() > 1e150:
+        if np.abs(numbers).max() > LARGEST:
             raise ExpertShellError("this number is too large to square")
     return numbers
 
@@ -311,7 +258,7 @@ def _normal(item: Item, width: int) -> tuple[Floats, Floats]:
         raise item.fault("a normal distribution has `mean`, and one of `sd`, `variance` and `covariance`")
     mean, (kind, given) = _vector(fields.pop("mean"), width), fields.popitem()
     if kind != "covariance":
-        if (numbers := _vector(given, width)).min() < 1e-150:
+        if (numbers := _vector(given, width)).min() < 1 / LARGEST:
             raise given.fault(f"the {kind} must be above 0")
         return mean, numbers**2 if kind == "sd" else numbers
     matrix = np.array([_vector(row, width) for row in _cells(given)])

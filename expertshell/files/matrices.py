@@ -1,6 +1,7 @@
 """Graphs that are written as a matrix: in a table, or in Matrix Market's format."""
 
 import re
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import polars as pl
 
 from expertshell.engines.graphs import MAX_NODES
 from expertshell.errors import ExpertShellError, Notify
+from expertshell.files.delimited import Table
 from expertshell.files.edges import Links, is_numeric, names_ends, weights_in
 from expertshell.files.numbers import SUM_TOLERANCE
-from expertshell.files.tables import Table, joined
-from expertshell.files.text import reporting
+from expertshell.files.tables import joined
+from expertshell.files.text import reporting, text_blocks
 
 
 def column_labels(table: Table) -> list[str] | None:
@@ -23,12 +25,18 @@ def column_labels(table: Table) -> list[str] | None:
     above = [cell for cell in table.titles[-1].cells if cell] if table.titles else []
     if len(above) == width - 1 > 1 and all(row[0] in above for row in rows):
         return above
+    heads, words = {row[0] for row in body}, {cell.casefold() for cell in first[1:]}
+    named = [head for head in heads if head.casefold() in words]
+    # A matrix with a slip in it is still a matrix, whose reader will name the slip.
+    if table.has_height(width) and len(named) < len(heads) and _mostly_fractions(rows):
+        return []
     if width > 2 and not first[0] and not names_ends(first):
+        return first[1:]
+    if width > 3 and not is_numeric(first[0]) and 2 * len(named) >= len(body) > 1 and not names_ends(first):
         return first[1:]
     if width < 2 or not all(is_numeric(cell or "0") for row in body for cell in row[1:3]):
         return None
-    heads = {row[0] for row in body}
-    if not is_numeric(first[0]) and len(heads) == len(body) > 1 and heads <= set(first[1:]):
+    if not is_numeric(first[0]) and len(named) == len(body) > 1:
         return first[1:]
     if not all(is_numeric(head or "0") for head in heads):
         return None
@@ -36,6 +44,14 @@ def column_labels(table: Table) -> list[str] | None:
         return first
     return (
         [] if all(map(is_numeric, first)) and table.has_height(width) and _looks_like_matrix(rows) else None
+    )
+
+
+def _mostly_fractions(rows: list[list[str]]) -> bool:
+    """Whether the first row and column are both numbers below 1 but for one cell, and so no names."""
+    cells = rows[0] + [row[0] for row in rows[1:]]
+    return sum(not re.fullmatch(r"0?[.,][0-9]+|0", cell) for cell in cells) <= 1 < len(rows) - 1 and any(
+        len(cell) > 1 for cell in rows[0][:2]
     )
 
 
@@ -69,9 +85,9 @@ def read_matrix(table: Table, labels: list[str], notify: Notify) -> Links:
     order = np.arange(size)
     if size < table.width:
         heads, numbers = block.cells[:, 0].to_list(), {name: number for number, name in enumerate(labels)}
-        spellings = {label.casefold(): label for label in labels}
-        for row, head in enumerate(heads):
-            head = head if head in labels else spellings.get((head or "").casefold(), head)
+        spellings = {label.casefold(): label for label in labels} | {label: label for label in labels}
+        for row, written in enumerate(heads):
+            head = spellings.get(written) or spellings.get((written or "").casefold(), written)
             if head not in numbers:
                 raise block.fault(
                     row,
@@ -97,25 +113,24 @@ def is_matrix_market(path: Path) -> bool:
 def read_matrix_market(path: Path) -> Links:
     from scipy import io, sparse
 
+    text = b"".join(block.replace("\u00a0", " ").encode() for block in text_blocks(path))
     try:
-        with reporting("read", path):
-            rows, columns, entries, layout, field, _ = io.mminfo(path)
-            room = path.stat().st_size * (1000 if path.suffix == ".gz" else 1)
-            if rows != columns or not 0 < rows <= MAX_NODES or field == "complex" or entries > room:
-                raise ValueError(
-                    f"expected a square matrix of up to {MAX_NODES:,} rows "
-                    f"of real numbers, as many as its header says"
-                )
-            matrix = sparse.coo_array(io.mmread(path, spmatrix=False))
+        rows, columns, entries, layout, field, _ = io.mminfo(BytesIO(text))
+        if rows != columns or field == "complex":
+            raise ValueError(f"this {field} matrix is {rows:,} × {columns:,}; a graph's is real and square")
+        if not 0 < rows <= MAX_NODES:
+            raise ValueError(f"this matrix has {rows:,} rows; a graph has 1 to {MAX_NODES:,}")
+        if entries > 2 * len(text):
+            raise ValueError(f"the header promises {entries:,} entries, more than the file holds")
+        matrix = sparse.coo_array(io.mmread(BytesIO(text), spmatrix=False))
     except (ValueError, OverflowError, EOFError) as error:
         raise ExpertShellError(
             re.sub(r"^(?:Line (\d+): )?", lambda found: f"{path}:{found[1] or 1}: ", str(error), count=1)
         ) from None
     weights = matrix.data.astype(np.float64)
     if not (good := np.isfinite(weights) & (weights >= 0)).all():
-        with path.open("rb") as file:
-            data = (line for line, text in enumerate(file, 1) if text.strip() and not text.startswith(b"%"))
-            line = next(islice(data, 1 + int(np.argmin(good)), None), 1) if layout == "coordinate" else 1
+        data = (line for line, row in enumerate(BytesIO(text), 1) if row.strip() and not row.startswith(b"%"))
+        line = next(islice(data, 1 + int(np.argmin(good)), None), 1) if layout == "coordinate" else 1
         raise ExpertShellError(
             f"{path}:{line}: the weight {weights[np.argmin(good)]:g} is negative or not finite"
         )

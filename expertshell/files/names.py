@@ -11,6 +11,8 @@ from expertshell.errors import ExpertShellError, did_you_mean, listing
 if TYPE_CHECKING:
     import polars as pl
 
+    from expertshell.engines.kernels import Integers
+
 _CANDIDATES = 5000
 
 
@@ -38,8 +40,15 @@ class Names:
 
     def of(self, numbers: Iterable[int] | None = None) -> list[str]:
         if isinstance(self.names, list):
-            return self.names if numbers is None else [self.names[number] for number in numbers]
+            places = numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
+            return self.names if places is None else [self.names[place] for place in places]
         return (self.names if numbers is None else self.names.gather(np.asarray(numbers, np.int64))).to_list()
+
+    def column(self, numbers: "Integers") -> "pl.Series":
+        """The same for a table: millions of names, without a Python string for each."""
+        import polars as pl
+
+        return pl.Series(self.names, dtype=pl.String).gather(pl.Series(numbers.astype(np.uint32, copy=False)))
 
     def some(self) -> list[str]:
         return self.of(range(min(len(self), _CANDIDATES)))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.hmm.emissions import Steps
+from expertshell.engines.hmm.emissions import LARGEST, Steps
 from expertshell.engines.hmm.model import ImpossibleError, Observations
 from expertshell.engines.kernels import GAP, Integers
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.cells import Cells, data_columns, labels_in
-from expertshell.files.hmms import UNNAMED, Layout
+from expertshell.files.layouts import UNNAMED, Layout
 from expertshell.files.names import folded
 from expertshell.files.numbers import is_number
 from expertshell.files.sequences import GAPS
@@ -72,7 +72,7 @@ def observed(
     ]
     numbers = [cells.numbers(sources[name]) for name in layout.numbers]
     for values in numbers:
-        if (huge := np.abs(values) > 1e150).any():
+        if (huge := np.abs(values) > LARGEST).any():
             raise ExpertShellError(f"{cells.place(int(huge.argmax()))}this number is too large to square")
     length = cells.starts[-1]
     steps = Steps(np.array(symbols, np.int32).reshape(-1, length), np.array(numbers).reshape(-1, length))

@@ -16,7 +16,8 @@ from expertshell.errors import ExpertShellError, counted
 from expertshell.files import chains
 from expertshell.files.cells import typed
 from expertshell.files.documents import parse_document
-from expertshell.files.hmms import Layout, NamedHmm, is_hidden, read_hmm
+from expertshell.files.hmms import NamedHmm, is_hidden, read_hmm
+from expertshell.files.layouts import Layout
 from expertshell.files.numbers import exact
 from expertshell.files.observations import observed
 from expertshell.files.text import read_source
