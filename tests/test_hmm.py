@@ -180,7 +180,7 @@ def test_the_likelihood_never_falls(plain, seed, full, depends):
     blank = fitting.blank(2, seen.steps, [2], full, depends)
     smoothing = Smoothing(fitting.default_floor(seen.steps, blank))
     history = fitting.baum_welch(
-        next(fitting.guesses(blank, seen, smoothing, random)), seen, smoothing, 6, 0
+        next(fitting.guesses(blank, seen, smoothing, random, 1)), seen, smoothing, 6, 0
     ).history
     assert np.diff(history).min() > -1e-7
 
@@ -232,3 +232,10 @@ def test_scoring_needs_no_cell_for_each_step_and_state():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200_000 * 32 * 8 / 4
+
+
+def test_many_short_samples_follow_the_transitions():
+    model = random_hmm(3, np.random.default_rng(0), symbols=2, numbers=0)
+    paths = model.sample(3, 100_000, np.random.default_rng(0))[0].reshape(-1, 3)
+    counts = np.bincount((paths[:, :-1] * 3 + paths[:, 1:]).ravel(), minlength=9).reshape(3, 3)
+    np.testing.assert_allclose(counts / counts.sum(axis=1, keepdims=True), model.transitions, atol=0.015)

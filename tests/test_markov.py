@@ -242,3 +242,48 @@ def test_simulation_is_seeded_and_follows_the_matrix():
     counts = np.bincount(path[:-1] * 4 + path[1:], minlength=16).reshape(4, 4)
     assert not counts[matrix == 0].any()
     np.testing.assert_allclose(counts / counts.sum(axis=1, keepdims=True), matrix, atol=0.005)
+
+
+def test_many_closed_classes_are_each_solved_as_if_alone():
+    random = np.random.default_rng(0)
+    parts = [random.dirichlet(np.ones(size), size) for size in [1, 2, 3, 32, 33, 40] * 3]
+    found = Chain(sparse.block_diag(parts)).stationary()
+    for part, (_, chances) in zip(parts, found, strict=True):
+        np.testing.assert_allclose(chances, np.linalg.matrix_power(part, 2000)[0], rtol=1e-9)
+
+
+def test_a_hub_and_two_deep_wells_keep_their_digits():
+    size = 200_000
+    leaves, hub = np.arange(1, size), np.zeros(size - 1, int)
+    chances = np.append(np.full(size - 1, 1 / (size - 1)), np.ones(size - 1))
+    star = sparse.csr_array((chances, (np.append(hub, leaves), np.append(leaves, hub))))
+    assert Chain(star).stationary()[0].probabilities[0] == approx(0.5, rel=1e-10)
+    up = np.where(np.arange(4000) < 2000, 0.4, 0.6)
+    wells = sparse.diags_array([1 - up[1:], up[:-1]], offsets=[-1, 1]).tolil()
+    wells[0, 0] = wells[-1, -1] = 0.6
+    assert Chain(wells.tocsr()).stationary()[0].probabilities[[0, -1]] == approx([1 / 6, 1 / 6], rel=1e-9)
+
+
+def weakly_joined(size, leak):
+    """Three parts that mix fast, each with one unlikely way on to the next."""
+    random, parts = np.random.default_rng(0), []
+    for _ in range(3):
+        part = np.roll(np.eye(size), 1, axis=1) + (random.random((size, size)) < 4 / size)
+        parts.append(part / part.sum(axis=1, keepdims=True))
+    matrix = sparse.block_diag(parts).tolil()
+    for number in range(3):
+        matrix[number * size, (number + 1) % 3 * size] = leak * (number + 1)
+    return Chain(sparse.diags_array(1 / matrix.sum(axis=1).A1) @ matrix)
+
+
+@pytest.mark.parametrize(("size", "leak"), [(50, 1e-3), (50, 1e-10), (50, 1e-30), (900, 1e-10)])
+def test_a_nearly_reducible_sparse_chain_agrees_with_exact_elimination(monkeypatch, size, leak):
+    chain = weakly_joined(size, leak)
+    weights, steps = chain.stationary()[0].probabilities, chain.hitting(np.array([1])).steps
+    monkeypatch.setattr(elimination, "MAX_DENSE", 10)
+    np.testing.assert_allclose(chain.stationary()[0].probabilities, weights, rtol=1e-5)
+    if leak > 1e-20:
+        np.testing.assert_allclose(chain.hitting(np.array([1])).steps, steps, rtol=1e-5)
+    else:
+        with pytest.raises(ExpertShellError, match="did not converge"):
+            chain.hitting(np.array([1]))

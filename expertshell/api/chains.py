@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from expertshell.api import arrays
 from expertshell.engines import markov
-from expertshell.engines.elimination import Matrix
 from expertshell.engines.graphs import MAX_NODES
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.engines.sampling import MAX_DRAWN
+from expertshell.engines.sparse_systems import Matrix
 from expertshell.errors import ExpertShellError
 from expertshell.files.numbers import SUM_TOLERANCE
 

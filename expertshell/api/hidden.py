@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from expertshell.api import arrays
 from expertshell.engines.hmm import fitting, inference
-from expertshell.engines.hmm.emissions import Channel, Smoothing, Steps
+from expertshell.engines.hmm.emissions import LARGEST, Channel, Smoothing, Steps
 from expertshell.engines.hmm.model import MAX_STATES, Hmm, ImpossibleError, Observations
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.engines.sampling import MAX_DRAWN, advance
@@ -19,7 +18,6 @@ from expertshell.errors import ExpertShellError
 
 MAX_SYMBOLS = 1_000_000
 MAX_EMISSIONS = 25_000_000
-LARGEST = 1e150  # whose square is still a number
 
 Model = TypeVar("Model")
 
@@ -92,6 +90,10 @@ class HiddenModel(ABC):
     def _build(self, start: Floats, transitions: ArrayLike, channel: Channel) -> None:
         size = arrays.whole(len(start), "len(start)", 1, MAX_STATES)
         self._hmm = Hmm(start, arrays.distributions(transitions, "transitions", size, size), ((channel,),))
+
+    @property
+    def _channel(self) -> Any:
+        return self._hmm.channels[0]
 
     @abstractmethod
     def _seen(self, observations: ArrayLike, lengths: ArrayLike | None) -> Observations: ...
@@ -169,11 +171,12 @@ class HiddenModel(ABC):
         tolerance: float | None,
     ) -> Fit[Self]:
         iterations = arrays.whole(iterations, "iterations", 0, 1e9)
-        gain = fitting.TOLERANCE * seen.steps.length if tolerance is None else tolerance
+        tolerance = None if tolerance is None else arrays.number(tolerance, "tolerance", 0, 1e9)
         with _by_index(seen):
-            best = fitting.best_of(
-                starts, seen, smoothing, iterations, arrays.number(gain, "tolerance", 0, 1e9)
-            )
+            return cls._public(fitting.best_of(starts, seen, smoothing, iterations, tolerance))
+
+    @classmethod
+    def _public(cls, best: fitting.Fit) -> Fit[Self]:
         model = cls.__new__(cls)
         model._hmm = best.model
         return Fit(model, best.history, best.converged)
@@ -196,13 +199,11 @@ class HiddenModel(ABC):
         blank = fitting.blank(size, seen.steps, alphabets, full)
         smoothed = _smoothing(blank, seen, smoothing)
         if path is None:
-            guesses = fitting.guesses(blank, seen, smoothed, arrays.generator(seed))
-            starts = list(islice(guesses, arrays.whole(restarts, "restarts", 1, 1e6)))
+            random, count = arrays.generator(seed), arrays.whole(restarts, "restarts", 1, 1e6)
+            starts = list(fitting.guesses(blank, seen, smoothed, random, count))
             return cls._best(starts, seen, smoothed, iterations, tolerance)
         arrays.check_shape(path, "states", (seen.steps.length,))
-        model = cls.__new__(cls)
-        model._hmm = fitting.counted(blank, seen, path.astype(np.intp), smoothed)[0]
-        return Fit(model, [float(inference.score(model._hmm, seen).totals.sum())], True)
+        return cls._public(fitting.by_counting(blank, seen, path.astype(np.intp), smoothed))
 
 
 def _smoothing(model: Hmm, seen: Observations, added: float) -> Smoothing:

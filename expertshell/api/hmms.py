@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from expertshell.api import arrays
-from expertshell.api.hidden import LARGEST, MAX_SYMBOLS, Fit, HiddenModel, observed
+from expertshell.api.hidden import MAX_SYMBOLS, Fit, HiddenModel, observed
 from expertshell.engines.hmm import fitting
-from expertshell.engines.hmm.emissions import Categorical, Gaussian, is_covariance
+from expertshell.engines.hmm.emissions import LARGEST, Categorical, Gaussian, is_covariance
 from expertshell.engines.hmm.model import Observations
 from expertshell.engines.kernels import Floats
 from expertshell.errors import ExpertShellError
@@ -31,14 +31,8 @@ class DiscreteHmm(HiddenModel):
         )
 
     @property
-    def _channel(self) -> Categorical:
-        (channel,) = self._hmm.channels
-        assert isinstance(channel, Categorical)
-        return channel
-
-    @property
     def emissions(self) -> Floats:
-        return self._channel.probabilities.copy()
+        return np.array(self._channel.probabilities)
 
     def _seen(self, observations: ArrayLike, lengths: ArrayLike | None) -> Observations:
         return _one_column(observations, lengths, self._channel.probabilities.shape[1])
@@ -86,12 +80,6 @@ class GaussianHmm(HiddenModel):
         spread = spread[None] if is_full else spread.reshape(1, size, width)
         channel = Gaussian(tuple(range(width)), centres.reshape(1, size, width).copy(), spread.copy())
         self._build(first, transitions, channel)
-
-    @property
-    def _channel(self) -> Gaussian:
-        (channel,) = self._hmm.channels
-        assert isinstance(channel, Gaussian)
-        return channel
 
     @property
     def means(self) -> Floats:

@@ -98,6 +98,14 @@ def one_ahead(jobs: Iterator[Job]) -> Iterator[Job]:
             yield job
 
 
+def groups(labels: Integers) -> list[Integers]:
+    """The places of each label, from 0 on."""
+    ends = np.cumsum(np.bincount(labels)).tolist()
+    # numpy sorts short integers by counting.
+    order = np.argsort(labels.astype(np.min_scalar_type(len(ends))), kind="stable")
+    return [order[start:end] for start, end in pairwise([0, *ends])]
+
+
 def stretches(work: Floats, size: float) -> list[tuple[int, int]]:
     """Consecutive ranges of items, each with about this much work."""
     total = np.cumsum(work)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from expertshell.engines import elimination
-from expertshell.engines.elimination import MAX_DENSE, Matrix
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.engines.elimination import BLOCK, MAX_DENSE
+from expertshell.engines.kernels import Floats, Integers, Progress, groups, unobserved
 from expertshell.engines.sampling import Walker, advance
+from expertshell.engines.sparse_systems import Matrix
 from expertshell.errors import ExpertShellError
 
 MAX_MATRIX_CELLS = 25_000_000
@@ -27,7 +29,11 @@ class Classes(NamedTuple):
     closed: NDArray[np.bool_]
 
     def members(self) -> list[Integers]:
-        return np.split(np.argsort(self.labels, kind="stable"), np.cumsum(np.bincount(self.labels))[:-1])
+        return groups(self.labels)
+
+    def ends(self) -> list[Integers]:
+        """The members of the closed ones."""
+        return list(compress(self.members(), self.closed))
 
 
 class Distribution(NamedTuple):
@@ -96,22 +102,24 @@ class Chain:
 
     def stationary(self, progress: Progress = unobserved) -> list[Distribution]:
         """One distribution for each closed class. Every stationary distribution is a mixture of these."""
-        members = self.classes.members()
-        if len(members) == 1:
-            return [Distribution(members[0], elimination.stationary(self.matrix, progress))]
-        closed = [states for states, is_closed in zip(members, self.classes.closed, strict=True) if is_closed]
-        order = np.concatenate(closed)
-        grouped = self.matrix[order][:, order]
-        found, start = [], 0
-        for states in closed:
-            own = slice(start, start := start + len(states))
-            found.append(
-                Distribution(
-                    states,
-                    np.ones(1) if len(states) == 1 else elimination.stationary(grouped[own, own], progress),
-                )
-            )
-        return found
+        labels, closed = self.classes
+        if len(closed) == 1:
+            return [Distribution(np.arange(self.size), elimination.stationary(self.matrix, progress))]
+        sizes, weights = np.bincount(labels) * closed, np.ones(self.size)
+        order = np.lexsort((labels, sizes[labels]))
+        grouped, end = self.matrix[order][:, order], np.count_nonzero(sizes[labels] == 0)
+        for size, count in zip(*np.unique(sizes[closed], return_counts=True), strict=True):
+            # Small classes of one size are solved together.
+            most = size * (1 if size > BLOCK else 1_000_000 // size**2)
+            for start in range(end, end := end + size * count, most):
+                own = slice(start, min(start + most, end))
+                if size > BLOCK:
+                    weights[order[own]] = elimination.stationary(grouped[own, own], progress)
+                    continue
+                cells, stack = grouped[own, own].tocoo(), np.zeros((own.stop - start, size))
+                stack[cells.row, cells.col % size] = cells.data
+                weights[order[own]] = elimination.stationary_of_each(stack.reshape(-1, size, size)).ravel()
+        return [Distribution(states, weights[states]) for states in self.classes.ends()]
 
     def power(self, steps: int, progress: Progress = unobserved) -> Floats:
         if self.size**2 > MAX_MATRIX_CELLS:

@@ -8,6 +8,7 @@ MAX_DRAWN = 100_000_000  # steps of a simulation or a sample
 
 _STRETCH = 1 << 20
 _MAX_BATCH = 63
+_MANY_WALKS = 20_000
 
 
 def advance(start: Floats, transitions: Floats, steps: int, progress: Progress = unobserved) -> Floats:
@@ -80,6 +81,22 @@ class Walker:
     def __init__(self, starts: Integers, outcomes: Integers, chances: Floats) -> None:
         self._starts, self._outcomes = starts.astype(np.int64), outcomes.astype(np.uint32)
         self._cumulative = _cumulate.sized(len(chances))(self._starts, chances)
+
+    def walks(
+        self, firsts: Integers, steps: int, random: np.random.Generator, progress: Progress
+    ) -> Integers:
+        """One from each of `firsts`, end to end. Many short ones take each step together."""
+        if len(firsts) < _MANY_WALKS:
+            return np.concatenate([self.walk(first, steps, random, progress) for first in firsts])
+        # Raised by the numbers of their rows, all rows can be searched as one.
+        raised = self._cumulative + np.repeat(np.arange(len(self._starts) - 1), np.diff(self._starts))
+        paths = np.empty((steps + 1, len(firsts)), np.uint32)
+        paths[0] = firsts
+        for step, states in enumerate(paths[:-1]):
+            places = np.searchsorted(raised, states + random.random(len(states)), "right")
+            paths[step + 1] = self._outcomes[places.clip(self._starts[states], self._starts[states + 1] - 1)]
+            progress(step / steps)
+        return paths.T.ravel()
 
     def walk(
         self, start: int, steps: int, random: np.random.Generator, progress: Progress = unobserved

@@ -78,7 +78,7 @@ def _fitted(blank: Hmm, seen: Observations, smoothing: Smoothing, random: np.ran
     first = fitting.counted(blank, seen, fitting.by_position(blank.size, seen), smoothing)[0]
     if blank.size == 1:
         return first
-    starts = [first, next(fitting.guesses(blank, seen, smoothing, random))]
+    starts = [first, *fitting.guesses(blank, seen, smoothing, random, 1)]
     return fitting.best_of(starts, seen, smoothing, _ITERATIONS, _TOLERANCE * seen.steps.length).model
 
 

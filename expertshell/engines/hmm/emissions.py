@@ -6,7 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from expertshell.engines.kernels import Floats, Integers
+from expertshell.engines.kernels import Floats, Integers, groups
+
+LARGEST = 1e150  # whose square is still a number
 
 
 class Steps(NamedTuple):
@@ -59,7 +61,12 @@ class Categorical(NamedTuple):
         return logs
 
     def add_logs(self, steps: Steps, logs: Floats) -> None:
-        logs += self.table().take(steps.symbols[self.row], axis=1)
+        symbols = steps.symbols[self.row]
+        if len(symbols) >= self.probabilities.shape[1]:
+            logs += self.table().take(symbols, axis=1)
+            return
+        with np.errstate(divide="ignore"):
+            logs += np.log(np.where(symbols < 0, 1, self.probabilities.take(symbols, axis=1)))
 
     def statistics(self, steps: Steps, weights: Floats) -> Floats:
         symbols, size = steps.symbols[self.row].astype(np.intp) + 1, self.probabilities.shape[1] + 1
@@ -91,26 +98,26 @@ class Gaussian(NamedTuple):
         """
         numbers, everything = steps.numbers[list(self.rows)], np.arange(len(self.rows))
         present = ~np.isnan(numbers)
-        groups: list[tuple[int, slice | Integers, Integers]] = []
+        alike: list[tuple[int, slice | Integers, Integers]] = []
         for symbol in range(len(self.means)):
             if self.given is None and present.all():
-                groups.append((symbol, slice(None), everything))
+                alike.append((symbol, slice(None), everything))
                 continue
             chosen = (
                 np.ones(steps.length, bool) if self.given is None else steps.symbols[self.given] == symbol
             )
             places = np.flatnonzero(chosen)
             if present[:, places].all():
-                groups.append((symbol, places, everything))
+                alike.append((symbol, places, everything))
             elif not self.is_full:
-                groups += [(symbol, places[present[row, places]], everything[[row]]) for row in everything]
+                alike += [(symbol, places[present[row, places]], everything[[row]]) for row in everything]
             else:
-                patterns, which = np.unique(present[:, places], axis=1, return_inverse=True)
-                groups += [
-                    (symbol, places[which.ravel() == number], everything[pattern])
-                    for number, pattern in enumerate(patterns.T)
+                packed = np.ascontiguousarray(np.packbits(present[:, places], axis=0).T)
+                which = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+                alike += [
+                    (symbol, places[own], everything[present[:, places[own[0]]]]) for own in groups(which)
                 ]
-        for symbol, where, rows in groups:
+        for symbol, where, rows in alike:
             if (values := numbers[:, where][rows]).size:
                 yield symbol, where, rows, values - self.means[symbol][:, rows, None]
 

@@ -100,6 +100,11 @@ def counted(model: Hmm, seen: Observations, path: Integers, smoothing: Smoothing
     return model, np.flatnonzero(moves.sum(axis=1) == 0)
 
 
+def by_counting(model: Hmm, seen: Observations, path: Integers, smoothing: Smoothing) -> Fit:
+    model, never_left = counted(model, seen, path, smoothing)
+    return Fit(model, [float(inference.score(model, seen).totals.sum())], True, never_left)
+
+
 def _expected(model: Hmm, seen: Observations, progress: Progress) -> tuple[float, list[Floats]]:
     def job(part: Observations, _: slice, told: Progress) -> tuple[inference.Scores, list[Floats]]:
         scores, beliefs, moves = inference.forward_backward(model, part, told, counting=True)
@@ -148,16 +153,18 @@ def best_of(
     seen: Observations,
     smoothing: Smoothing,
     iterations: int,
-    tolerance: float,
+    tolerance: float | None,
     progress: Progress = unobserved,
 ) -> Fit:
+    gain = TOLERANCE * seen.steps.length if tolerance is None else tolerance
+
     def run(number: int) -> Fit:
         return baum_welch(
             starts[number],
             seen,
             smoothing,
             iterations,
-            tolerance,
+            gain,
             lambda share: progress((number + share) / len(starts)),
         )
 
@@ -186,15 +193,15 @@ def _by_nearness(size: int, steps: Steps, random: np.random.Generator) -> Intege
 
 
 def guesses(
-    model: Hmm, seen: Observations, smoothing: Smoothing, random: np.random.Generator
+    model: Hmm, seen: Observations, smoothing: Smoothing, random: np.random.Generator, count: int
 ) -> Iterator[Hmm]:
-    """Starting points without end, each counted from a guess at the states of some of the steps."""
+    """Starting points, each counted from a guess at the states of some of the steps."""
     smoothing = smoothing._replace(added=1.0, anchor=np.diag(moments(seen.steps.numbers)[1]), strength=1.0)
     places = np.unique(
         np.linspace(0, seen.steps.length - 1, max(_CLUSTERED_STEPS, 50 * model.size)).astype(int)
     )
     some = Observations(seen.steps.at(places), np.array([0, len(places)]))
-    while True:
+    for _ in range(count):
         guess = model
         if len(seen.steps.numbers):
             guess = counted(model, some, _by_nearness(model.size, some.steps, random), smoothing)[0]

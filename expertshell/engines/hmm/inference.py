@@ -46,7 +46,7 @@ def _states(model: Hmm) -> Sized:
 
 
 def _work(model: Hmm, seen: Observations) -> int:
-    return seen.steps.length * (model.size + 4) ** 2
+    return seen.steps.length * (model.size + 4) ** 2 // 3
 
 
 def _cells(model: Hmm, steps: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian, Steps
-from expertshell.engines.kernels import GAP, Floats, Integers, Progress, unobserved
+from expertshell.engines.kernels import GAP, Floats, Integers, Progress, groups, unobserved
 from expertshell.engines.sampling import Walker
 from expertshell.errors import ExpertShellError
 
@@ -119,13 +119,12 @@ class Hmm:
             np.searchsorted(sources, np.arange(self.size + 1)), targets, self.transitions[sources, targets]
         )
         firsts = random.choice(self.size, count, p=self.start)
-        path = np.concatenate([walker.walk(first, length - 1, random, progress) for first in firsts])
+        path = walker.walks(firsts, length - 1, random, progress)
         symbols = max((each.row + 1 for each in self.channels if isinstance(each, Categorical)), default=0)
         numbers = max((max(each.rows) + 1 for each in self.channels if isinstance(each, Gaussian)), default=0)
         steps = Steps(np.full((symbols, len(path)), GAP, np.int32), np.full((numbers, len(path)), np.nan))
-        for state in range(self.size):
+        for state, places in enumerate(groups(path)):
             layer, own = divmod(state, self.size // len(self.layers))
-            places = np.flatnonzero(path == state)
             # Symbols come first, since numbers may depend on them.
             for channel in sorted(self.layers[layer], key=lambda each: isinstance(each, Gaussian)):
                 channel.draw(own, places, steps, random)

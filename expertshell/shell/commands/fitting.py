@@ -126,7 +126,11 @@ def fit(
     else:
         sources, targets = chain.matrix.nonzero()
         outputs.table(
-            lambda: {"source": names.of(sources), "target": names.of(targets), "weight": chain.matrix.data}
+            lambda: {
+                "source": names.column(sources),
+                "target": names.column(targets),
+                "weight": chain.matrix.data,
+            }
         )
     lines = [line(f"{counted(int(counts.sum()), 'transition')} between {counted(len(names), 'state')}")]
     lines += matrix_lines(names, chain.matrix[:MAX_COLUMNS, :MAX_COLUMNS].toarray())

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from expertshell.engines.kernels import Floats
+from expertshell.engines.kernels import Floats, groups
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files.names import Names
 from expertshell.shell.commands import parameters as take
@@ -106,7 +106,7 @@ def pagerank(
 
     def table() -> dict[str, object]:
         order = leading if top else greatest(ranks)
-        return {"node": names.of(order), "rank": ranks[order]}
+        return {"node": names.column(order), "rank": ranks[order]}
 
     outputs.table(table)
     return Result(
@@ -205,12 +205,8 @@ def mcl(
     labels, shared, modularity, _ = runs[chosen]
     sizes = np.bincount(labels)
 
-    def clusters(value: float) -> list[list[str]]:
-        found = runs[value].labels
-        return [
-            names.of(nodes)
-            for nodes in np.split(np.argsort(found, kind="stable"), np.cumsum(np.bincount(found))[:-1])
-        ]
+    def clusters(value: float, most: int | None = None) -> list[list[str]]:
+        return [names.of(nodes) for nodes in groups(runs[value].labels)[:most]]
 
     others = {f"cluster at {value:g}": run.labels + 1 for value, run in runs.items() if len(runs) > 1}
     outputs.table(
@@ -234,7 +230,7 @@ def mcl(
             f", modularity {modularity:.4f}",
         )
     )
-    lines += columns((counted(len(nodes), "node"), _some(nodes)) for nodes in clusters(chosen)[:MAX_ROWS])
+    lines += columns((counted(len(nodes), "node"), _some(nodes)) for nodes in clusters(chosen, MAX_ROWS))
     lines += more(len(sizes) - MAX_ROWS, "-o or --json gives all")
     lines += [line(f"Drawn equally to several clusters: {_some(names.of(shared))}")] * bool(len(shared))
 

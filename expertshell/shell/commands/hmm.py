@@ -29,7 +29,8 @@ from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import bar, columns, more
 
 if TYPE_CHECKING:
-    from expertshell.files.hmms import Layout, NamedHmm
+    from expertshell.files.hmms import NamedHmm
+    from expertshell.files.layouts import Layout
     from expertshell.files.observations import Record
 
 MAX_STEPS_SHOWN = 30
@@ -99,7 +100,8 @@ def _labelled(names: Sequence[str], numbers: Any) -> Any:
     """Millions of names, without a Python string for each."""
     import polars as pl
 
-    return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names)))).gather(numbers)
+    places = pl.Series(numbers.astype(np.uint32, copy=False))
+    return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names)))).gather(places)
 
 
 def _places(starts: Any, names: Sequence[str]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`hmm fit`: a hidden Markov model from data."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,7 @@ from expertshell.shell.views.bars import more
 if TYPE_CHECKING:
     from expertshell.engines.hmm.fitting import Fit
     from expertshell.files.cells import Cells
-    from expertshell.files.hmms import Layout
+    from expertshell.files.layouts import Layout
 
 STATES = take.number_type("N", 1, 5000, whole=True)
 kind_option = click.option(
@@ -103,8 +102,9 @@ def fit(
     output: Path | None,
 ) -> Result:
     """Estimate a model: by Baum-Welch, or by counting when the states are labelled."""
-    from expertshell.engines.hmm import fitting, inference
+    from expertshell.engines.hmm import fitting
     from expertshell.engines.hmm.emissions import Smoothing
+    from expertshell.engines.hmm.model import MAX_STATES
     from expertshell.files import hmm_text
     from expertshell.files import observations as reading
     from expertshell.files.cells import data_columns, labels_in
@@ -132,7 +132,7 @@ def fit(
         names, model, layout = start
         record = reading.observed(cells, layout, chosen)
     else:
-        if not 0 < len(known) <= min(cells.starts[-1], 5000):
+        if not 0 < len(known) <= min(cells.starts[-1], MAX_STATES):
             raise ExpertShellError(
                 f"{counted(len(known), 'state')} cannot be fitted to {counted(cells.starts[-1], 'step')}"
             )
@@ -152,22 +152,12 @@ def fit(
     )
     smoothing = Smoothing(floors, added)
     iterations = fitting.ITERATIONS if iterations is None else iterations
-    tolerance = fitting.TOLERANCE * seen.steps.length if tolerance is None else tolerance
     with working(shell, record, "Fitting") as progress:
         if path is not None:
-            model, never_left = fitting.counted(model, seen, path, smoothing)
-            best = fitting.Fit(model, [float(inference.score(model, seen).totals.sum())], True, never_left)
+            best = fitting.by_counting(model, seen, path, smoothing)
         else:
-            starts = (
-                [model]
-                if start
-                else list(
-                    islice(
-                        fitting.guesses(model, seen, smoothing, np.random.default_rng(seed)),
-                        restarts or fitting.RESTARTS,
-                    )
-                )
-            )
+            random, count = np.random.default_rng(seed), restarts or fitting.RESTARTS
+            starts = [model] if start else list(fitting.guesses(model, seen, smoothing, random, count))
             best = fitting.best_of(starts, seen, smoothing, iterations, tolerance, progress)
     for notice in _notices(best, names, floors):
         shell.notify(notice)

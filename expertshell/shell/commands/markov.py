@@ -1,5 +1,6 @@
 """`markov`: questions about a Markov chain."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,7 +86,7 @@ def stationary(
         found = chain.stationary(progress)
     states, values = (np.concatenate(each) for each in zip(*found, strict=True))
     classes = np.repeat(np.arange(1, len(found) + 1), [len(each.states) for each in found])
-    outputs.table(lambda: {"class": classes, "state": names.of(states), "probability": values})
+    outputs.table(lambda: {"class": classes, "state": names.column(states), "probability": values})
     outputs.bars(
         "Stationary probability" + ", within each closed class" * (len(found) > 1),
         names,
@@ -168,7 +169,7 @@ def reach(shell: Shell, model: str, origin: str, output: Path | None, header: bo
     order = np.argsort(distances, kind="stable")
     reached, beyond = np.split(order, [np.isfinite(distances).sum()])
     steps = distances[reached].astype(np.int64)
-    outputs.table(lambda: {"state": names.of(reached), "steps": steps})
+    outputs.table(lambda: {"state": names.column(reached), "steps": steps})
     rows = zip(names.of(reached[:MAX_ROWS]), map(str, steps), strict=False)
     lines = columns(rows, ("state", "fewest steps")) + more(len(reached) - MAX_ROWS)
     lines.append(
@@ -269,18 +270,25 @@ def absorb(shell: Shell, model: str, output: Path | None, header: bool | None) -
     (names, chain, _), outputs = _open(shell, model, header, output)
     with shell.progress("Solving") as progress:
         transient, chances, steps = chain.absorption(progress)
-    ends = [
-        states for states, closed in zip(chain.classes.members(), chain.classes.closed, strict=True) if closed
-    ]
-    heads = [f"to {names[states[0]] if len(states) == 1 else _braced(names, states)}" for states in ends]
+    ends, names = chain.classes.ends(), Names(names.of())
+
+    def head(states: Integers) -> str:
+        return f"to {names[states[0]] if len(states) == 1 else _braced(names, states)}"
+
     outputs.table(
-        lambda: {"state": names.of(transient), "steps": steps, **dict(zip(heads, chances.T, strict=True))}
+        lambda: {
+            "state": names.of(transient),
+            "steps": steps,
+            **dict(zip(map(head, ends), chances.T, strict=True)),
+        }
     )
     rows = [
         (names[state], number(mean), *map(number, row[:MAX_COLUMNS]))
         for state, mean, row in zip(transient[:MAX_ROWS], steps, chances, strict=False)
     ]
-    lines = columns(rows, ("from", "mean steps", *heads[:MAX_COLUMNS])) + more(len(transient) - MAX_ROWS)
+    lines = columns(rows, ("from", "mean steps", *map(head, ends[:MAX_COLUMNS]))) + more(
+        len(transient) - MAX_ROWS
+    )
     return Result(
         lines if rows else [line("Every state is in a closed class already.")],
         lambda: {
@@ -319,7 +327,7 @@ def simulate(
     with shell.progress("Walking") as progress:
         path = chain.simulate(first, steps, random, progress)
     visits = np.bincount(path, minlength=len(names)) / len(path)
-    outputs.table(lambda: {"step": np.arange(len(path)), "state": names.of(path)})
+    outputs.table(lambda: {"step": np.arange(len(path)), "state": names.column(path)})
     outputs.bars(f"Share of {counted(len(path), 'visit')}", names, visits)
     lines = [
         line(" ".join(names.of(path[:200])) + " …" * (len(path) > 200)),
@@ -338,6 +346,9 @@ def simulate(
 def graph(shell: Shell, model: str, style: str, header: bool | None) -> Result:
     """Print the chain as DOT or Mermaid."""
     (names, chain, _), _ = _open(shell, model, header)
-    edges = zip(*chain.matrix.nonzero(), map(short, chain.matrix.data.tolist()), strict=True)
+    sources, targets = chain.matrix.nonzero()
+    edges = zip(
+        sources.tolist(), targets.tolist(), map(cache(short), chain.matrix.data.tolist()), strict=True
+    )
     lines = list(diagrams.diagram(style, names.of(), edges))
     return Result(lines, lambda: {style: plain(lines)})

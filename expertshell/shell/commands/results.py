@@ -17,7 +17,7 @@ from expertshell.shell.views.bars import bars, columns, more
 
 if TYPE_CHECKING:
     from expertshell.files.cells import Cells
-    from expertshell.files.hmms import Layout
+    from expertshell.files.layouts import Layout
 
 MAX_ROWS = 20
 MAX_COLUMNS = 8
