@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from expertshell.consultation.reasons import Reason, facts_read, note
@@ -24,8 +25,15 @@ class Link(NamedTuple):
     kind: str
     title: str
     text: str
-    reads: list[Fact]
+    own: list[Fact]
     effects: list[tuple[Fact, str]]
+    # A branch depends on those before it too: what its rule tests, and how many of those bear on it.
+    tested: Iterable[Fact] = ()
+    bearing: int = 0
+
+    @property
+    def reads(self) -> list[Fact]:
+        return list(dict.fromkeys([*islice(self.tested, self.bearing), *self.own]))
 
 
 class Node(NamedTuple):
@@ -53,16 +61,15 @@ class Outline:
         return self.nodes_of(facts_read(self.base, reads))
 
     def _branches(self, rule: Rule) -> Iterator[Link]:
-        tested: list[Fact] = []
+        tested: dict[Fact, None] = {}
         for number, (condition, conclusions) in enumerate(rule.branches):
-            # A branch depends on those before it too.
-            tested = list(dict.fromkeys(tested + self._read(reads_of(condition) if condition else [])))
+            tested |= dict.fromkeys(self._read(reads_of(condition) if condition else []))
             used = [
                 read for each in conclusions if each.formula for read in reads_of(each.formula, numeric=True)
             ]
             words = ["else"] * bool(number) + ([f"if {expression_text(condition)}"] if condition else [])
-            reads = list(dict.fromkeys(tested + self._read(used)))
-            yield Link("rule", rule.title, " ".join(words), reads, list(map(self._effect, conclusions)))
+            effects = list(map(self._effect, conclusions))
+            yield Link("rule", rule.title, " ".join(words), self._read(used), effects, tested, len(tested))
 
     def _effect(self, conclusion: Conclusion) -> tuple[Fact, str]:
         fact, against = drawn(self.base, conclusion)

@@ -29,8 +29,8 @@ def inputs_of(base: RuleBase) -> dict[str, set[str]]:
     inputs: dict[str, set[str]] = defaultdict(set)
     for _, names, reads in readers(base):
         keys = {read.name.key for read in reads}
-        for name in names:
-            inputs[name.key] |= keys
+        for key in {name.key for name in names}:
+            inputs[key] |= keys
     return inputs
 
 

@@ -24,6 +24,13 @@ class Evidence(NamedTuple):
         found = np.bincount(cells, self.sureness, (self.outcomes + 1) * classes)
         return found.reshape(-1, classes)[1:].astype(float)
 
+    @property
+    def weights(self) -> Floats:
+        """How much each case's outcome counts."""
+        heard = np.ones(self.outcomes + 1)
+        heard[[-1, *self.silent]] = 0
+        return heard[self.codes] if self.sureness is None else heard[self.codes] * self.sureness
+
     def of(self, rows: Integers) -> "Evidence":
         return self._replace(
             codes=self.codes[rows], sureness=None if self.sureness is None else self.sureness[rows]

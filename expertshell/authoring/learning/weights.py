@@ -7,6 +7,7 @@ stays the share of each class. So a finding that is unknown can simply be left o
 import math
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,13 +113,7 @@ class _Cases:
         columns = np.stack(
             [each.codes.clip(0) + start for each, start in zip(evidence, self.starts, strict=True)], axis=1
         )
-        weights = np.stack(
-            [
-                ~np.isin(each.codes, (-1, *each.silent)) * (1.0 if each.sureness is None else each.sureness)
-                for each in evidence
-            ],
-            axis=1,
-        )
+        weights = np.stack([each.weights for each in evidence], axis=1)
         ends = np.arange(0, columns.size + 1, len(evidence))
         self.matrix = sparse.csr_array(
             (weights.ravel(), columns.ravel(), ends), shape=(len(rows), self.sizes.sum())
@@ -142,10 +137,12 @@ def _log(shares: Floats) -> Floats:
     return np.log(np.maximum(shares, 1e-12))
 
 
-def _basis(evidence: Evidence) -> Any:
+@lru_cache(maxsize=256)
+def _basis(outcomes: int, are_ranges: bool) -> Any:
     """From parameters to weights. For ranges, the parameters are the steps from each to the next."""
-    steps = np.tri(evidence.outcomes)
-    return steps - steps.mean(axis=0) if evidence.cuts else sparse.identity(evidence.outcomes)
+    if not are_ranges:
+        return sparse.identity(outcomes, format="coo")
+    return sparse.coo_array(np.tri(outcomes) - np.tri(outcomes).mean(axis=0))
 
 
 def _joint(cases: _Cases, priors: Floats, counted: Floats, penalty: _Penalty) -> Floats:
@@ -160,7 +157,9 @@ def _joint(cases: _Cases, priors: Floats, counted: Floats, penalty: _Penalty) ->
     wanted = np.tile(cases.labels == np.arange(len(priors))[:, None], 2) * weights
     fixed = np.tile((np.log(priors) + cases.offsets).T, 2)
     start = _log(counted if penalty.to_counts else counted @ priors[:, None])
-    basis = sparse.block_diag(list(map(_basis, cases.evidence)), format="csr")
+    basis = sparse.block_diag(
+        [_basis(each.outcomes, bool(each.cuts)) for each in cases.evidence], format="csr"
+    )
 
     def log_likelihoods(parameters: Floats) -> Floats:
         raw = start + basis @ parameters.reshape(counted.shape)
