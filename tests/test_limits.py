@@ -75,6 +75,7 @@ def test_an_endless_file_is_refused(command):
 def test_the_length_of_a_rule_file_is_counted_in_tokens(monkeypatch):
     monkeypatch.setattr(parser, "MAX_TOKENS", 8)
     assert beliefs("if a long name then b # a comment\nif b then c", a_long_name="yes")["c"] == 1
+    assert beliefs("if a then b" + "\n" * 10 * MANY, a="yes") == {"b": 1}
     [fault] = faults("if a then b\nif b then c\nif c then d")
     assert (fault.span.line, fault.message) == (3, "a rule file holds at most 8 names and signs")
 
@@ -161,6 +162,7 @@ def stated_limits():
         "Nesting in YAML": [documents.MAX_DEPTH],
         "What YAML aliases stand for": [documents.MAX_ALIASED_ITEMS],
         "An answer": [answers.MAX_ANSWER_LENGTH],
+        "What a packed file": [text.UNPACKED_BYTES >> 20, text.MAX_PACKING],
         "Columns of a table": [tables.MAX_COLUMNS],
         "`learn`": [findings.MAX_FINDINGS, findings.MAX_VALUES],
         "Nodes of": [graphs.MAX_NODES],

@@ -56,8 +56,12 @@ def conclusions(evaluation: Evaluation) -> dict[str, str | None]:
 def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
     if not expected:
         return []
-    labelled: dict[str, Value] = {**evaluation.beliefs, **evaluation.results}
-    actual = {key_of(label): value for label, value in labelled.items()}
+    labelled: dict[str, Value] = {**evaluation.beliefs}
+    labels = {label.text for label, _ in expected}
+    if not labels <= labelled.keys():  # most steps name only beliefs, as they are spelt
+        labelled |= evaluation.results
+        labels = set(labelled)
+    actual = {key_of(label): labelled[label] for label in labels}
     variables = evaluation.network.base.variables
     found: list[Difference] = []
     misread = False

@@ -5,6 +5,7 @@ import gzip
 import io
 import math
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OTHER_TABLES = (*WORKBOOKS, ".parquet", ".jsonl", ".ndjson")  # than delimited text
 MAX_SOURCE_BYTES = 32 * 2**20
 BLOCK_BYTES = 4 * 2**20
+
+_OTHER_BREAK = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029](?:(?<=\r)\n)?")  # as str.splitlines has them
 # Real data packs about tenfold. Past this size, a file may not unpack to more than this many times its own.
 UNPACKED_BYTES, MAX_PACKING = 64 * 2**20, 200
 
@@ -64,7 +67,7 @@ def read_text(path: Path) -> str:
 
 def source_of(name: str, text: str) -> Source:
     """Every kind of line break becomes `\\n`, and one ends the text."""
-    return Source(name, "\n".join(text.splitlines()) + "\n")
+    return Source(name, _OTHER_BREAK.sub("\n", text).removesuffix("\n") + "\n")
 
 
 def read_source(path: Path) -> Source:

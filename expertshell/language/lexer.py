@@ -127,8 +127,10 @@ def statements(text: str) -> Iterator[list[Word]]:
 
 def start_of_token(text: str, number: int) -> int | None:
     """Where the token after that many starts, if there is one. This is far quicker than making them."""
-    match = next(islice(_TOKEN.finditer(text), number, None), None) if len(text) > number else None
-    return match.start(2) if match else None
+    # Without a last token, the search would start afresh at each of the blanks that end the text.
+    matches = _TOKEN.finditer(text + "\n.") if len(text) > number else iter(())
+    match = next(islice(matches, number, None), None)
+    return match.start(2) if match and match.start(2) < len(text) else None
 
 
 def words(text: str, start: int, end: int) -> list[Word]:
