@@ -5,6 +5,18 @@ import signal
 import sys
 
 
+def _share_one_heap() -> None:
+    """glibc reserves 64 MB for each thread's heap, which would use up half of a 2 GB `ulimit -v`."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            import ctypes
+
+            if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+                mallopt(-8, 1)  # M_ARENA_MAX
+
+
 def main() -> int:
     # So that unfinished files are cleared away, as after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
@@ -12,6 +24,7 @@ def main() -> int:
         # Imported here so that Ctrl-C during start-up is as quiet as later on.
         # Importing makes no garbage, so looking for some would only delay the first question.
         gc.disable()
+        _share_one_heap()
         from expertshell.shell.cli import run
 
         gc.freeze()
