@@ -215,6 +215,8 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
         (DAYS + "9,rian,low,cold,\n", "-o out.csv", "did you mean `rain`? answer rain, dry or unknown"),
         ("colour,size\nred,3\n", "-o out.csv", "no column of in.csv is named as a question"),
         (DAYS + "9,rain\n", "-o out.csv", "in.csv:4: this line has 2 cells"),
+        ("Today,today\nrain,dry\n", "-o out.csv", "`today` and `Today` both answer"),
+        ("today,What is the weather today?\nrain,dry\n", "-o out.csv", "both answer `today`"),
         (DAYS, "-o in.csv", "would replace an input"),
         (DAYS, "-o out.csv --rejects out.csv", "the same file"),
         (DAYS, "-o out.xlsx", "end its name in .csv"),

@@ -13,7 +13,7 @@ from expertshell.consultation.session import Consultation
 from expertshell.files import examples
 from expertshell.inference.evaluation import evaluate
 from tests.generators import randoms
-from tests.helpers import beliefs, compiled, consulted, parsed, result, shipped
+from tests.helpers import beliefs, compiled, consulted, parsed, result, shell, shipped
 
 approx = pytest.approx
 
@@ -222,3 +222,11 @@ def test_a_chain_5000_rules_deep():
     consultation = consulted(network, {"c0": "yes"})
     assert consultation.asked == ("c0",)
     assert consultation.agenda.final.beliefs["c5000"] == approx(0.9999**5000)
+
+
+def test_a_rule_after_a_conflict_says_so():
+    Path("my.rules").write_text(
+        "if a then b {cf -1}\nif a then b {cf 1}\nif a then b {cf 0.5}\nif a then b {cf 0.4}"
+    )
+    shown = shell("consult my.rules", "yes\ntrace\nhow b\n").out
+    assert "with a conflict" in shown and "nan" not in shown

@@ -115,7 +115,8 @@ def _firing(agenda: Agenda, effect: Effect, before: float, after: float) -> Firi
             arithmetic = f"{_certainty_text(clause, values)} × cf {short(effect.factors[0])} = {short(gives)}"
             if before:
                 joined = "or" if effect.row in agenda.running.network.looped else "with"
-                arithmetic += f", {joined} {short(before)} → {figure(after)}"
+                so_far = "a conflict" if math.isnan(before) else short(before)
+                arithmetic += f", {joined} {so_far} → {figure(after)}"
         case Mode.DEFINITION:
             arithmetic = (
                 "holds" if gives == 1 else f"holds at {short(gives)}" if gives > 0 else "does not hold"

@@ -1,5 +1,6 @@
 """A table's columns as the answers of many cases. A cell takes any form that an answer takes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -56,20 +57,24 @@ def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
     loosely: dict[str, list[str]] = {}
     for column in columns:
         loosely.setdefault(column_key(column), []).append(column)
+    candidates: dict[str, list[str]] = {}
     for key, variable in base.questions.items():
         assert variable.question
-        rivals = loosely.get(column_key(variable.name)) or loosely.get(column_key(variable.question.text), [])
+        by_name, by_text = (
+            loosely.get(column_key(each), []) for each in (variable.name, variable.question.text)
+        )
+        candidates[key], rivals = by_name + by_text, by_name or by_text
         # A column that is another question's very name is not this one's.
         rivals = [each for each in rivals if key_of(each) == key] or [
             each for each in rivals if key_of(each) not in base.questions
         ]
-        rivals = [each for each in rivals if each == variable.name] or rivals
-        if len(rivals) > 1:
-            raise ExpertShellError(
-                f"the columns {listing(f'`{each}`' for each in rivals)} both answer `{variable.name}`",
-                "rename one",
-            )
-        found |= dict.fromkeys([key] * len(rivals), *rivals)
+        if rivals:
+            found[key] = variable.name if variable.name in rivals else rivals[0]
+    unused = Counter(columns) - Counter(set(found.values()))
+    for key, column in found.items():
+        if spare := [each for each in candidates[key] if each in unused]:
+            message = f"the columns `{column}` and `{spare[0]}` both answer `{base.variables[key].name}`"
+            raise ExpertShellError(message, "rename one")
     return found
 
 

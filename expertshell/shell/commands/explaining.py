@@ -2,13 +2,15 @@
 
 from expertshell.consultation import outcome
 from expertshell.consultation import whatif as trying
+from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import has_fired, newly_fired
 from expertshell.consultation.how import facts_to_prove, how
 from expertshell.consultation.reasons import Reason, source_of
 from expertshell.consultation.why import why
 from expertshell.consultation.whynot import facts_to_query, whynot
-from expertshell.errors import FaultyFileError, listing
+from expertshell.errors import FaultyFileError, Span, listing
 from expertshell.files.numbers import figure
+from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import under
 from expertshell.language.answers import parse_settings
@@ -230,6 +232,12 @@ def trace(shell: Shell) -> Result:
     return Result(dialog.firing_lines(fired) or [line("No rule has fired yet.")], lambda: {"fired": fired})
 
 
+def _state(agenda: Agenda, effect: Effect) -> str:
+    if has_fired(agenda, effect):
+        return "fired" if agenda.running.values[effect.clauses[0].row] > 0 else "false, LN applies"
+    return "waiting" if agenda.waiting[effect.row] else "not fired"
+
+
 @command("rules", Section.EXPLAINING, "rules", "rules humidity", "rules 3", in_dialogs=True)
 @take.words_argument(take.CONCLUSION)
 @take.all_option
@@ -237,10 +245,9 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
     """List the rules and whether they fired: all, or those on one name."""
     consultation = shell.consultation
     base, agenda = consultation.base, consultation.agenda
-    effects = [effect for effect in consultation.network.wiring.effects if isinstance(effect.origin, Rule)]
-    states: dict[Rule, str] = {}
+    states: dict[Span, tuple[Rule, str]] = {}
     labelled = {
-        rule
+        rule.span
         for rule in base.rules
         if text and text.casefold() in (rule.label.casefold(), rule.title.casefold())
     }
@@ -250,27 +257,14 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
         for name, _ in named
         if base.variables[name].origin is Origin.ANSWER or len(named) == len(base.variables[name].facts)
     }
-    for effect in effects:
+    for effect in consultation.network.wiring.effects:
         rule = effect.origin
-        assert isinstance(rule, Rule)
-        if (
-            not text
-            or rule in labelled
-            or effect.fact in named
-            or any(read.name.key in names for read in effect.reads)
-        ):
-            held = has_fired(agenda, effect) and agenda.running.values[effect.clauses[0].row] > 0
-            state = (
-                "fired"
-                if held
-                else "false, LN applies"
-                if has_fired(agenda, effect)
-                else "waiting"
-                if agenda.waiting[effect.row]
-                else "not fired"
-            )
-            states[rule] = "fired" if states.get(rule) == "fired" else state
-    shown = list(states.items())[: None if whole else 2 * MAX_ROWS]
+        if not isinstance(rule, Rule) or states.get(rule.span, (rule, ""))[1] == "fired":
+            continue
+        reads_it = any(read.name.key in names for read in effect.reads) if names else False
+        if not text or rule.span in labelled or effect.fact in named or reads_it:
+            states[rule.span] = rule, _state(agenda, effect)
+    shown = list(states.values())[: None if whole else 2 * MAX_ROWS]
     lines = [
         Line(
             [

@@ -81,7 +81,7 @@ def done(shell: Shell) -> Result:
     """Ask no more, and give the result with the rest unknown."""
 
     def change() -> str:
-        left = len(shell.consultation.agenda.pending)
+        left = len(shell.consultation.agenda.needed)
         shell.consultation.halt()
         if not left:
             return "There were no questions left."

@@ -66,7 +66,7 @@ def status(consultation: Consultation | None) -> str:
         return " no rule base │ examples · help · Ctrl-D leaves"
     base, running = consultation.base, consultation.agenda.running
     leading = [f"{base.label(fact)} {figure(running.belief(fact), 2)}" for fact in contenders(running)[:1]]
-    left = len(consultation.agenda.pending)
+    left = len(consultation.agenda.needed)
     return " " + " │ ".join(
         [base.name, base.calculus, *leading, f"≤ {left} to go · done · help" if left else "help"]
     )
