@@ -121,3 +121,10 @@ def test_markup_and_escapes_stay_text():
     assert not {"\x1b", "\x9b"} & set(run.out + report)
     for escaped in (r"\<b\>T\</b\>", r"\[2J\|?", r"!\[i\](http\://x) \*so\*", r"\<script\>"):
         assert escaped in report
+
+
+def test_how_names_only_an_action_that_was_chosen():
+    assert perform(at(shipped("departure")), "how").startswith("leave early by: not decided yet")
+    decided = at(shipped("departure"), reward="1000")
+    assert perform(decided, "how").startswith("leave early by is 120 minutes: by expected utility")
+    assert "is 25 minutes: not chosen" in perform(decided, "how leave early by is 25 minutes")

@@ -50,6 +50,10 @@ class Prover:
     def prove(self, fact: Fact, depth: int = 0) -> Reason:
         variable = self.base.variables[fact[0]]
         label, text = self.base.label(fact), standing(self.consultation, fact)
+        if variable.origin is Origin.DECISION:
+            chosen = [verdict.fact for verdict in self.agenda.running.verdicts(variable)]
+            text = "by expected utility" if fact in chosen else "not chosen" if chosen else "not decided yet"
+            label = label if chosen else variable.name
         prior = self.base.probability_prior(fact)
         figures = {"belief": self.agenda.running.belief(fact), "prior": prior}
         if variable.origin is Origin.ANSWER or (
@@ -67,7 +71,7 @@ class Prover:
             parts = self._inputs(reads_of(formula, numeric=True), depth)
             return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
         if variable.origin is Origin.DECISION:
-            return Reason("belief", label, "by expected utility", self._decision(fact, depth), figures)
+            return Reason("belief", label, text, self._decision(fact, depth), figures)
         parts = (
             derivation(self.consultation, fact, self.whole) if variable.tracker else self._rules(fact, depth)
         )
