@@ -291,3 +291,53 @@ def test_refit_shares_the_weight_of_overlapping_rules():
     rules = "prior ill = 0.1\n" + "".join(f"if x{each} then ill {{LS 9, LN 0.1}}\n" for each in range(3))
     text = refit(rules, drawn(2000, 0.5, [(0.75, 0.25)], copies=3), "--target ill").json["rules"]
     assert beliefs(text, x0="yes", x1="yes", x2="yes")["ill"] == pytest.approx(0.75, abs=0.03)
+
+
+def test_columns_of_rare_values_are_left_out_unless_kept():
+    rows = [(f"day {n // 2}", f"b{n % 40}@example.org", f"ward {n % 12}", n % 4 == 0) for n in range(150)]
+    run = learn([("date", "mail", "ward", "ill"), *rows])
+    assert run.json["questions"] == ["ward"]
+    assert "Left out (mostly rare values): `date` and `mail`." in run.err
+    assert "example.org" not in run.json["rules"]
+    assert "b0@example.org" in shell("learn a.csv --target ill --keep mail").out
+
+
+@pytest.mark.parametrize(
+    ("ill", "well", "gap", "asked"),
+    [
+        ("55%", "88,5 %", "-", "What is a, in %?"),
+        ("5", "8", "–", "number"),
+        ("yes", "no", "-", "yes/no"),
+        ("red", "pale", "-", "one of pale, red"),
+        ("+", "-", "?", 'one of "+", "-"'),
+        ("x", "-", "?", 'one of "-", x'),
+    ],
+)
+def test_percentages_and_dashes_are_read_alike_by_learn_and_batch(ill, well, gap, asked):
+    rows = [(ill, "yes"), (well, "no")] * 9 + [(gap, "yes"), (gap, "no")]
+    assert asked in learn([("a", "ill"), *rows], "--target ill -o a.rules").json["rules"]
+    assert shell("batch a.rules a.csv -o b.csv").status == 0
+    found = pl.read_csv("b.csv").select(pl.selectors.float()).to_series(-1)
+    assert found.to_list() == pytest.approx([0.95, 0.05] * 9 + [0.5, 0.5], abs=0.001)
+    run = shell("evaluate a.rules a.csv --target ill --json")
+    assert (run.json["accuracy"], run.err) == (0.9, "")
+
+
+def test_a_percentage_that_might_be_a_share_is_refused():
+    assert "a.csv:3: column `a`: `0.6` has no %" in learn("a,ill\n55%,yes\n0.6,no\n").err
+    Path("own.rules").write_text('ask a "What share (0.5 is 50%)?" number\nif a > 0.6 then ill')
+    assert "`55%` is not an answer" in shell("evaluate own.rules a.csv --target ill").err
+
+
+@pytest.mark.parametrize("options", ["", "--refit own.rules"])
+def test_only_an_untouched_learned_file_is_replaced(options):
+    Path("own.rules").write_text(OWN)
+    out, options = Path("out.rules"), f"--target ill {options} -o out.rules"
+    assert learn(CLINIC, options).status == shell("fmt out.rules").status == 0
+    assert learn(CLINIC + "no,red,no\n", options).status == learn(CLINIC, options).status == 0
+    text = out.read_text()
+    for work in (text + "# mine\n", "# mine\n" + text, text.replace("0.4", "0.3"), text + "if (", OWN):
+        out.write_text(work)
+        run = learn(CLINIC, options)
+        assert (run.status, out.read_text()) == (2, work)
+        assert "so it is not replaced" in run.err

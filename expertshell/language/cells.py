@@ -1,7 +1,9 @@
 """One cell of a table as an answer. It also takes what programs and spreadsheets write."""
 
+import re
+
 from expertshell.files.names import folded
-from expertshell.files.numbers import MISSING
+from expertshell.files.numbers import MISSING, SIGNED
 from expertshell.language.answers import UNKNOWN, Answer, choices_of, parse_answer
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind, key_of
@@ -9,6 +11,10 @@ from expertshell.language.syntax import Kind, key_of
 TRUTH_CELLS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
 )
+DASHES = ("-", "–", "—")
+PERCENTAGE = rf"^({SIGNED})\s*%$"
+# Only a question with this in its text takes `55%`, as 55. Any other might want 0.55.
+PERCENT_UNIT = re.compile(r"(?<![0-9])(?<![0-9] )%")
 
 
 def column_key(name: str) -> str:
@@ -18,10 +24,14 @@ def column_key(name: str) -> str:
 def parse_cell(variable: Variable, text: str) -> Answer:
     choices, key, text = choices_of(variable), key_of(text), text.strip()
     if key not in choices:
-        if text in MISSING or not key:
+        if text in MISSING or not key or (text in DASHES and "+" not in choices):
             return UNKNOWN
         if variable.kind is Kind.YES_NO and folded(text) in TRUTH_CELLS:
             text = "yes" if TRUTH_CELLS[folded(text)] else "no"
         elif key.removesuffix(".0") in choices:  # as a column of whole numbers with gaps is often saved
             text = key.removesuffix(".0")
+        elif (
+            variable.kind is Kind.NUMBER and variable.question and PERCENT_UNIT.search(variable.question.text)
+        ):
+            text = re.sub(PERCENTAGE, r"\1", text)
     return parse_answer(variable, text)

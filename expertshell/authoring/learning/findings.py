@@ -15,7 +15,7 @@ from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, 
 from expertshell.files.names import folded
 from expertshell.files.numbers import SIGNED, is_number
 from expertshell.files.tables import Block
-from expertshell.language.cells import TRUTH_CELLS
+from expertshell.language.cells import DASHES, PERCENTAGE, TRUTH_CELLS
 from expertshell.language.rulebase import TRUTH_VALUES
 from expertshell.language.syntax import Kind, key_of
 
@@ -31,6 +31,7 @@ _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
 _SLIPS_IN_NUMBERS = 0.1
 _SLIPS_IN_YES_NO = 0.01
 _GLANCE = 1000
+_FEW_ROWS = 4
 _MAX_NOTICES = 5
 
 
@@ -39,6 +40,7 @@ class Finding(NamedTuple):
     kind: Kind
     evidence: Evidence | Numbers
     values: Sequence[str] = ()
+    is_percent: bool = False
 
     @property
     def codes(self) -> Integers:
@@ -86,6 +88,14 @@ def _are_slips(strays: int, cells: int, share: float) -> bool:
 def _known(block: Block, column: str) -> pl.Series:
     cells = block.known(column)
     return cells.set(cells.is_in(_UNKNOWN).fill_null(False), None)
+
+
+def _without_dashes(cells: pl.Series) -> pl.Series:
+    """A dash is a gap, unless it is the opposite of `+` or of the only other value."""
+    if not (dashes := cells.is_in(DASHES).fill_null(False)).any():
+        return cells
+    others = cells.filter(~dashes).drop_nulls().unique().str.to_lowercase()
+    return cells if others.n_unique() == 1 or others.str.contains(r"^\++$").any() else cells.set(dashes, None)
 
 
 def _category(block: Block, cells: pl.Series, is_kept: bool) -> Finding:
@@ -136,9 +146,16 @@ def _numbers_rows(column: str, numbers: Floats) -> bool:
 
 
 def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Finding:
-    cells = _known(block, column)
+    cells = _known(block, column) if is_kept else _without_dashes(_known(block, column))
     if not len(present := cells.drop_nulls()):
         raise _UselessError("no value")
+    if is_percent := present.str.ends_with("%").any():
+        bare = cells.str.replace(PERCENTAGE, "${1}")
+        if is_percent := _holds_numbers(bare.drop_nulls(), is_kept):
+            if len(rows := ((bare == cells) & cells.str.contains(_NUMBER)).arg_true()):
+                message = f"column `{column}`: `{cells[rows[0]][:60]}` has no %, as other cells do"
+                raise block.fault(rows[0], message, "write % in all of them, or in none")
+            cells, present = bare, bare.drop_nulls()
     if _holds_numbers(present, is_kept):
         numbers = block.numbers(cells, f"column `{column}`")
         known = numbers[~np.isnan(numbers)]
@@ -146,7 +163,7 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
             raise _UselessError("only one value")
         if not is_kept and _numbers_rows(column, known):
             raise _UselessError("an identifier")
-        return Finding(column, Kind.NUMBER, Numbers(numbers, most_cuts))
+        return Finding(column, Kind.NUMBER, Numbers(numbers, most_cuts), is_percent=is_percent)
     distinct = present.n_unique()
     if not is_kept and (distinct == len(present) > 4 or (distinct > 10 and 2 * distinct > len(present))):
         raise _UselessError("an identifier")
@@ -157,6 +174,9 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
         raise _UselessError("only one value")
     if max(map(len, found.values)) > MAX_VALUE_LENGTH:
         raise _UselessError("long texts")
+    rows_each = np.bincount(found.codes[found.codes >= 0])
+    if not is_kept and len(rows_each) > 10 and np.median(rows_each) <= _FEW_ROWS:
+        raise _UselessError("mostly rare values")
     return found
 
 

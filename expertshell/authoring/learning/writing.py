@@ -14,6 +14,7 @@ from expertshell.authoring.learning.findings import Cases, one_line
 from expertshell.authoring.learning.weights import Fit
 from expertshell.errors import counted, listing
 from expertshell.files.numbers import exact
+from expertshell.language.cells import PERCENT_UNIT
 from expertshell.language.lexer import CLAUSES, NAME, OPENERS
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Kind, Strategy, key_of
@@ -111,6 +112,8 @@ class _Writer:
             if finding.kind is Kind.YES_NO or name.endswith("?")
             else f"What is {spoken}?"
         )
+        if finding.is_percent and not PERCENT_UNIT.search(text):
+            text = f"{text[:-1]}, in %?"
         # A table's column also answers the question whose text it is.
         text = text if name == one_line(finding.column) else one_line(finding.column)
         kind = f"{finding.kind} {', '.join(map(_word, finding.values)) * (finding.kind is Kind.ONE_OF)}"

@@ -78,7 +78,7 @@ def learn(
 
     Each row is a case, and each column a finding. Empty cells, `?` and `NA` are unknown.
     """
-    from expertshell.authoring.learning import refitting
+    from expertshell.authoring.learning import checksum, refitting
     from expertshell.authoring.learning.weights import Method
     from expertshell.files.tables import joined, records
 
@@ -90,6 +90,7 @@ def learn(
     outputs = Outputs(shell, [table, *(network.base.files if network else ())], output)
     if output:
         take.fit_name(output, "a rule file", ".rules")
+        checksum.refuse_if_edited(output)
     with shell.progress("Reading") as progress:
         block = joined(records(table, shell.notify, progress))
     column = block.named(target)
@@ -103,7 +104,8 @@ def learn(
     else:
         text, heading, figures, fit = _learned(shell, block, column, Method(weights), smoothing, **shape)
         fits = {column: fit}
-    outputs.text(text)
+    if output:
+        outputs.text(checksum.stamped(text))
     lines = [line(heading), *_fit_lines(fits)] if output else [line(row) for row in text.splitlines()]
     about = {
         name: {"method": fit.method, "smoothing": fit.smoothing, "cross_validation": fit.trials}
