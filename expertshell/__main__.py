@@ -1,6 +1,7 @@
 """The `expertshell` command."""
 
 import gc
+import os
 import signal
 import sys
 
@@ -17,7 +18,20 @@ def _share_one_heap() -> None:
                 mallopt(-8, 1)  # M_ARENA_MAX
 
 
+def _prepare_streams() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Only a fresh start makes Python take arguments and file names as UTF-8. The output stays ASCII.
+        os.environ.setdefault("PYTHONIOENCODING", "ascii")
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it was closed
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    if sys.stdin.encoding == "ascii":
+        sys.stdin.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+
+
 def main() -> int:
+    _prepare_streams()
     # So that unfinished files are cleared away, as after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

@@ -1,6 +1,9 @@
 """Input at and past the limits. What took quadratic time or worse is here at a size that would never end."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -140,6 +143,36 @@ def test_yaml_faults_of_hand_and_word_processor_are_named(content, hint):
 
 def test_any_fixed_space_is_a_space_in_yaml():
     assert run("a.dialog.yaml", "rulebase:\u202fweather\ndialog:\u00a0[]").status == 0
+
+
+def in_sh(script, **variables):
+    environment = os.environ | {"PYTHON": sys.executable, **variables}
+    script = f'es() {{ "$PYTHON" -m expertshell "$@"; }}; {script}'
+    done = subprocess.run(["sh", "-c", script], env=environment, capture_output=True, check=False)
+    return done.returncode, done.stdout.decode("ascii"), done.stderr.decode("ascii")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+def test_closed_streams():
+    assert in_sh("es run weather >&-") == (0, "", "")
+    assert in_sh("es run nothing 2>&-") == (2, "", "")
+    assert "holds no rules" in in_sh("es run - <&-")[2]
+    assert in_sh("es help | true") == (0, "", "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+def test_polish_under_an_ascii_locale_without_a_home():
+    Path("żółć.rules").write_text('ask dziś "?" one of śnieg, mgła\nif dziś is śnieg then b', "utf-8")
+    status, _, errors = in_sh(
+        "es run żółć --set dziś=śnieg && echo śnieg | es consult żółć --record źle.dialog.yaml"
+        " && es replay źle.dialog.yaml",
+        LC_ALL="C",
+        PYTHONCOERCECLOCALE="0",
+        PYTHONUTF8="0",
+        HOME="/nonexistent",
+    )
+    assert (status, errors) == (0, "")
+    assert "answer: śnieg" in Path("źle.dialog.yaml").read_text("utf-8")
 
 
 def stated_limits():
