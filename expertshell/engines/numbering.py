@@ -1,38 +1,29 @@
 """Numbers names in the order in which they first appear, by their 64-bit hashes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from expertshell.engines.kernels import Integers, Kernel
 
-_BATCH = 128
-
 
 @Kernel
-def _number(hashes: Integers, table: Integers, count: int, numbers: Integers, fresh: Integers) -> int:
-    """Open addressing. A row of the table is a hash and its number plus 1. Returns how many were new."""
-    sides, size = hashes.shape
+def _number(
+    hashes: NDArray[np.int64], table: NDArray[np.int64], count: int, numbers: Integers, fresh: Integers
+) -> int:
+    """Open addressing.
+
+    A row of the table is a hash and its number plus 1. Returns how many hashes were new.
+    """
     mask, added = len(table) - 1, 0
-    known = np.empty((sides, _BATCH), np.int64)
-    for first in range(0, size, _BATCH):
-        length = min(_BATCH, size - first)
-        # Without a branch, the waits for memory overlap. Most hashes are found in their first slot.
-        for side in range(sides):
-            for place in range(length):
-                value = hashes[side, first + place]
-                known[side, place] = table[value & mask, 1] * (table[value & mask, 0] == value)
-        for place in range(length):
-            for side in range(sides):
-                if not known[side, place]:
-                    value = hashes[side, first + place]
-                    slot = value & mask
-                    while table[slot, 1] and table[slot, 0] != value:
-                        slot = (slot + 1) & mask
-                    if not table[slot, 1]:
-                        table[slot, 0], table[slot, 1] = value, count + added + 1
-                        fresh[0, added], fresh[1, added] = first + place, side
-                        added += 1
-                    known[side, place] = table[slot, 1]
-                numbers[side, first + place] = known[side, place] - 1
+    for place in range(len(hashes)):
+        slot = hashes[place] & mask
+        while table[slot, 1] and table[slot, 0] != hashes[place]:
+            slot = (slot + 1) & mask
+        if not table[slot, 1]:
+            table[slot, 0], table[slot, 1] = hashes[place], count + added + 1
+            fresh[added] = place
+            added += 1
+        numbers[place] = table[slot, 1] - 1
     return added
 
 
@@ -43,19 +34,19 @@ class Numbering:
 
     def __init__(self) -> None:
         self._table = np.zeros((2, 2), np.int64)
-        self._known: list[Integers] = [np.empty(0, np.int64)]
-        self._count = 0
+        self._known: list[NDArray[np.int64]] = []
+        self.count = 0
 
-    def number(self, hashes: Integers) -> tuple[Integers, Integers]:
-        """Each hash's number, column by column; and the columns and rows of those that had none before."""
-        if 4 * (self._count + hashes.size) > 3 * len(self._table):
-            self._table = np.zeros((1 << (2 * self._count + 2 * hashes.size).bit_length(), 2), np.int64)
-            self._insert(np.concatenate(self._known)[None], 0)
-        numbers, fresh = self._insert(hashes, self._count)
-        self._known.append(hashes[fresh[1], fresh[0]])
-        self._count += fresh.shape[1]
+    def number(self, hashes: NDArray[np.int64]) -> tuple[NDArray[np.uint32], Integers]:
+        """Each hash's number, and the places of those that had none before."""
+        if 4 * (self.count + len(hashes)) > 3 * len(self._table):
+            self._table = np.zeros((1 << (2 * self.count + 2 * len(hashes)).bit_length(), 2), np.int64)
+            self._insert(np.concatenate([*self._known, hashes[:0]]), 0)
+        numbers, fresh = self._insert(hashes, self.count)
+        self._known.append(hashes[fresh])
+        self.count += len(fresh)
         return numbers, fresh
 
-    def _insert(self, hashes: Integers, count: int) -> tuple[Integers, Integers]:
-        numbers, fresh = np.empty(hashes.shape, np.uint32), np.empty((2, hashes.size), np.int64)
-        return numbers, fresh[:, : _number.sized(4 * hashes.size)(hashes, self._table, count, numbers, fresh)]
+    def _insert(self, hashes: NDArray[np.int64], count: int) -> tuple[NDArray[np.uint32], Integers]:
+        numbers, fresh = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.int64)
+        return numbers, fresh[: _number.sized(3 * len(hashes))(hashes, self._table, count, numbers, fresh)]

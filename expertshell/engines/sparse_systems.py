@@ -93,7 +93,8 @@ class System:
             if (goal := self.allowance(guess, wanted) / norm) >= 1:
                 return guess
             is_slow = number >= 3 and (norm / norms[-3]) ** ((rounds - number) / 2) > goal
-            if not np.isfinite(goal) or (is_slow and (self._has_room or number >= rounds // 3)):
+            is_stuck = number >= 5 and min(norms[-4:]) > 0.5 * min(norms[:-4])
+            if not np.isfinite(goal) or is_stuck or (is_slow and self._has_room):
                 break
             accuracy = min(0.1, max(0.1 * goal, 1e-13))
             found, _ = linalg.bicgstab(self.matrix, residual / norm, rtol=accuracy, maxiter=_ROUND, M=scaling)

@@ -95,7 +95,8 @@ class Table:
 
     def _sniff(self, separators: str) -> tuple[str, list[Row]]:
         """The separator that cuts the most lines into the same number of cells."""
-        lines = "\n".join(self._head.split("\n", 5 * _SAMPLE_ROWS)[: 5 * _SAMPLE_ROWS])
+        most = 5 * _SAMPLE_ROWS + len(self._head) - len(self._head.lstrip("\n"))
+        lines = "\n".join(self._head.split("\n", most)[:most])
         best: tuple[float, str, list[Row]] | None = None
         failure = None
         only_decimals = not re.search(r"(?<![0-9]),|,(?![0-9])|,[0-9]+,", lines)
@@ -139,8 +140,10 @@ class Table:
         cells = self._regular(data, count, names)
         lines: Integers = np.arange(count)
         if cells is None and b'"' not in data:
-            tidy, lines = _tidied(data, self.separator == " ")
-            cells = self._regular(tidy, len(lines), names) if len(lines) and tidy != data else None
+            tidy, lines = _tidied(data, self.separator)
+            if not len(lines):
+                return _block_of(self.name, [], names[: self.width])
+            cells = self._regular(tidy, len(lines), names) if tidy != data else None
         if cells is not None:
             return Block(self.name, cells[:, : self.width], lines + line)
         rows = list(_rows(text, self.separator, line, self.name))
@@ -198,15 +201,18 @@ class Table:
             notify(f"{self.name}:{line}: skipped as a title: {' '.join(filter(None, cells))[:60]}")
 
 
-def _tidied(data: bytes, is_spaced: bool) -> tuple[bytes, Integers]:
-    """Without empty lines, and with one space between spaced cells; and the lines that are left."""
-    codes = np.frombuffer(data.replace(b"\t", b" ") if is_spaced else data, np.uint8)
-    if is_spaced:
+def _tidied(data: bytes, separator: str) -> tuple[bytes, Integers]:
+    """Without empty rows, and with one space between spaced cells; and the lines that are left."""
+    codes = np.frombuffer(data.replace(b"\t", b" ") if separator == " " else data, np.uint8)
+    if separator == " ":
         codes = codes[(codes != ord(" ")) | ~np.isin(np.roll(codes, 1), list(b" \n"))]
         codes = codes[(codes != ord(" ")) | (np.roll(codes, -1) != ord("\n"))]
-    ends = np.flatnonzero(codes == ord("\n"))
-    is_empty = np.diff(ends, prepend=-1) == 1
-    return np.delete(codes, ends[is_empty]).tobytes(), np.flatnonzero(~is_empty)
+    is_end = codes == ord("\n")
+    starts = np.flatnonzero(np.roll(is_end, 1))
+    is_filled = np.logical_or.reduceat(~is_end & (codes != ord(separator)), starts)
+    return codes[np.repeat(is_filled, np.diff(starts, append=len(codes)))].tobytes(), np.flatnonzero(
+        is_filled
+    )
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

@@ -61,14 +61,14 @@ def read_edges(table: Table, notify: Notify, header: bool | None, progress: Prog
         if any(column.has_nulls() for column in cells):
             gaps = cells.select(pl.any_horizontal(pl.all().is_null())).to_numpy()
             raise block.fault(int(np.argmax(gaps)), "this line has an empty cell")
-        hashes = np.array([cells[:, side].hash().to_numpy() for side in (0, 1)]).view(np.int64)
-        numbers, (rows, sides) = numbering.number(hashes)
+        both = pl.concat(cells[:, :2].get_columns())
+        numbers, fresh = numbering.number(both.hash().to_numpy().view(np.int64).reshape(2, -1).T.ravel())
         # Made anew, the names do not keep the whole block in memory.
-        names.append(pl.concat(cells[:, :2].get_columns()).gather(rows + sides * cells.height) + "")
-        lines.append(block.lines[rows])
+        names.append(both.gather(fresh // 2 + fresh % 2 * cells.height) + "")
+        lines.append(block.lines[fresh // 2])
         ends.append(numbers)
         weights += [weights_in(block, cells[:, 2])] if weighted else []
-    sources, targets = np.concatenate(ends, axis=1)
+    sources, targets = (np.concatenate([part[side::2] for part in ends]) for side in (0, 1))
     links = Links(
         pl.concat(names),
         sources,
