@@ -18,6 +18,7 @@ from expertshell.errors import (
     listing,
     shortened,
 )
+from expertshell.files.text import MAX_SOURCE_BYTES
 
 MAX_DEPTH = 50
 MAX_ENTRIES = 2_000_000  # lines and commas, which can be counted at once
@@ -26,6 +27,7 @@ MAX_ENTRIES = 2_000_000  # lines and commas, which can be counted at once
 MAX_ALIASED_ITEMS = 1_000_000
 
 _CURLY = re.compile("^[“„]([^“”]*)[”“]$")
+_LONG_KEY = re.compile(r"(?:\n|: )(?:(?!: ).){1020,}+: ")  # YAML ends a key within 1,024 characters
 _FIXED_SPACE = re.compile("[\u00a0\u2007\u202f]")
 # What may have gone wrong on the line where YAML gives up, or on the one above it.
 _CAUSES = {
@@ -86,9 +88,32 @@ class Item(NamedTuple):
         return fields
 
 
+def _entries(text: str) -> int:
+    return text.count("\n") + text.count(",")
+
+
+def check_room(entries: int, size: int, way_out: str) -> None:
+    """Refuse to write a model of so many entries and bytes that it could not be read again."""
+    if entries > MAX_ENTRIES or size > MAX_SOURCE_BYTES:
+        limit = f"{MAX_ENTRIES:,} entries" if entries > MAX_ENTRIES else f"{MAX_SOURCE_BYTES >> 20} MB"
+        raise ExpertShellError(
+            f"this model is too large to save: a YAML file of more than {limit} would not open again", way_out
+        )
+
+
+def readable(text: str, way_out: str) -> str:
+    """A model's text, if it is within the limits for reading."""
+    check_room(_entries(text), len(text.encode(errors="backslashreplace")), way_out)
+    if _LONG_KEY.search(text):
+        raise ExpertShellError(
+            "a name of about 1,000 characters or more cannot be saved as YAML", "shorten it in the data"
+        )
+    return text
+
+
 def parse_document(source: Source) -> Item:
     place = partial(_place, source)
-    if source.text.count("\n") + source.text.count(",") > MAX_ENTRIES:
+    if _entries(source.text) > MAX_ENTRIES:
         raise ExpertShellError(f"{source.name} has more than the limit of {MAX_ENTRIES:,} lines and entries")
     anchors: dict[str, Item] = {}
     open_items: list[tuple[Any, list[Item]]] = [(None, [])]

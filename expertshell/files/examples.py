@@ -17,6 +17,14 @@ CHAIN = ".chain.yaml"
 HMM = ".hmm.yaml"
 GRAPH = ".edges"
 PROB = ".prob.yaml"
+# What each kind of example is, and a command that takes it.
+KINDS = {
+    RULES: ("a rule base", "consult"),
+    CHAIN: ("a Markov chain", "markov stationary"),
+    HMM: ("a hidden Markov model", "hmm sample"),
+    GRAPH: ("a graph", "pagerank"),
+    PROB: ("a probability model", "prob"),
+}
 
 
 def shipped(*suffixes: str) -> dict[str, Path]:
@@ -53,6 +61,13 @@ def locate(name: str, suffix: str | tuple[str, ...], beside: Path | None = None)
     examples = shipped(*suffixes)
     if name.casefold() in examples:
         return examples[name.casefold()]
+    if name and os.path.isdir(path):  # noqa: PTH112
+        raise ExpertShellError(f"`{name}` is a folder", "name a file in it")
+    for other, (kind, command) in KINDS.items():
+        if name.casefold() in shipped(other):
+            raise ExpertShellError(
+                f"the example `{name}` is {kind}, which does not fit here", f"try `{command} {name}`"
+            )
     nearby = [
         file.name
         for each in (*suffixes, Path(name).suffix or RULES)

@@ -8,9 +8,18 @@ from expertshell.engines.hmm.emissions import Categorical, Channel, Gaussian
 from expertshell.engines.hmm.model import Hmm
 from expertshell.engines.kernels import Floats
 from expertshell.files.chains import figure_text, map_text
-from expertshell.files.documents import scalar
+from expertshell.files.documents import check_room, scalar
 from expertshell.files.hmms import NamedClassifier, NamedHmm
 from expertshell.files.layouts import UNNAMED, Layout
+
+WAY_OUT = "fit fewer states or symbols, or leave out -o"
+_ENTRY_BYTES = len("s1000: 0.000123456789012, ")
+
+
+def check_size(states: int, layout: Layout, models: int = 1, counting: bool = False) -> None:
+    """Before a long fit. Counting is quick and leaves many a short 0, so its bytes are measured later."""
+    entries = models * states * (states + sum(layout.alphabets))
+    check_room(entries, 0 if counting else entries * _ENTRY_BYTES, WAY_OUT)
 
 
 def state_names(count: int) -> list[str]:

@@ -60,7 +60,10 @@ def _group(text: str) -> tuple[str, str]:
 @click.option("--first", type=take.COUNT, help="Use only the first N words or letters.")
 @click.option("--smoothing", type=take.number_type("X", 0, 1e9), default="0", help="Add this to every count.")
 @click.option(
-    "-o", "--output", type=take.file_type(".yaml"), help="Write the chain, as YAML or as a CSV edge list."
+    "-o",
+    "--output",
+    type=take.output_type("a chain", examples.CHAIN, ".yaml", ".yml", examples.GRAPH, ".csv", ".tsv"),
+    help="Write the chain, as YAML or as a CSV edge list.",
 )
 def fit(
     shell: Shell,
@@ -80,7 +83,7 @@ def fit(
     DATA is a sequence of states, or a file with one sequence a line. `?` and `NA` are gaps.
     """
     from expertshell.engines import markov
-    from expertshell.files import chains, sequences
+    from expertshell.files import chains, documents, sequences
     from expertshell.files.cells import data_columns, labels_in
 
     # One word alone is no sequence, so it must be a file.
@@ -122,7 +125,9 @@ def fit(
             f"the chain is assumed {assumed}."
         )
     if output and chains.is_yaml(output):
-        outputs.text(chains.chain_text(chains.NamedChain(names, chain)))
+        way_out = "end the name in .csv, for an edge list, which may be of any size"
+        documents.check_room(chain.matrix.nnz, 0, way_out)
+        outputs.text(documents.readable(chains.chain_text(chains.NamedChain(names, chain)), way_out))
     else:
         sources, targets = chain.matrix.nonzero()
         outputs.table(

@@ -104,7 +104,8 @@ def train(
     from expertshell.engines.hmm import classifier as engine
     from expertshell.files import observations as reading
     from expertshell.files.cells import data_columns
-    from expertshell.files.hmm_text import classifier_text
+    from expertshell.files.documents import readable
+    from expertshell.files.hmm_text import WAY_OUT, check_size, classifier_text
     from expertshell.files.hmms import NamedClassifier
 
     if folds == 1 or (given and independent):
@@ -120,6 +121,8 @@ def train(
             f"every sequence's `{label}` is `{names[0]}`", "a classifier needs two classes or more"
         )
     layout = reading.layout_of(cells, data_columns(cells, chosen, shell.notify, [label]), kind, shell.notify)
+    if output:
+        check_size(states or min(engine.STATES), layout, len(names))
     equal = np.full(len(names), 1 / len(names)) if priors == "equal" else None
     data = engine.Training(reading.observed(cells, layout).seen, labels, len(names), layout.alphabets, equal)
     few = [
@@ -147,7 +150,9 @@ def train(
     )
     summary = f"{len(names):,} classes from {counted(len(labels), 'sequence')}, each with {listing(parts)}"
     lines = [line(summary + f", the numbers given `{depends}`" * bool(depends))]
-    outputs.text(classifier_text(NamedClassifier(Names(names), found, layout, label), summary))
+    if output:
+        text = classifier_text(NamedClassifier(Names(names), found, layout, label), summary)
+        outputs.text(readable(text, WAY_OUT))
     if 1 < len(found.switching) <= MAX_COLUMNS:
         layers = [name for name in [*layout.symbols, *layout.numbers] if name != depends]
         lines += [line(("Layer switches", "bold")), *matrix_lines(Names(layers), found.switching)]

@@ -38,7 +38,12 @@ covariance_option = click.option(
 given_option = click.option(
     "--given", type=Text("COLUMN"), help="The numbers depend on this column's symbol too."
 )
-model_output = click.option("-o", "--output", type=take.file_type(".yaml"), help="Write the model, as YAML.")
+model_output = click.option(
+    "-o",
+    "--output",
+    type=take.output_type("a hidden Markov model", examples.HMM, ".yaml", ".yml"),
+    help="Write the model, as YAML.",
+)
 
 
 def given_row(cells: "Cells", layout: "Layout", given: str | None) -> int | None:
@@ -108,6 +113,7 @@ def fit(
     from expertshell.files import hmm_text
     from expertshell.files import observations as reading
     from expertshell.files.cells import data_columns, labels_in
+    from expertshell.files.documents import readable
     from expertshell.files.hmms import NamedHmm
 
     if sum(each is not None for each in (states, init, label)) != 1:
@@ -146,6 +152,8 @@ def fit(
             covariance == "full",
             given_row(cells, layout, given),
         )
+    if output:
+        hmm_text.check_size(len(names), layout, counting=bool(label))
     seen = record.seen
     floors = (
         fitting.default_floor(seen.steps, model) if floor is None else np.full(len(layout.numbers), floor)
@@ -170,7 +178,8 @@ def fit(
     size = f"{counted(seen.steps.length, 'step')} in {counted(len(seen.lengths), 'sequence')}"
     summary = f"Fitted to {size}, {how}: log likelihood {number(best.history[-1])}"
     text = hmm_text.hmm_text(NamedHmm(names, best.model, layout), summary)
-    outputs.text(text)
+    if output:
+        outputs.text(readable(text, hmm_text.WAY_OUT))
     shown = text.splitlines()[1:] if output is None else []
     return Result(
         [

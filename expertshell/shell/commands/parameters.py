@@ -22,7 +22,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _YAML = (".yaml", ".yml")
 _TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods")
-_KNOWN = (examples.RULES, examples.GRAPH, *_YAML, *_TABLES, ".md", ".xml", ".db", ".mtx")
+_PLOTS = (".png", ".svg", ".pdf")
+# `.hmm.yaml` and its like come before `.yaml`.
+_KNOWN: tuple[str, ...] = (*examples.KINDS, examples.DIALOG, *_YAML, *_TABLES, *_PLOTS)
+_KNOWN += (".md", ".xml", ".db", ".mtx", ".json", ".gz")
 
 
 def _conclusions(shell: Shell) -> Iterator[str]:
@@ -59,7 +62,8 @@ def file_type(*suffixes: str) -> Text:
 
 def fit_name(path: Path, noun: str, *suffixes: str) -> Path:
     """A file to write. The name of another kind of file is a slip, which could cost that file."""
-    if path == STDIN or path.suffix.lower() in {*_KNOWN} - {*suffixes}:
+    kind = next(filter(path.name.lower().endswith, _KNOWN), None)
+    if path == STDIN or (kind and kind not in suffixes):
         raise ExpertShellError(f"{path} is no name for {noun}", f"end its name in {suffixes[0]}")
     return path
 
@@ -86,7 +90,7 @@ RULES_OR_FOLDER = Text("RULES", RULES.complete, suffixes=RULES.suffixes)
 DIALOG = file_type(*_YAML)
 NEW_DIALOG = output_type("a dialog file", examples.DIALOG, *_YAML)
 CASES = Text("TABLE", parse=_path, suffixes=("",))
-TABLE = file_type(".csv", ".tsv", ".parquet", ".jsonl")
+TABLE = output_type("a table to write", ".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
 CONCLUSION = Text("CONCLUSION", _conclusions)
 SETTING = Text("NAME=ANSWER", _settings)
 ANSWERED = Text("NAME", _answered)
@@ -148,9 +152,7 @@ table_option = click.option(
     type=TABLE,
     help="Write the table to a CSV, TSV, Parquet or JSON Lines file.",
 )
-plot_option = click.option(
-    "--plot", type=file_type(".png", ".svg", ".pdf"), help="Draw it in a PNG, SVG or PDF file."
-)
+plot_option = click.option("--plot", type=file_type(*_PLOTS), help="Draw it in a PNG, SVG or PDF file.")
 
 
 def model_type(name: str, *suffixes: str, files: tuple[str, ...] = ("",)) -> Text:
