@@ -84,6 +84,24 @@ CASES = [
     ("if a then b ‸{cf 0.5", "never closed"),
     ('ask a ‸"Is it?', "never closed"),
     ("if a ‸& b then c", "write `and`"),
+    (ASK + "if age > ‸50°C then x", "write `50` alone"),
+    (ASK + "if age>=‸2.5 years and fever then x", "write `2.5` alone"),
+    (ASK + "if sky ‸isn't clear then x", "write `is not`"),
+    ("ask it isn't wet \"?\"\nif ‸it isn't wt then x", "did you mean `it isn't wet`?"),
+    (ASK + "if fever and ‸age between 20 and 30 then x", "`age >= 20 and age <= 30`"),
+    ("if ‸oven heat is between -2 and 3 then x", "`oven heat >= -2 and oven heat <= 3`"),
+    (ASK + "‸R24: when fever then x", "starts with `if`, not `when`"),
+    ("‸when a then b", "starts with `if`, not `when`"),
+    ('if a then problem is dead yeast and yeast\nadvice ‸dead yeast "!"', "`problem is dead yeast`"),
+    ("if a ‸=> b", "write `then`"),
+    ("if a ‸=> 5 then b", "write `>= 5`"),
+    (ASK + "‸// a note", "comment with `#`"),
+    ("if a then b ‸// a note", "comment with `#`"),
+    ('ask q "?" ‸yes or no', "write `yes/no`"),
+    ('ask q "?"\n  ‸yes or no', "write `yes/no`"),
+    ('ask q "?" ‸number from 100-300', "`number from 100 to 300`"),
+    ("if a then b ‸(cf 0.5)", "write `{cf 0.5}`"),
+    ("if a ‸(cf 0.4) then b", "write `{cf 0.4}`"),
     ('‸aks a "?"\nask b "?"\nif a and b then c', "did you mean `ask`?"),
     ("if " + "(" * 50 + "‸" + "(" * 100_000 + "a then b", "nested deeper"),
     ("hypotheses h\n| | x | y |\n| ‸prior | 0.5 | 0.4 |", "add up to 0.9"),
@@ -115,6 +133,11 @@ def test_every_error_comes_in_one_run_with_its_line_a_caret_and_a_hint():
     assert (run.status, run.out) == (2, "")
     assert re.findall(r"^bad.rules:(\d+:\d+): error", run.err, re.MULTILINE) == ["4:11", "5:4", "6:18", "7:1"]
     assert "   5 | if fevr then b {cf 0.5}\n     |    ^^^^\n  help: did you mean `fever`?\n" in run.err
+
+
+def test_a_name_may_look_like_a_slip():
+    text = "ask it isn't wet \"yes or no // (cf 0.5)\"\nif it isn't wet then dry"
+    assert beliefs(text, **{"it isn't wet": "yes"})["dry"] == 1
 
 
 def test_a_circular_include_lists_its_files():

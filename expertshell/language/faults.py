@@ -15,6 +15,7 @@ from expertshell.errors import (
     did_you_mean,
     shortened,
 )
+from expertshell.language import slips
 from expertshell.language.lexer import STRING
 from expertshell.language.syntax import Word
 
@@ -77,6 +78,10 @@ class Faults:
             return
         if word is not None:
             span = Span(span.source, word.start, word.end)
+        if code in slips.CODES and len(self.found) < MAX_SUGGESTIONS and (slip := slips.slip_at(span, help)):
+            span, message, help = slip
+            if any(each.span == span for each in self.found):  # one slip can cause several faults
+                return
         severity = Severity.WARNING if code in WARNINGS else Severity.ERROR
         self.found.append(Diagnostic(code, span, shortened(message), shortened(help), severity))
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from expertshell.errors import Span, listing
+from expertshell.errors import MAX_SUGGESTIONS, Span, listing
 from expertshell.files.numbers import is_number
 from expertshell.language.faults import Faults
 from expertshell.language.reads import Reader, Suspect
@@ -214,7 +214,7 @@ class Names:
             hint = self.faults.suggest(name.text, (known.name for known in self.variables.values()))
             if "-" in name.key and any(part in self.variables for part in name.key.split("-")):
                 hint = "a minus needs a space on each side"
-            hint = hint or f'to ask it, write `ask {name.text} "…"`'
+            hint = self._as_value(name) or hint or f'to ask it, write `ask {name.text} "…"`'
         elif way is Way.KNOWN or (way is Way.NUMBER and variable.kind is Kind.NUMBER):
             return variable
         elif way is Way.NUMBER:
@@ -239,6 +239,14 @@ class Names:
         if name not in self._misread and not self.faults.excuses(word.key):
             self.faults.add(code, span, word, message, hint)
         return None
+
+    def _as_value(self, word: Word) -> str:
+        """A hint for a value that was written without its name."""
+        if len(self.faults.found) >= MAX_SUGGESTIONS or self.faults.excuses(word.key):
+            return ""
+        known = self.variables.values()
+        facts = [f"`{each.name} is {word.text}`" for each in known if word.key in each.choices]
+        return f"it is a value, so write {listing(facts, 'or')}" if facts else ""
 
 
 def _example(variable: Variable) -> str:
