@@ -18,7 +18,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
@@ -199,6 +199,7 @@ SCRAPS += [
 
 
 @given(st.lists(st.sampled_from(SCRAPS) | st.binary(max_size=5), max_size=30).map(b"".join))
+@example(b"Content-Type:\0")
 def test_any_bytes_give_tokens_that_can_be_stored(data):
     for tokens_of in mail_tokens.TOKENS.values():
         assert not any(re.search(b"[\0\n]", token.encode()) for token in tokens_of(mail.parse(data)))

@@ -60,7 +60,7 @@ def _field_tokens(key: bytes, value: bytes) -> tuple[str, ...]:
         return ()
     tokens = [prefix := f"{key.decode()}:"]
     if key in _SHAPED:
-        shape = value[:100].strip().decode("ascii", "replace").translate(_SHAPES)
+        shape = value[:100].replace(b"\0", b"?").strip().decode("ascii", "replace").translate(_SHAPES)
         tokens.append(f"{key.decode()}-shape:{_REPEATS.sub('', shape)}")
     if key in _ROUTED:
         tokens += [f"domain:{each}" for each in _DOMAIN.findall(value.lower().decode("latin-1"))]
