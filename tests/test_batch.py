@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -16,7 +17,7 @@ from hypothesis import given, note, settings
 
 import expertshell
 from expertshell.engines import dispatch
-from expertshell.files import export
+from expertshell.files import export, json_lines
 from expertshell.inference import batch
 from tests.generators import calculi, random_answers, random_rules, randoms
 from tests.helpers import askable, compiled, consulted, shell
@@ -265,3 +266,105 @@ def test_many_different_cells_mean_what_each_does_alone(kind):
     ]
     with pytest.raises(expertshell.ExpertShellError, match=r"row 606, column `x`: `warm` is not"):
         rules.evaluate_many({"x": [*cells, "warm 0.25"]})
+
+
+SIGNS = """
+ask age "Age?" number from 0 to 120
+ask signs "Signs?" any of cough, rash
+ask pain "Pain?" any of "dull, deep", sharp
+if signs is rash then risk {cf 0.3}
+if pain is "dull, deep" then risk {cf 0.5}
+let months = age * 12
+goal risk, months
+"""
+
+
+def from_json(lines, options):
+    Path("my.rules").write_text(SIGNS)
+    Path("in.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    return shell(f"batch my.rules in.jsonl {options}")
+
+
+def test_json_rows_keep_their_own_text():
+    lines = [
+        '{"id":9007199254740993,"age":70}',
+        '{"id": 1.50, "x": [1, "é", {}]}',
+        r'{"x":"\ud83d","risk":1}',
+    ]
+    assert from_json([*lines, "{ }"], "-o out.jsonl").status == 0
+    *found, empty = Path("out.jsonl").read_text(encoding="utf-8").splitlines()
+    assert all(
+        row.startswith(line[:-1] + ',"risk (result)":') for row, line in zip(found, lines, strict=True)
+    )
+    assert (json.loads(found[0])["months"], json.loads(empty)["months"]) == (840, None)
+
+
+@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        (["9007199254740993", "1.5"], None),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["0.30000000000000004", "1"], [0.1 + 0.2, 1.0]),
+        (["0.1234567890123456789012", "1"], None),
+        (["1e999", "1"], None),
+        (["1" * 50, "1"], None),
+        (["true", "false"], [True, False]),
+        (["true", "1", '" a "', '[1.10,{"é":null}]'], None),
+    ],
+)
+def test_no_json_value_changes_on_the_way_to_csv_or_parquet(written, typed, rows, monkeypatch):
+    monkeypatch.setattr(json_lines, "_BLOCK_ROWS", rows)
+    for output in ("out.csv", "out.parquet"):
+        from_json([f'{{"age":1,"x":{each}}}' for each in written], f"-o {output}")
+    texts = [each.strip('"') for each in written]
+    assert [row["x"] for row in rows_of("out.csv")] == texts
+    assert pl.read_parquet("out.parquet")["x"].to_list() == (typed or texts)
+
+
+def test_json_values_mean_what_they_do_to_the_api():
+    cases = [{"signs": each} for each in (["rash"], "cough", {"rash": 0.5}, [], None)]
+    cases += [{"age": float("nan")}, {"age": "3"}, {"age": 2.0, "pain": ["dull, deep", "sharp"]}]
+    from_json(map(json.dumps, [*cases, {"age": True}]), "-o out.parquet --rejects bad.jsonl")
+    found = pl.read_parquet("out.parquet")
+    assert found["risk"].to_list() == pytest.approx([0.3, 0, 0.15, 0, 0, 0, 0, 0.5])
+    assert found["risk"].to_list() == [
+        expertshell.loads(SIGNS).evaluate(each).beliefs["risk"] for each in cases
+    ]
+    assert found["months"].to_list() == [None] * 6 + [36, 24]
+    assert Path("bad.jsonl").read_text().startswith('{"age": true,"line":9,"reason":')
+    assert "in.jsonl:2: column `age`" in from_json(['{"age":70}', '{"age":true}'], "-o out.csv").err
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "value"),
+    [
+        (pl.Series([b"\xff\x00", None]), "0xff00", "0xff00"),
+        (pl.Series([[b"\xff"], None]), '["0xff"]', ["0xff"]),
+        (
+            pl.Series([{"a": b"\xff", "b": [True]}, None]),
+            '{"a":"0xff","b":[true]}',
+            {"a": "0xff", "b": [True]},
+        ),
+        (pl.Series([[1, 2], None], dtype=pl.Array(pl.Int8, 2)), "[1,2]", [1, 2]),
+        (pl.Series([[timedelta(seconds=90)], None]), '["PT1M30S"]', ["PT1M30S"]),
+        (pl.Series([date(2020, 1, 2), None]), "2020-01-02", "2020-01-02"),
+        (pl.Series([2**31 - 1, None]).cast(pl.Date), "2147483647", "2147483647"),
+        (pl.Series([" a ", None], dtype=pl.Categorical), " a ", " a "),
+    ],
+)
+def test_parquet_types_as_text(column, text, value):
+    pl.DataFrame({"today": ["rain", "dry"], "x": column}).write_parquet("in.parquet")
+    for output in ("csv", "jsonl", "parquet"):
+        assert shell(f"batch weather in.parquet -o out.{output}").status == 0
+    assert [row["x"] for row in rows_of("out.csv")] == [text, ""]
+    assert [json.loads(line)["x"] for line in Path("out.jsonl").read_text().splitlines()] == [value, None]
+    assert pl.read_parquet("out.parquet")["x"].equals(column)
+
+
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_named_as_one(name, indent):
+    Path(name).write_text(json.dumps([{"today": "rain"}], indent=indent))
+    run = shell(f"batch weather {name} -o out.csv")
+    assert run.status == 2 and "array" in run.err and "one object on each line" in run.err

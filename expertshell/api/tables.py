@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from expertshell.api.values import cell_text
 from expertshell.engines.dispatch import on_cores
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files.formats import as_text
@@ -17,6 +16,7 @@ from expertshell.files.tables import Block
 from expertshell.inference.batch import Results, partitions
 from expertshell.inference.columns import Meanings, answering, first_fault, read_answers
 from expertshell.inference.network import Network
+from expertshell.language.cells import cell_text
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from struct import Struct
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from expertshell.errors import ExpertShellError
 from expertshell.inference.evaluation import Evaluation, evaluate
 from expertshell.inference.network import Cases, Network
-from expertshell.language.answers import Answer, allowed, choices_of
-from expertshell.language.cells import column_key, parse_cell
+from expertshell.language.answers import Answer, allowed
+from expertshell.language.cells import cell_text, column_key, parse_cell
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Kind, key_of
-from expertshell.language.unparse import quoted
 
 # By name: a text, a boolean, a number, None, a list of choices, or a mapping from choices to sureness.
 Given: TypeAlias = Mapping[str, object]
@@ -24,32 +23,6 @@ _MAX_REMEMBERED_LENGTH = 100
 # A row of the network and the number that an answer puts there. Bytes are the quickest to join.
 _PACKED = Struct("=qd")
 _UNPACKED = np.dtype([("row", np.int64), ("number", np.float64)])
-
-
-def cell_text(variable: Variable, value: Any) -> str:
-    """The cell that holds this value; an empty one for unknown."""
-    if isinstance(value, str):
-        return value.strip()
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' own
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, float | np.floating):
-        return "" if value != value else str(value).removesuffix(".0")
-    if isinstance(value, Mapping):
-        items = [f"{_item(variable, choice)} {sureness}" for choice, sureness in value.items()]
-    elif isinstance(value, list | tuple | set | frozenset) or (isinstance(value, np.ndarray) and value.ndim):
-        if variable.tracker and variable.tracker.hidden:
-            return variable.tracker.joined([cell_text(variable, step) or "?" for step in value])
-        items = [_item(variable, each) for each in value]
-    else:
-        return str(value)
-    return ", ".join(filter(None, items)) if items else "none"
-
-
-def _item(variable: Variable, value: object) -> str:
-    text = cell_text(variable, value)
-    return quoted(text) if {*text} & {",", ";"} and key_of(text) in choices_of(variable) else text
 
 
 def answer_of(variable: Variable, value: object) -> Answer:

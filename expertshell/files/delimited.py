@@ -14,12 +14,13 @@ import polars as pl
 
 from expertshell.engines.kernels import Integers, Progress, one_ahead, unobserved
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.tables import MAX_COLUMNS, Block
+from expertshell.files.tables import AS_JSON_LINES, MAX_COLUMNS, Block
 from expertshell.files.text import BLOCK_BYTES, STDIN, name_of, text_blocks
 
 _SAMPLE_ROWS = 200
 _MAX_TITLES = 12
 _COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#(?: .*)?$", re.MULTILINE)
+_JSON = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 _SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
 
@@ -72,6 +73,9 @@ class Table:
         self._size = 0 if path == STDIN or not path.is_file() else path.stat().st_size
         self._texts = map(self._uncommented, texts or text_blocks(path))
         self._head = next(self._texts)
+        if _JSON.match(self._head):
+            kind = "a JSON array" if self._head.lstrip().startswith("[") else "JSON"
+            raise ExpertShellError(f"{self.name} holds {kind}, not rows of cells", AS_JSON_LINES)
         self.separator, sample = self._sniff(separators or "\t;,|" + " " * loose)
         if not sample:
             raise ExpertShellError(f"{self.name} is empty")

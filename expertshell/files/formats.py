@@ -1,6 +1,5 @@
 """Tables that are not delimited text: workbooks, Parquet and JSON Lines."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Integers, Progress
+from expertshell.engines.kernels import Progress
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.delimited import delimited
-from expertshell.files.tables import Block
-from expertshell.files.text import WORKBOOKS, check_packing, reporting, text_blocks
+from expertshell.files.export import plain
+from expertshell.files.json_lines import json_lines
+from expertshell.files.tables import BLOCK_CELLS, Block
+from expertshell.files.text import WORKBOOKS, check_packing, reporting
+from expertshell.files.values import value_text
 from expertshell.files.workbooks import sheet_rows
 
-_BLOCK_CELLS = 1_000_000
 _CELL_BYTES = 4  # of a short cell, as text
 
 
@@ -39,21 +40,16 @@ def workbook(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """A list stands for several choices. What has no text, such as a struct, is left empty."""
+    """As answers: a list stands for several choices, and a struct gives each its sureness."""
+    column = plain(column)
     if isinstance(column.dtype, pl.List) and not column.dtype.inner.is_nested():
         column = column.cast(pl.List(pl.String)).list.join(", ").replace("", "none")
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
-        return pl.Series(
-            column.name, [str(each) if each is not None else None for each in column.to_list()], pl.String
-        )
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        return pl.Series(column.name, [value_text(each) or None for each in column.to_list()], pl.String)
     text = column.cast(pl.String)
     if column.dtype.is_float():
         return text.str.strip_suffix(".0")
     return text if column.dtype.is_numeric() else text.str.strip_chars().replace("", None)
-
-
-def _typed_block(path: Path, frame: pl.DataFrame, lines: Integers) -> Block:
-    return Block(str(path), pl.DataFrame([as_text(column) for column in frame]), lines, frame)
 
 
 def _letters(column: pl.Series) -> int:
@@ -66,48 +62,15 @@ def parquet(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
     with _unreadable(path, "Parquet"):
         table = pl.scan_parquet(path.absolute(), glob=False)
         height, width = table.select(pl.len()).collect().item(), max(1, len(table.collect_schema()))
-        step, packed, letters = max(1000, _BLOCK_CELLS // width), path.stat().st_size, 0
+        step, packed, letters = max(1000, BLOCK_CELLS // width), path.stat().st_size, 0
         check_packing(path, _CELL_BYTES * height * width, packed)
         for first in range(0, max(height, 1), step):
             frame = table.slice(first, step).collect()
             # So far, the cells that repeat a text all share it.
             check_packing(path, letters := letters + sum(map(_letters, frame)), packed)
-            yield _typed_block(path, frame, np.arange(first + 1, first + 1 + frame.height))
+            cells = pl.DataFrame({column.name: as_text(column) for column in frame})
+            yield Block(str(path), cells, np.arange(first + 1, first + 1 + frame.height), frame)
             progress(min(1, (first + step) / max(height, 1)))
-
-
-def _json_frames(path: Path) -> Iterator[tuple[pl.DataFrame, Integers]]:
-    first = 1
-    for text in text_blocks(path):
-        lines = text.split("\n")
-        numbers = np.array([number for number, line in enumerate(lines, first) if line.strip()], np.int64)
-        try:
-            if len(numbers):
-                yield pl.read_ndjson(text.encode(), infer_schema_length=None), numbers
-        except pl.exceptions.PolarsError as error:
-            for number in numbers:
-                try:
-                    if not isinstance(json.loads(lines[number - first]), dict):
-                        raise ValueError("it is no object")
-                except (ValueError, RecursionError) as cause:
-                    raise ExpertShellError(
-                        f"{path}:{number}: this line is not a row in JSON: {getattr(cause, 'msg', cause)}"
-                    ) from None
-            raise ExpertShellError(
-                f"{path}:{first}: the rows from here on do not fit one table: {error}"
-            ) from None
-        first += len(lines) - 1
-
-
-def json_lines(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
-    """Read twice, since any row may be the first to have a key."""
-    with _unreadable(path, "JSON Lines"):
-        if not (shapes := [frame.clear() for frame, _ in _json_frames(path)]):
-            raise ExpertShellError(f"{path} is empty")
-        empty = pl.concat(shapes, how="diagonal_relaxed")
-        for number, (frame, lines) in enumerate(_json_frames(path), 1):
-            yield _typed_block(path, pl.concat([empty, frame], how="diagonal_relaxed"), lines)
-            progress(number / len(shapes))
 
 
 READERS = dict.fromkeys(WORKBOOKS, workbook) | {

@@ -15,6 +15,8 @@ from expertshell.errors import ExpertShellError, Notify, did_you_mean, listing
 from expertshell.files.numbers import MISSING, parse_fraction
 
 MAX_COLUMNS = 20_000
+BLOCK_CELLS = 1_000_000
+AS_JSON_LINES = "a .jsonl file has one object on each line; `jq -c '.[]'` makes that from an array"
 
 
 class Block(NamedTuple):
@@ -24,6 +26,7 @@ class Block(NamedTuple):
     cells: pl.DataFrame
     lines: Integers
     typed: pl.DataFrame | None = None  # the same, from a file whose cells have types
+    objects: pl.Series | None = None  # each row's own text, from JSON Lines
 
     def fault(self, row: int, message: str, help: str = "") -> ExpertShellError:
         return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
@@ -33,7 +36,8 @@ class Block(NamedTuple):
 
     def reordered(self, rows: "slice | Integers") -> "Block":
         typed = None if self.typed is None else self.typed[rows]
-        return Block(self.file, self.cells[rows], self.lines[rows], typed)
+        objects = None if self.objects is None else self.objects[rows]
+        return Block(self.file, self.cells[rows], self.lines[rows], typed, objects)
 
     def named(self, name: str) -> str:
         """The column that a user names, in any letter case."""

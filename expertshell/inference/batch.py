@@ -1,5 +1,6 @@
 """A table of cases in, a table of results out. `batch`, its cluster and the API all call this."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, compress
@@ -9,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
-from expertshell.files.export import Format, encoded
+from expertshell.files.export import Format, encoded, passed_on, plain, spliced
 from expertshell.files.tables import Block
 from expertshell.inference.columns import Answered, Meanings, evaluated, read_answers, refuse_faults
 from expertshell.inference.evaluation import in_conflict, leaders_among, outcomes_of, standing_rows
 from expertshell.inference.grounds import MAIN_REASONS, Grounds
 from expertshell.inference.network import Network
 from expertshell.inference.steps import Mask
+from expertshell.language.cells import cell_text
 from expertshell.language.rulebase import Origin, Variable
 from expertshell.language.syntax import Kind
 
@@ -148,6 +150,34 @@ class Done(NamedTuple):
     conflicts: int
 
 
+class _Rows(NamedTuple):
+    """Rows of the input and the columns added to them, for a file of this format."""
+
+    block: Block
+    added: pl.DataFrame
+    form: Format | None
+
+    def frame(self) -> pl.DataFrame:
+        """The input's columns keep their names, and their types where the output has types."""
+        given, typed = self.block.cells, self.block.typed
+        if typed is not None:
+            pairs = zip(typed, given, strict=True)
+            given = pl.DataFrame({each.name: passed_on(each, text, self.form) for each, text in pairs})
+        taken, names, added = {*given.columns}, list[str](), self.added.clone()
+        for name in added.columns:
+            taken.add(name := free_name(name, taken))
+            names.append(name)
+        added.columns = names
+        return given.hstack(added)
+
+    def encoded(self) -> bytes:
+        if self.form is None or not self.added.height:
+            return b""
+        if self.form is Format.JSONL and self.block.objects is not None:
+            return spliced(self.block.objects, self.frame()[:, self.block.cells.width :])
+        return encoded(self.frame(), self.form)
+
+
 class Batch:
     """What is done to each partition. It travels to a cluster's workers whole."""
 
@@ -158,9 +188,26 @@ class Batch:
         self._form, self._rejects_form = form, rejects_form
         self._known: Meanings = {}
 
-    def frames(self, block: Block) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _answers(self, block: Block) -> pl.DataFrame:
+        """How to spell a list of observations, or of choices with commas, depends on the question."""
+        cells = block.cells
+        for key, name in self._columns.items():
+            variable = self.results.network.base.variables[key]
+            if block.typed is None or not (variable.tracker or {",", ";"} & {*"".join(variable.choices)}):
+                continue
+            if block.objects is not None:
+                values = [json.loads(row, parse_int=str).get(name) for row in block.objects]
+            elif block.typed[name].dtype.is_nested():
+                values = plain(block.typed[name]).to_list()
+            else:
+                continue
+            texts = [cell_text(variable, each).encode(errors="replace").decode() or None for each in values]
+            cells = cells.with_columns(pl.Series(name, texts, pl.String))
+        return cells
+
+    def _sorted(self, block: Block) -> tuple[_Rows, _Rows]:
         """The good rows with their results, and the others with their line and reason."""
-        answered = read_answers(self.results.network.base, block.cells, self._columns, self._known)
+        answered = read_answers(self.results.network.base, self._answers(block), self._columns, self._known)
         if self._rejects_form is None:
             refuse_faults(block, answered)
         faults = {row: each for each in reversed(answered) for row in each.bad_rows.tolist()}
@@ -169,27 +216,17 @@ class Batch:
             "line": pl.Series(block.lines[bad], dtype=pl.Int64),
             "reason": pl.Series(["; ".join(faults[row].cause(row)) for row in bad], dtype=pl.String),
         }
-        kept = _beside(block, self._form, self.results.of(answered, block.cells.height))
-        rejected = _beside(block.reordered(np.array(bad, np.intp)), self._rejects_form, pl.DataFrame(notes))
-        return kept.filter(~np.isin(np.arange(kept.height), bad)) if bad else kept, rejected
-
-    def __call__(self, block: Block) -> Done:
-        kept, rejected = self.frames(block)
-        return Done(
-            encoded(kept, self._form),
-            encoded(rejected, self._rejects_form) if self._rejects_form and rejected.height else b"",
-            kept.height,
-            rejected.height,
-            kept[:, -1].count(),
+        results = self.results.of(answered, block.cells.height)
+        good: slice | Integers = np.delete(np.arange(results.height), bad) if bad else slice(None)
+        return (
+            _Rows(block.reordered(good), results[good], self._form),
+            _Rows(block.reordered(np.array(bad, np.intp)), pl.DataFrame(notes), self._rejects_form),
         )
 
+    def frames(self, block: Block) -> list[pl.DataFrame]:
+        return [rows.frame() for rows in self._sorted(block)]
 
-def _beside(block: Block, form: Format | None, added: pl.DataFrame) -> pl.DataFrame:
-    """The input's columns keep their names, and their types where the output has types."""
-    given = block.typed if block.typed is not None and form in (Format.PARQUET, Format.JSONL) else block.cells
-    taken, names = {*given.columns}, list[str]()
-    for name in added.columns:
-        taken.add(name := free_name(name, taken))
-        names.append(name)
-    added.columns = names
-    return given.hstack(added)
+    def __call__(self, block: Block) -> Done:
+        kept, rejected = self._sorted(block)
+        counts = kept.added.height, rejected.added.height, kept.added[:, -1].count()
+        return Done(kept.encoded(), rejected.encoded(), *counts)
