@@ -26,14 +26,6 @@ from expertshell.shell.state import Shell, perform
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns
 
-_USES = {
-    examples.RULES: "consult",
-    examples.CHAIN: "markov",
-    examples.HMM: "hmm",
-    examples.GRAPH: "pagerank and mcl",
-    examples.PROB: "prob",
-}
-
 
 def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
     return {key: answer for text in texts for key, answer in parse_settings(base, text).items()}
@@ -157,7 +149,7 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
 @command("load", Section.RULES, "load weather", "load my.rules --calculus certainty", "load links.csv")
 @click.argument(
     "name",
-    type=take.model_type("FILE", *_USES, files=(examples.RULES, *DATA_SUFFIXES)),
+    type=take.model_type("FILE", *examples.KINDS, files=(examples.RULES, *DATA_SUFFIXES)),
 )
 @take.calculus_option
 @take.questions_option
@@ -166,7 +158,7 @@ def load_file(
     shell: Shell, name: str, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
 ) -> Result:
     """Load rules without starting the dialog, or a model or graph to query by name."""
-    rules = examples.locate(name, tuple(_USES))
+    rules = examples.locate(name, tuple(examples.KINDS))
     take.refuse_dialog(rules)
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
@@ -261,7 +253,7 @@ def list_examples(shell: Shell) -> Result:
     """List the shipped rule bases, models and graphs."""
     titles: dict[str, str] = {}
     lines = []
-    for suffix, use in _USES.items():
+    for suffix, (_, use) in examples.KINDS.items():
         group = {}
         for name, path in examples.shipped(suffix).items():
             text = path.read_text(encoding="utf-8")
@@ -269,7 +261,7 @@ def list_examples(shell: Shell) -> Result:
                 r"^# (.*?)\.?$", text, re.MULTILINE
             )
             group[name] = title[1] if title else ""
-        lines += [line((f"For {use}", "bold")), *columns(group.items())]
+        lines += [line((f"For {use.split()[0]}", "bold")), *columns(group.items())]
         titles |= group
     return Result(
         [*lines, line((f"The files are in {examples.FOLDER}", "dim"))], lambda: {"examples": titles}
