@@ -50,7 +50,7 @@ class Row(NamedTuple):
             if self.target is None
             else f"{'≥' if self.more_is_better else '≤'} {shown(self.target)}"
             if self.theirs is None
-            else f"≥ {self.target:g}×"
+            else f"≥ {self.target:.3g}×"
         )
         target += "" if self.met else " **missed**"
         return f"| {self.work} | {peer} | {shown(self.ours)} | {ratio} | {target} |"

@@ -49,7 +49,7 @@ def cells(size, gaussian, count):
     }
     for work, (ours, theirs) in pairs.items():
         assert np.allclose(ours(), theirs(), 1e-9, 1e-9)
-        mine, other = race(ours, theirs, rounds=5 if size == 2 else 1)
+        mine, other = race(ours, theirs, rounds={2: 5, 16: 3}.get(size, 1))
         shape = (
             f"{size} states, {'numbers' if gaussian else 'symbols'}, {count:,} sequence{'s' * (count > 1)}"
         )
@@ -70,18 +70,8 @@ def from_file(folder, gaussian, count, work):
         table, float_precision=4
     )
     options = ["--init", path, "--iterations", 10, "--tolerance", 0] if work == "fit" else [path]
-    ours = [
-        sys.executable,
-        "-m",
-        "expertshell",
-        "hmm",
-        work,
-        *options,
-        "--file",
-        table,
-        "-o",
-        folder / "ours.csv",
-    ]
+    output = folder / ("ours.yaml" if work == "fit" else "ours.csv")
+    ours = [sys.executable, "-m", "expertshell", "hmm", work, *options, "--file", table, "-o", output]
     theirs = [sys.executable, "-c", PEER, work]
     mine, other = race(
         *(
