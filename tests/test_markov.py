@@ -247,7 +247,7 @@ def test_simulation_is_seeded_and_follows_the_matrix():
 def test_many_closed_classes_are_each_solved_as_if_alone():
     random = np.random.default_rng(0)
     parts = [random.dirichlet(np.ones(size), size) for size in [1, 2, 3, 32, 33, 40] * 3]
-    found = Chain(sparse.block_diag(parts)).stationary()
+    found = Chain(sparse.block_diag(list(map(sparse.coo_array, parts)))).stationary()
     for part, (_, chances) in zip(parts, found, strict=True):
         np.testing.assert_allclose(chances, np.linalg.matrix_power(part, 2000)[0], rtol=1e-9)
 
@@ -270,10 +270,10 @@ def weakly_joined(size, leak):
     for _ in range(3):
         part = np.roll(np.eye(size), 1, axis=1) + (random.random((size, size)) < 4 / size)
         parts.append(part / part.sum(axis=1, keepdims=True))
-    matrix = sparse.block_diag(parts).tolil()
+    matrix = sparse.block_diag(list(map(sparse.coo_array, parts))).tolil()
     for number in range(3):
         matrix[number * size, (number + 1) % 3 * size] = leak * (number + 1)
-    return Chain(sparse.diags_array(1 / matrix.sum(axis=1).A1) @ matrix)
+    return Chain(sparse.diags_array(1 / matrix.sum(axis=1)) @ matrix)
 
 
 @pytest.mark.parametrize(("size", "leak"), [(50, 1e-3), (50, 1e-10), (50, 1e-30), (900, 1e-10)])
