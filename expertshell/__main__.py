@@ -43,6 +43,7 @@ def main() -> int:
 
         gc.freeze()
         gc.unfreeze()
+        gc.set_threshold(100_000)  # large files make many objects, and few cycles
         gc.enable()
         status = run(sys.argv[1:])
         gc.freeze()  # or Python would search all that is loaded for garbage on its way out
