@@ -12,7 +12,7 @@ from expertshell.api.results import Result, Shared
 from expertshell.api.values import Given
 from expertshell.errors import Diagnostic, ExpertShellError, counted
 from expertshell.files import examples
-from expertshell.files.text import MAX_SOURCE_BYTES
+from expertshell.files.text import MAX_SOURCE_BYTES, source_of
 from expertshell.inference import network
 from expertshell.language import settings
 from expertshell.language.rulebase import Recipe
@@ -107,7 +107,7 @@ def _source(text: str) -> str:
         )
     if len(text) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"the text is longer than the limit of {MAX_SOURCE_BYTES >> 20} MB")
-    return "\n".join(text.removeprefix("\ufeff").splitlines()) + "\n"
+    return source_of("", text.removeprefix("\ufeff")).text
 
 
 def load(

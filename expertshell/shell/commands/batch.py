@@ -13,7 +13,7 @@ from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.commands.results import Outputs
+from expertshell.shell.commands.results import check_output
 from expertshell.shell.output import Result
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
@@ -56,8 +56,8 @@ def batch(
 
     network = load(Recipe(rules, "", Options(calculus)))
     paths = [output, rejects] if rejects else [output]
-    Outputs(shell, [table, *network.base.files], output)
-    Outputs(shell, [table, *network.base.files], rejects)
+    for path in paths:
+        check_output(path, [table, *network.base.files])
     if rejects and rejects.resolve() == output.resolve():
         raise ExpertShellError("the results and the rejects would go to the same file", "name two")
     forms = format_of(output), format_of(rejects) if rejects else None

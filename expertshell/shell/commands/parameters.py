@@ -9,22 +9,21 @@ import click
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
 from expertshell.files.numbers import parse_fraction
-from expertshell.files.text import STDIN
+from expertshell.files.text import OTHER_TABLES, STDIN
 from expertshell.language import settings
 from expertshell.language.answers import choices_of
 from expertshell.language.rulebase import Origin
 from expertshell.language.syntax import Calculus, Strategy
 from expertshell.shell.registry import Text
 from expertshell.shell.state import Shell
-from expertshell.shell.views import diagrams
+from expertshell.shell.views import diagrams, plots
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _YAML = (".yaml", ".yml")
-_TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods")
-_PLOTS = (".png", ".svg", ".pdf")
+_TABLES = (".csv", ".tsv", *OTHER_TABLES)
 # `.hmm.yaml` and its like come before `.yaml`.
-_KNOWN: tuple[str, ...] = (*examples.KINDS, examples.DIALOG, *_YAML, *_TABLES, *_PLOTS)
+_KNOWN: tuple[str, ...] = (*examples.KINDS, examples.DIALOG, *_YAML, *_TABLES, *plots.FORMATS)
 _KNOWN += (".md", ".xml", ".db", ".mtx", ".json", ".gz")
 
 
@@ -152,7 +151,9 @@ table_option = click.option(
     type=TABLE,
     help="Write the table to a CSV, TSV, Parquet or JSON Lines file.",
 )
-plot_option = click.option("--plot", type=file_type(*_PLOTS), help="Draw it in a PNG, SVG or PDF file.")
+plot_option = click.option(
+    "--plot", type=file_type(*plots.FORMATS), help="Draw it in a PNG, SVG or PDF file."
+)
 
 
 def model_type(name: str, *suffixes: str, files: tuple[str, ...] = ("",)) -> Text:

@@ -92,6 +92,14 @@ def cells_of(
         return cells.read_cells(file, layout, shell.notify, is_table, progress)
 
 
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    refuse_to_replace(path, inputs)
+    if path == STDIN or not path.parent.is_dir():
+        raise ExpertShellError(
+            f"cannot write {path}", "name a file in a folder that exists; --json prints to stdout"
+        )
+
+
 class Outputs:
     """The files of -o and --plot, which are checked before the work starts."""
 
@@ -101,11 +109,7 @@ class Outputs:
         self.shell, self.table_path, self.plot_path = shell, table, plot
         inputs = list(inputs)
         for path in filter(None, (table, plot)):
-            refuse_to_replace(path, inputs)
-            if path == STDIN or not path.parent.is_dir():
-                raise ExpertShellError(
-                    f"cannot write {path}", "name a file in a folder that exists; --json prints to stdout"
-                )
+            check_output(path, inputs)
         if plot:
             plots.check(plot)
 
