@@ -14,14 +14,15 @@ from expertshell.files.layouts import UNNAMED, Layout
 from expertshell.files.names import symbol_key
 from expertshell.files.numbers import is_number, parse_fraction
 from expertshell.files.sequences import GAPS, numbered, split_line
-from expertshell.files.text import OTHER_TABLES, name_of, text_blocks
+from expertshell.files.text import OTHER_TABLES, name_of, refuse_sheet, text_blocks
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from expertshell.files.tables import Block
 
 _CLOCKS = ("step", "time", "date")
 _NOT_OBSERVED = (*_CLOCKS, "sequence", "index", "state")
-_TOTALS = ("total", "totals", "grand total")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
@@ -100,13 +101,19 @@ def _with_gaps(table: "Block") -> "Block":
     if table.cells.width > 1 or not 0 < np.count_nonzero(np.diff(table.lines) > 1) < len(table.lines) - 1:
         return table
     lines = np.arange(table.lines[0], table.lines[-1] + 1)
-    cells = table.cells.to_series().clear(len(lines)).scatter(table.lines - lines[0], table.cells.to_series())
-    return table._replace(cells=cells.to_frame(), lines=lines)
+    name, places = table.cells.columns[0], table.lines - lines[0]
+
+    def spread(frame: "pl.DataFrame") -> "pl.DataFrame":
+        column = frame.to_series().alias("")
+        return column.clear(len(lines)).scatter(places, column).to_frame(name)
+
+    stored = None if table.stored is None else spread(table.stored)
+    return table._replace(cells=spread(table.cells), lines=lines, typed=None, objects=None, stored=stored)
 
 
 def _runs_backward(table: "Block", clock: str, starts: Integers) -> bool:
     """Whether numbers or ISO dates fall from each step to the next."""
-    cells = table.cells[table.named(clock)]
+    cells = table.column(table.named(clock))
     if cells.has_nulls() or starts[-1] == len(starts) - 1:
         return False
     times = cells if _ISO_DATE.match(cells[0]) else cells.cast(float, strict=False)
@@ -115,11 +122,12 @@ def _runs_backward(table: "Block", clock: str, starts: Integers) -> bool:
 
 class _Tabled:
     def __init__(self, table: "Block", notify: Notify) -> None:
+        from expertshell.files.case_rows import total_label
+
         if not table.cells.height:
             raise ExpertShellError(f"{table.file} has no rows")
-        *others, last = table.cells[-200:, 0].to_list()
-        if table.cells.width > 1 and str(last).casefold() in _TOTALS and last not in others:
-            raise table.fault(-1, f"`{last}` looks like a row of totals, not a step", "delete this row")
+        if label := total_label(table):
+            raise table.fault(-1, f"`{label}` looks like a row of totals, not a step", "delete this row")
         order, self.starts = (table := _with_gaps(table)).sequences()
         table, self.columns = table.reordered(order), table.cells.columns
         if (clock := next(filter(table.has, _CLOCKS), None)) and _runs_backward(table, clock, self.starts):
@@ -135,7 +143,7 @@ class _Tabled:
         return self._table.named(name)
 
     def symbols(self, column: str) -> tuple[list[str], Integers]:
-        return self._table.coded(self._table.cells[column].fill_null(""))
+        return self._table.coded(self._table.column(column).fill_null(""))
 
     def numbers(self, column: str) -> Floats:
         return self._table.numbers(self._table.known(column), f"`{column}`")
@@ -143,7 +151,7 @@ class _Tabled:
     def sequence_names(self) -> list[str]:
         table = self._table
         return (
-            table.cells[table.named("sequence")].gather(self.starts[:-1]).to_list()
+            table.column(table.named("sequence")).gather(self.starts[:-1]).to_list()
             if table.has("sequence")
             else ["1"]
         )
@@ -202,15 +210,28 @@ def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
 
 
 def read_cells(
-    path: Path, layout: Layout | None, notify: Notify, is_table: bool = False, progress: Progress = unobserved
+    path: Path,
+    layout: Layout | None,
+    notify: Notify,
+    is_table: bool = False,
+    progress: Progress = unobserved,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Cells:
-    is_binary = path.suffix.lower() in OTHER_TABLES
-    texts = text_blocks(path)
-    head = [] if is_table or is_binary else [next(texts)]
-    if not head or _is_table(path, head[0], layout):
-        from expertshell.files.tables import joined, records
+    if path.suffix.lower() in OTHER_TABLES:
+        from expertshell.files.opening import open_table
+        from expertshell.files.tables import joined
 
-        return _Tabled(joined(records(path, notify, progress, chain(head, texts))), notify)
+        with open_table(path, notify, encoding, sheet) as table:
+            return _Tabled(joined(table.blocks(progress)), notify)
+    refuse_sheet(path, sheet)
+    texts = text_blocks(path, encoding)
+    head = [next(texts)]
+    if is_table or _is_table(path, head[0], layout):
+        from expertshell.files.delimited import DelimitedText
+        from expertshell.files.tables import joined
+
+        return _Tabled(joined(DelimitedText(path, chain(head, texts)).records(notify, progress)), notify)
     numbered_lines = enumerate(map(str.strip, "".join(chain(head, texts)).split("\n")), 1)
     lines = {number: line for number, line in numbered_lines if line.strip(",;") and not line.startswith("#")}
     _refuse_decimal_commas(list(lines.values()), layout)

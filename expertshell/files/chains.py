@@ -16,6 +16,7 @@ from expertshell.files.text import name_of, read_source
 
 if TYPE_CHECKING:
     from expertshell.engines.markov import Chain
+    from expertshell.files.edges import Links
 
 CHANNEL_KEYS = ("emissions", "column", "columns", "symbols", "given")
 MODEL_KEYS = ("states", "start", "transitions", *CHANNEL_KEYS, "channels")
@@ -151,7 +152,12 @@ def is_yaml(path: Path) -> bool:
 
 
 def read_chain(
-    path: Path, notify: Notify, header: bool | None = None, progress: Progress = unobserved
+    path: Path,
+    notify: Notify,
+    header: bool | None = None,
+    progress: Progress = unobserved,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> NamedChain:
     from scipy import sparse
 
@@ -159,22 +165,21 @@ def read_chain(
 
     start = None
     if is_yaml(path):
-        document = parse_document(read_source(path))
+        document = parse_document(read_source(path, encoding))
         fields = document.fields(MODEL_KEYS)
         states = states_of(document, fields)
         names, matrix = Names(list(states)), stochastic(fields["transitions"], states, states)
         start = distribution(fields["start"], states) if "start" in fields else None
     else:
-        names, matrix = _from_links(path, notify, header, progress)
+        from expertshell.files.links import read_links
+
+        names, matrix = _from_links(path, read_links(path, notify, header, progress, encoding, sheet), notify)
     return NamedChain(
         names, Chain(sparse.csr_array((matrix.values, matrix[:2]), (len(names), len(names)))), start
     )
 
 
-def _from_links(path: Path, notify: Notify, header: bool | None, progress: Progress) -> tuple[Names, Rows]:
-    from expertshell.files.links import read_links
-
-    links = read_links(path, notify, header, progress)
+def _from_links(path: Path, links: "Links", notify: Notify) -> tuple[Names, Rows]:
     names, weights = (
         Names(links.names),
         np.ones(len(links.sources)) if links.weights is None else links.weights,

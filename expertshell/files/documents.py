@@ -26,6 +26,11 @@ MAX_ENTRIES = 2_000_000  # lines and commas, which can be counted at once
 # A long text counts as several.
 MAX_ALIASED_ITEMS = 1_000_000
 
+# PyYAML can be installed without its faster C part.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+_NULLS = ("null", "Null", "NULL", "~", "")
 _CURLY = re.compile("^[“„]([^“”]*)[”“]$")
 _LONG_KEY = re.compile(r"(?:\n|: )(?:(?!: ).){1020,}+: ")  # YAML ends a key within 1,024 characters
 _FIXED_SPACE = re.compile("[\u00a0\u2007\u202f]")
@@ -44,6 +49,7 @@ class Item(NamedTuple):
     value: "str | list[Item] | list[tuple[Item, Item]]"
     is_map: bool = False
     size: int = 1
+    is_plain: bool = False  # a single value that is written without quotes or a tag
 
     def fault(self, message: str, help: str = "") -> FaultyFileError:
         return FaultyFileError([Diagnostic("format", self.span, shortened(message), shortened(help))])
@@ -57,6 +63,11 @@ class Item(NamedTuple):
             raise
         except ExpertShellError as error:
             raise self.fault(error.message, error.help) from None
+
+    @property
+    def is_null(self) -> bool:
+        """Whether this is YAML's null: `null`, `~` or nothing, without quotes. `text` stays as written."""
+        return self.is_plain and self.value in _NULLS
 
     @property
     def text(self) -> str:
@@ -119,7 +130,7 @@ def parse_document(source: Source) -> Item:
     open_items: list[tuple[Any, list[Item]]] = [(None, [])]
     aliased = 0
     try:
-        for event in yaml.parse(_FIXED_SPACE.sub(" ", source.text), Loader=yaml.CSafeLoader):
+        for event in yaml.parse(_FIXED_SPACE.sub(" ", source.text), Loader=_LOADER):
             item = Item(Span(source, place(event.start_mark), place(event.end_mark)), "")
             if isinstance(event, yaml.CollectionStartEvent):
                 open_items.append((event, []))
@@ -131,7 +142,9 @@ def parse_document(source: Source) -> Item:
                 span = item.span._replace(start=place(event.start_mark))
                 item = _collection(span, members, isinstance(event, yaml.MappingStartEvent))
             elif isinstance(event, yaml.ScalarEvent):
-                item = Item(item.span, _CURLY.sub(r"\1", event.value), size=1 + len(event.value) // 100)
+                text = _CURLY.sub(r"\1", event.value)
+                is_plain = event.implicit[0] and text == event.value
+                item = Item(item.span, text, size=1 + len(text) // 100, is_plain=is_plain)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise item.fault(
@@ -163,7 +176,8 @@ def _invalid(source: Source, error: yaml.YAMLError) -> FaultyFileError:
     if mark := getattr(error, "problem_mark", None):
         start = _place(source, mark)
     else:
-        start = len(source.text.encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
+        # A character that YAML forbids. Its position counts bytes or characters, depending on the loader.
+        start = max(0, source.text.find(chr(getattr(error, "character", 0))))
     span = Span(source, start, start + 1)
     lines = source.lines[max(0, span.line - 2) : span.line]
     hint = next(
@@ -183,7 +197,23 @@ def _collection(span: Span, members: list[Item], is_map: bool) -> Item:
         if key.text in seen:
             raise key.fault(f"`{key.text}` is given twice", "keep one")
         seen.add(key.text)
-    return Item(span, list(zip(members[::2], members[1::2], strict=True)), True, size)
+    pairs = list(zip(members[::2], members[1::2], strict=True))
+    return Item(span, _merged(pairs) if "<<" in seen else pairs, True, size)
+
+
+def _merged(pairs: list[tuple[Item, Item]]) -> list[tuple[Item, Item]]:
+    """A map's pairs, with those of the maps that `<<:` names in its place. Own keys win, then earlier maps."""
+    taken, merged = {key.text for key, _ in pairs}, []
+    for key, value in pairs:
+        if not (key.is_plain and key.text == "<<"):
+            merged.append((key, value))
+            continue
+        for other in [value] if value.is_map or isinstance(value.value, str) else value.items:
+            if not other.is_map:
+                raise key.fault("`<<` merges a map, or a list of maps", "write `<<: *name`, below `&name`")
+            merged += [pair for pair in other.pairs if pair[0].text not in taken]
+            taken.update(name.text for name, _ in other.pairs)
+    return merged
 
 
 def scalar(text: str) -> str:
@@ -192,9 +222,9 @@ def scalar(text: str) -> str:
         return text
     return yaml.dump(
         [text],
-        Dumper=yaml.CSafeDumper,
+        Dumper=_DUMPER,
         default_flow_style=True,
         allow_unicode=True,
         width=2**30,
-        default_style='"' * (not text.isprintable()),
+        default_style=None if text.isprintable() else '"',
     )[1:-2]

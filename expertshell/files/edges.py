@@ -10,7 +10,7 @@ import polars as pl
 from expertshell.engines.kernels import Floats, Integers, Progress
 from expertshell.engines.numbering import Numbering
 from expertshell.errors import ExpertShellError, Notify, counted, listing
-from expertshell.files.delimited import Table
+from expertshell.files.grids import Grid
 from expertshell.files.numbers import is_number
 from expertshell.files.tables import Block
 
@@ -47,7 +47,7 @@ def weights_in(block: Block, cells: pl.Series, rows: Integers | None = None) -> 
     return weights
 
 
-def read_edges(table: Table, notify: Notify, header: bool | None, progress: Progress) -> Links:
+def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progress) -> Links:
     _check_titles(table)
     table.mention_titles(notify)
     columns = _columns(table, notify)
@@ -84,7 +84,7 @@ def read_edges(table: Table, notify: Notify, header: bool | None, progress: Prog
     return links
 
 
-def _mention_lookalikes(links: Links, table: Table, notify: Notify) -> None:
+def _mention_lookalikes(links: Links, table: Grid, notify: Notify) -> None:
     """Names stay as written, but in a list short enough to be typed, `Home` beside `home` may be a slip."""
     if len(links.names) > _TYPED_NODES:
         return
@@ -96,7 +96,7 @@ def _mention_lookalikes(links: Links, table: Table, notify: Notify) -> None:
         notify(f"{table.name}:{links.first_lines[second]}: {pair} look alike, but are kept apart{others}")
 
 
-def _check_titles(table: Table) -> None:
+def _check_titles(table: Grid) -> None:
     """A line at the top that names a node and is shaped like a link is a ragged link, and no title."""
     nodes = {cell for row in table.top for cell in row.cells[:2]}
     for line, cells in table.titles:
@@ -111,7 +111,7 @@ def names_ends(cells: Sequence[str]) -> bool:
     return all(any(kind.fullmatch(cell.lower()) for cell in cells) for kind in (_SOURCE, _TARGET))
 
 
-def _columns(table: Table, notify: Notify) -> Sequence[int]:
+def _columns(table: Grid, notify: Notify) -> Sequence[int]:
     """Where the source, the target and any weight stand: as the header names them, or else in that order."""
     line, cells = table.top[0]
     found = [
@@ -140,7 +140,7 @@ def _columns(table: Table, notify: Notify) -> Sequence[int]:
     return range(table.width)
 
 
-def _heads_weights(table: Table) -> bool:
+def _heads_weights(table: Grid) -> bool:
     """A first line that has a word for its weight is a header, unless its names are those of nodes."""
     first, *others = (row.cells for row in table.top)
     is_link = any(name in row[:2] for row in others for name in first[:2]) and not _WEIGHT.fullmatch(
@@ -149,7 +149,7 @@ def _heads_weights(table: Table) -> bool:
     return not is_numeric(first[2] or "0") and not is_link
 
 
-def _starts_with_header(links: Links, table: Table, notify: Notify) -> bool:
+def _starts_with_header(links: Links, table: Grid, notify: Notify) -> bool:
     """Whether the first link of an unweighted list is in fact its header. A header's words are no nodes."""
     words, others = [word.lower() for word in links.names[:2]], [name.lower() for name in links.names[2:202]]
     recur = any((ends[1:] < 2).any() for ends in (links.sources, links.targets))

@@ -5,11 +5,9 @@ import os
 from pathlib import Path
 
 from expertshell.errors import ExpertShellError, did_you_mean
-from expertshell.files.text import STDIN
+from expertshell.files.text import EXAMPLES, STDIN
 
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds the examples inside the package; a checkout has them beside it.
-FOLDER = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKAGE.parent / "rulebases"
+FOLDER = EXAMPLES
 
 RULES = ".rules"
 DIALOG = ".dialog.yaml"

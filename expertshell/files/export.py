@@ -84,8 +84,8 @@ def passed_on(column: pl.Series, answers: pl.Series, form: Format | None) -> pl.
     column = plain(column)
     if form is Format.JSONL or not column.dtype.is_nested():
         return column
-    text = column.to_frame("_").to_struct(column.name).struct.json_encode()
-    return text.str.slice(len('{"_":')).str.head(-1).replace("null", None)
+    text = column.to_frame("_").to_struct().struct.json_encode()
+    return text.str.slice(len('{"_":')).str.head(-1).replace("null", None).alias(column.name)
 
 
 def spliced(objects: pl.Series, added: pl.DataFrame) -> bytes:
@@ -98,7 +98,7 @@ def spliced(objects: pl.Series, added: pl.DataFrame) -> bytes:
 
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
     texts = [
-        column.dtype.categories if isinstance(column.dtype, pl.Enum) else column
+        column.dtype.categories if isinstance(column.dtype, pl.Enum) else column.alias("")
         for column in frame.select(pl.col(pl.String, pl.Enum))
     ]
     if not texts or not pl.concat(texts).str.contains(_FORMULA).any():

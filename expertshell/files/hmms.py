@@ -39,8 +39,8 @@ class NamedClassifier(NamedTuple):
     label: str
 
 
-def read_hmm(path: Path) -> NamedHmm:
-    document = parse_document(read_source(path))
+def read_hmm(path: Path, encoding: str | None = None) -> NamedHmm:
+    document = parse_document(read_source(path, encoding))
     if _has(document, "classes"):
         raise document.fault("this file holds a classifier", "use it with `hmm classify`")
     layers, switching = _layers(document)
@@ -54,8 +54,8 @@ def read_hmm(path: Path) -> NamedHmm:
     return NamedHmm(Names(states), multiplex.joined(*_joinable(layers, found, switching)), layout)
 
 
-def read_classifier(path: Path) -> NamedClassifier:
-    document = parse_document(read_source(path))
+def read_classifier(path: Path, encoding: str | None = None) -> NamedClassifier:
+    document = parse_document(read_source(path, encoding))
     if not _has(document, "classes"):
         raise document.fault("this file holds no classifier", "`hmm train` writes one")
     fields = document.fields((*_CLASSIFIER_KEYS, "switching"))
@@ -84,10 +84,10 @@ def read_classifier(path: Path) -> NamedClassifier:
     )
 
 
-def is_hidden(path: Path) -> bool:
+def is_hidden(path: Path, encoding: str | None = None) -> bool:
     """Whether a model's file holds more than a chain."""
     return chains.is_yaml(path) and _has(
-        parse_document(read_source(path)), "emissions", "channels", "layers", "classes"
+        parse_document(read_source(path, encoding)), "emissions", "channels", "layers", "classes"
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from expertshell.engines.kernels import Integers, Progress
-from expertshell.errors import ExpertShellError, Notify
+from expertshell.errors import ExpertShellError
+from expertshell.files.formats import stored_marks
 from expertshell.files.tables import AS_JSON_LINES, BLOCK_CELLS, MAX_COLUMNS, Block
-from expertshell.files.text import text_blocks
 from expertshell.files.values import value_text
 
 _BLOCK_ROWS = 20_000
@@ -41,10 +41,12 @@ def _row(path: Path, number: int, line: str) -> dict[str, Any]:
     raise ExpertShellError(f"{path}:{number}: this line is not a row in JSON: {cause}", AS_JSON_LINES)
 
 
-def _parts(path: Path, size: int) -> Iterator[tuple[list[dict[str, Any]], list[str], Integers]]:
+def _parts(
+    path: Path, texts: Iterator[str], size: int
+) -> Iterator[tuple[list[dict[str, Any]], list[str], Integers]]:
     """Some rows at a time, with their texts and line numbers."""
     first = 1
-    for text in text_blocks(path):
+    for text in texts:
         lines = [line.strip() for line in text.split("\n")]
         filled = np.flatnonzero(list(map(bool, lines)))
         for start in range(0, len(filled), size):
@@ -113,28 +115,54 @@ def _answer(value: Any) -> str:
     return value.removesuffix(".0") if isinstance(value, _Number) else value_text(value, _answer)
 
 
-def json_lines(path: Path, notify: Notify, progress: Progress) -> Iterator[Block]:
-    """Read twice, since any row may be the first to have a key, or to give it another kind of value."""
-    fitting, height, done = dict[str, set[type[pl.DataType]]](), 0, 0
-    for rows, _, _ in _parts(path, _BLOCK_ROWS):
-        columns, height = defaultdict[str, list[Any]](list), height + len(rows)
-        for row in rows:
-            for key, value in row.items():
-                columns[key].append(value)
-        if len(fitting.keys() | columns) > MAX_COLUMNS:
-            raise ExpertShellError(f"{path} has more than {MAX_COLUMNS:,} columns")
-        for key, values in columns.items():
-            types = fitting.setdefault(key, set(_TYPES))
-            if values := [each for each in values if each is not None]:
-                types &= _fitting(values)
-    if not fitting:
-        raise ExpertShellError(f"{path} is empty")
-    dtypes = {key: min(types, key=_TYPES.index) for key, types in fitting.items()}
-    for rows, lines, numbers in _parts(path, min(_BLOCK_ROWS, BLOCK_CELLS // len(dtypes))):
-        try:
-            both = {_escaped(key): _column([row.get(key) for row in rows], dtypes[key]) for key in dtypes}
-        except RecursionError:
-            raise ExpertShellError(f"{path} has a value that is nested too deeply") from None
-        cells, typed = (pl.DataFrame({name: pair[side] for name, pair in both.items()}) for side in (0, 1))
-        yield Block(str(path), cells, numbers, typed, pl.Series(lines))
-        progress((done := done + len(rows)) / height)
+def _stored(values: list[Any], typed: pl.Series) -> pl.Series:
+    """A column of `Block.stored`. One of texts may hold numbers among them."""
+    if typed.dtype == pl.String and _Number in map(type, values):
+        return pl.Series(["" if isinstance(each, _Number) else None for each in values], dtype=pl.String)
+    return stored_marks(typed)
+
+
+class JsonLines:
+    """`texts` gives the file's text from its start, each time it is called."""
+
+    def __init__(self, path: Path, texts: Callable[[], Iterator[str]]) -> None:
+        """Reads all rows, since any may be the first to have a key, or to give it another kind of value."""
+        self._path, self._texts, self._height = path, texts, 0
+        fitting: dict[str, set[type[pl.DataType]]] = {}
+        for rows, _, _ in _parts(path, texts(), _BLOCK_ROWS):
+            self._height += len(rows)
+            columns = defaultdict[str, list[Any]](list)
+            for row in rows:
+                for key, value in row.items():
+                    columns[key].append(value)
+            if len(fitting.keys() | columns) > MAX_COLUMNS:
+                raise ExpertShellError(f"{path} has more than {MAX_COLUMNS:,} columns")
+            for key, values in columns.items():
+                types = fitting.setdefault(key, set(_TYPES))
+                if values := [each for each in values if each is not None]:
+                    types &= _fitting(values)
+        if not fitting:
+            raise ExpertShellError(f"{path} is empty")
+        self._dtypes = {key: min(types, key=_TYPES.index) for key, types in fitting.items()}
+
+    def blocks(self, progress: Progress) -> Iterator[Block]:
+        size, done = min(_BLOCK_ROWS, BLOCK_CELLS // len(self._dtypes)), 0
+        for rows, lines, numbers in _parts(self._path, self._texts(), size):
+            cells, typed, stored = {}, {}, {}
+            for key, dtype in self._dtypes.items():
+                name, values = _escaped(key), [row.get(key) for row in rows]
+                try:
+                    cells[name], typed[name] = _column(values, dtype)
+                except RecursionError:
+                    raise ExpertShellError(f"{self._path} has a value that is nested too deeply") from None
+                stored[name] = _stored(values, typed[name])
+            yield Block(
+                str(self._path),
+                pl.DataFrame(cells),
+                numbers,
+                pl.DataFrame(typed),
+                pl.Series(lines),
+                stored=pl.DataFrame(stored),
+            )
+            done += len(rows)
+            progress(done / self._height)

@@ -4,23 +4,31 @@ from pathlib import Path
 
 from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import Notify
-from expertshell.files.delimited import Table
+from expertshell.files.delimited import DelimitedText
 from expertshell.files.edges import Links, read_edges
+from expertshell.files.grids import Grid
 from expertshell.files.matrices import column_labels, is_matrix_market, read_matrix, read_matrix_market
-from expertshell.files.text import WORKBOOKS
-from expertshell.files.workbooks import sheet_rows
+from expertshell.files.text import WORKBOOKS, refuse_sheet, text_blocks
+from expertshell.files.workbooks.sheets import read_sheet
 
 
 def read_links(
-    path: Path, notify: Notify, header: bool | None = None, progress: Progress = unobserved
+    path: Path,
+    notify: Notify,
+    header: bool | None = None,
+    progress: Progress = unobserved,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Links:
     """`header` says that this is an edge list, and whether its first line names the columns."""
+    refuse_sheet(path, sheet)
     if is_matrix_market(path):
-        return read_matrix_market(path)
+        return read_matrix_market(path, encoding)
+    table: Grid
     if path.suffix.lower() in WORKBOOKS:
-        table = Table(path, texts=iter(["".join(sheet_rows(path, notify))]), separators="\t")
+        table = read_sheet(path, notify, sheet)
     else:
-        table = Table(path, loose=True)
+        table = DelimitedText(path, text_blocks(path, encoding), loose=True)
     labels = column_labels(table) if header is None else None
     is_square = table.width == len(table.top) <= 3 and all(
         cell.isdigit() for row in table.top for cell in row.cells

@@ -10,14 +10,14 @@ import polars as pl
 
 from expertshell.engines.graphs import MAX_NODES
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.files.delimited import Table
 from expertshell.files.edges import Links, is_numeric, names_ends, weights_in
+from expertshell.files.grids import Grid
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.files.tables import joined
 from expertshell.files.text import reporting, text_blocks
 
 
-def column_labels(table: Table) -> list[str] | None:
+def column_labels(table: Grid) -> list[str] | None:
     """The names of a matrix's columns; an empty list if it has none; None if this is no matrix."""
     width = table.width
     first, *body = rows = [row.cells[:width] for row in table.top]
@@ -64,7 +64,7 @@ def _looks_like_matrix(rows: list[list[str]]) -> bool:
     )
 
 
-def read_matrix(table: Table, labels: list[str], notify: Notify) -> Links:
+def read_matrix(table: Grid, labels: list[str], notify: Notify) -> Links:
     has_header = bool(labels) and labels == table.top[0].cells[table.width - len(labels) : table.width]
     if labels and not has_header:
         table.titles.pop()
@@ -110,10 +110,10 @@ def is_matrix_market(path: Path) -> bool:
             return file.read(14).lower() == b"%%matrixmarket"
 
 
-def read_matrix_market(path: Path) -> Links:
+def read_matrix_market(path: Path, encoding: str | None) -> Links:
     from scipy import io, sparse
 
-    text = b"".join(block.replace("\u00a0", " ").encode() for block in text_blocks(path))
+    text = b"".join(block.replace("\u00a0", " ").encode() for block in text_blocks(path, encoding))
     try:
         rows, columns, entries, layout, field, _ = io.mminfo(BytesIO(text))
         if rows != columns or field == "complex":

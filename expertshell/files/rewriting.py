@@ -1,5 +1,6 @@
 """Finding a user's files, and changing them in place."""
 
+import codecs
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,10 @@ from typing import NamedTuple
 
 from expertshell.errors import ExpertShellError, Source
 from expertshell.files import examples
-from expertshell.files.text import STDIN, decoded, replacing, reporting
+from expertshell.files.decoding import Decoder
+from expertshell.files.text import STDIN, replacing, reporting, source_of
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Found(NamedTuple):
@@ -39,10 +43,23 @@ def _within(folder: Path, suffix: str) -> list[Path]:
     )
 
 
-def rewrite(file: Found, source: Source, text: str) -> None:
-    """Replace the source that was read from a file, in the file's own encoding and line ends.
+def _mark_of(data: bytes) -> bytes:
+    return next(filter(data.startswith, _MARKS), b"")
 
-    An encoding is only ever a guess, and a wrong guess does no harm when it is used in both directions.
+
+def needs_converting(path: Path, source: Source) -> bool:
+    """Whether the file that this source was read from could not be read without naming its encoding."""
+    with reporting("read", path):
+        data = path.read_bytes()
+    return not _mark_of(data) and source_of("", data.decode(errors="replace")).text != source.text
+
+
+def rewrite(
+    file: Found, source: Source, text: str, encoding: str | None = None, as_utf8: bool = False
+) -> None:
+    """Replace the source that was read from a file in this `encoding`.
+
+    The file keeps its line ends and any byte order mark. Unless `as_utf8`, it keeps a named encoding too.
     """
     path = file.path
     if file.shipped:
@@ -52,14 +69,13 @@ def rewrite(file: Found, source: Source, text: str) -> None:
             raise ExpertShellError(f"{source.name} is not a file that can be rewritten")
         if not os.access(path, os.W_OK):
             raise ExpertShellError(f"cannot write {path}: it is read-only")
-        match = decoded(path.read_bytes(), source.name)
-    if str(match).splitlines() != source.lines[:-1]:
+        old = path.read_bytes()
+    decoder, mark = Decoder(source.name, encoding), _mark_of(old)
+    if source_of("", decoder.decode(old, is_last=True)).text != source.text:
         raise ExpertShellError(f"{path} has changed since it was read, and is left as it is", "try again")
-    encoding = match.encoding.replace("ascii", "utf_8")
+    codec = codecs.lookup("utf-8") if as_utf8 and not mark else decoder.encoding.codec_info
     try:
-        data = text.replace("\n", "\r\n" if "\r\n" in str(match) else "\n").encode(
-            "utf_8_sig" if match.bom and encoding == "utf_8" else encoding
-        )
+        data = mark + codec.encode(text.replace("\n", decoder.line_end))[0]
     except UnicodeError:
         raise ExpertShellError(
             f"the encoding of {path} cannot hold the new text", "save it as UTF-8"

@@ -17,6 +17,7 @@ GAPS = frozenset({*MISSING, ""})
 
 _MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 _SPACED_NUMBERS = re.compile(rf"(?:{SIGNED}|\?)(?: +(?:{SIGNED}|\?))++")
+_PARTING_COMMA = re.compile(r"(?<![0-9]),|,(?![0-9])")
 _WORD = re.compile(rf"[\w{_MARKS}]+(?:['’-][\w{_MARKS}]+)*")
 
 
@@ -45,15 +46,20 @@ def split_line(line: str) -> list[str]:
     separator = next((each for each in "\t;," if each in line), None)
     if separator is None or _SPACED_NUMBERS.fullmatch(line.strip()):  # whose commas are decimal ones
         return line.split()
-    return [symbol.strip() for symbol in line.strip().rstrip(";,").split(separator)]
+    line = line.strip().rstrip(";,")
+    # In `36,6, 36,7` the commas that part the symbols have a space after them, and the others are decimal.
+    symbols = _PARTING_COMMA.split(line) if separator == "," and ", " in line else line.split(separator)
+    return [symbol.strip() for symbol in symbols]
 
 
-def from_text(path: Path, by_words: bool, groups: Mapping[str, str], first: int | None) -> Sequences:
+def from_text(
+    path: Path, by_words: bool, groups: Mapping[str, str], first: int | None, encoding: str | None
+) -> Sequences:
     """One sequence, in lower case.
 
     With groups, each letter stands for its group, `*` is all others, and the rest are dropped.
     """
-    text = unicodedata.normalize("NFC", "".join(text_blocks(path))).lower()
+    text = unicodedata.normalize("NFC", "".join(text_blocks(path, encoding))).lower()
     if by_words:
         return numbered([_WORD.findall(text)[:first]], frozenset())
     group_of = {

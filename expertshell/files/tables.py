@@ -3,15 +3,14 @@
 Every cell stays text until its user says what it should be, and every row keeps its line number.
 """
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
-from expertshell.errors import ExpertShellError, Notify, did_you_mean, listing
+from expertshell.engines.kernels import Floats, Integers
+from expertshell.errors import ExpertShellError, did_you_mean, listing
 from expertshell.files.numbers import MISSING, parse_fraction
 
 MAX_COLUMNS = 20_000
@@ -27,17 +26,26 @@ class Block(NamedTuple):
     lines: Integers
     typed: pl.DataFrame | None = None  # the same, from a file whose cells have types
     objects: pl.Series | None = None  # each row's own text, from JSON Lines
+    separator: str = ""  # between the cells of delimited text
+    # For each cell of a file that has types: null if it is text or empty. If it is a number or a date, the
+    # currency that its format shows, or else "". Such a cell's text is in no locale's spelling.
+    stored: pl.DataFrame | None = None
 
     def fault(self, row: int, message: str, help: str = "") -> ExpertShellError:
         return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
 
     def after(self, rows: int) -> "Block":
-        return Block(self.file, self.cells.slice(rows), self.lines[rows:])
+        return self.reordered(slice(rows, None))
 
     def reordered(self, rows: "slice | Integers") -> "Block":
         typed = None if self.typed is None else self.typed[rows]
         objects = None if self.objects is None else self.objects[rows]
-        return Block(self.file, self.cells[rows], self.lines[rows], typed, objects)
+        stored = None if self.stored is None else self.stored[rows]
+        return Block(self.file, self.cells[rows], self.lines[rows], typed, objects, self.separator, stored)
+
+    def column(self, name: str) -> pl.Series:
+        """A column's cells, without its name: polars would take one like `^a$` for a pattern."""
+        return self.cells[name].alias("")
 
     def named(self, name: str) -> str:
         """The column that a user names, in any letter case."""
@@ -51,13 +59,13 @@ class Block(NamedTuple):
         return found[0]
 
     def has(self, name: str) -> bool:
-        return _key(name) in map(_key, self.cells.columns)
+        return has_column(self.cells.columns, name)
 
     def sequences(self) -> tuple["slice | Integers", Integers]:
         """The rows grouped by any column `sequence`, and where each group starts and the last ends."""
         if not self.has("sequence"):
             return slice(None), np.array([0, self.cells.height])
-        names = self.cells[self.named("sequence")]
+        names = self.column(self.named("sequence"))
         if names.has_nulls():
             raise self.fault(int(np.argmax(names.is_null().to_numpy())), "this row names no `sequence`")
         runs = names.rle().struct.unnest()
@@ -70,12 +78,13 @@ class Block(NamedTuple):
 
     def known(self, column: str) -> pl.Series:
         """A column in which `?`, `NA` and their like are null."""
-        cells = self.cells[column]
+        cells = self.column(column)
         return cells.set(cells.is_in(MISSING).fill_null(False), None)
 
     @staticmethod
     def coded(cells: pl.Series) -> tuple[list[str], Integers]:
         """The distinct values in the order of their coming, and each cell's place among them; −1 for null."""
+        cells = cells.alias("")
         values = cells.drop_nulls().unique(maintain_order=True)
         return values.to_list(), cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(
             -1
@@ -110,21 +119,21 @@ def _key(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
+def has_column(columns: Iterable[str], name: str) -> bool:
+    """In any letter case, and with `_` for a space."""
+    return _key(name) in map(_key, columns)
+
+
 def joined(blocks: Iterable[Block]) -> Block:
+    """The blocks of one table as a single block."""
     parts = list(blocks)
-    return Block(
-        parts[0].file,
-        pl.concat([part.cells for part in parts]),
-        np.concatenate([part.lines for part in parts]),
+    typed = [part.typed for part in parts if part.typed is not None]
+    objects = [part.objects for part in parts if part.objects is not None]
+    stored = [part.stored for part in parts if part.stored is not None]
+    return parts[0]._replace(
+        cells=pl.concat([part.cells for part in parts]),
+        lines=np.concatenate([part.lines for part in parts]),
+        typed=pl.concat(typed) if typed else None,
+        objects=pl.concat(objects) if objects else None,
+        stored=pl.concat(stored) if stored else None,
     )
-
-
-def records(
-    path: Path, notify: Notify, progress: Progress = unobserved, texts: Iterator[str] | None = None
-) -> Iterator[Block]:
-    """The rows of a table of any kind, under the names of its columns. There is always a block."""
-    from expertshell.files.delimited import delimited
-    from expertshell.files.formats import READERS
-
-    reader = READERS.get(path.suffix.lower())
-    return reader(path, notify, progress) if reader else delimited(path, notify, progress, texts)

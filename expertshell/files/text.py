@@ -1,29 +1,32 @@
-"""Reading text in whatever encoding it was saved, and writing files whole or not at all."""
+"""Reading text files, and writing files whole or not at all."""
 
-import codecs
 import gzip
-import io
-import math
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, BinaryIO, cast
-
-from charset_normalizer import CharsetMatch, from_bytes
+from typing import IO, BinaryIO
 
 from expertshell.errors import ExpertShellError, Source
+from expertshell.files.decoding import Decoder, is_utf8_beyond_ascii
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the examples inside the package; a checkout has them beside it.
+EXAMPLES = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKAGE.parent / "rulebases"
 
 STDIN = Path("-")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-OTHER_TABLES = (*WORKBOOKS, ".parquet", ".jsonl", ".ndjson")  # than delimited text
+JSON_LINES = (".jsonl", ".ndjson")
+OTHER_TABLES = (*WORKBOOKS, ".parquet", *JSON_LINES)  # than delimited text
 MAX_SOURCE_BYTES = 32 * 2**20
 BLOCK_BYTES = 4 * 2**20
 
 _OTHER_BREAK = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029](?:(?<=\r)\n)?")  # as str.splitlines has them
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,9})")
 # Real data packs about tenfold. Past this size, a file may not unpack to more than this many times its own.
 UNPACKED_BYTES, MAX_PACKING = 64 * 2**20, 200
 
@@ -37,32 +40,58 @@ def reporting(action: str, path: Path) -> Iterator[None]:
         raise ExpertShellError(f"cannot {action} {path}: {error.strerror or error}") from None
 
 
-def decoded(data: bytes, name: str) -> CharsetMatch:
-    # One soft hyphen can make a short file look a mess, so nothing is ruled out for that, and UTF-8 wins.
-    matches = from_bytes(data, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
-        raise ExpertShellError(f"{name} is not a text file", "save it as plain text")
-    return match
-
-
 def name_of(path: Path) -> str:
     return "<stdin>" if path == STDIN else str(path)
 
 
-def read_text(path: Path) -> str:
-    name = name_of(path)
+def open_bytes(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """A file, or stdin, which is left open."""
+    if path == STDIN:
+        if sys.stdin is None:
+            raise ExpertShellError("cannot read stdin: it is closed")
+        return nullcontext(sys.stdin.buffer)
     with reporting("read", path):
-        if path == STDIN:
-            data = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
-        else:
-            with path.open("rb") as file:
-                data = file.read(MAX_SOURCE_BYTES + 1)
+        return path.open("rb")
+
+
+def require_file(path: Path) -> None:
+    """For the formats that are not read from start to end, and so cannot come through a pipe."""
+    with reporting("read", path):
+        if path.is_fifo():
+            raise ExpertShellError(f"{path} is a pipe, and this format needs a file", "save it to one first")
+        path.open("rb").close()
+
+
+def refuse_sheet(path: Path, sheet: str | None) -> None:
+    if sheet is not None and path.suffix.lower() not in WORKBOOKS:
+        raise ExpertShellError(f"{name_of(path)} is no workbook, and has no sheets", "leave out --sheet")
+
+
+def _decoder(path: Path, encoding: str | None) -> Decoder:
+    """The shipped examples are UTF-8, whatever the user's own files are."""
+    is_shipped = encoding is not None and path.resolve().parent == EXAMPLES.resolve()
+    return Decoder(name_of(path), None if is_shipped else encoding)
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A whole rule file or YAML file, with `\\n` for its line ends. `encoding` is UTF-8 unless named."""
+    name = name_of(path)
+    with reporting("read", path), open_bytes(path) as file:
+        data = file.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
         raise ExpertShellError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
     if data.startswith(rb"{\rtf"):
         raise ExpertShellError(f"{name} was saved as rich text (RTF)", "save it as plain text")
-    return str(decoded(data, name))
+    decoder = _decoder(path, encoding)
+    text = decoder.decode(data, is_last=True)
+    # One --encoding may cover a folder or includes, some of which are already converted or were written here.
+    if not decoder.encoding.name.startswith("utf") and is_utf8_beyond_ascii(data):
+        raise ExpertShellError(
+            f"{name} is UTF-8 already, and would be garbled as {encoding}",
+            "it needs no --encoding (after `reload`, write --encoding utf-8); "
+            f"convert each older rule file with `fmt --encoding {encoding} FILE`",
+        )
+    return text
 
 
 def source_of(name: str, text: str) -> Source:
@@ -70,8 +99,8 @@ def source_of(name: str, text: str) -> Source:
     return Source(name, _OTHER_BREAK.sub("\n", text).removesuffix("\n") + "\n")
 
 
-def read_source(path: Path) -> Source:
-    return source_of(name_of(path), read_text(path))
+def read_source(path: Path, encoding: str | None = None) -> Source:
+    return source_of(name_of(path), read_text(path, encoding))
 
 
 def check_packing(path: Path, unpacked: int, packed: int) -> None:
@@ -80,43 +109,34 @@ def check_packing(path: Path, unpacked: int, packed: int) -> None:
         raise ExpertShellError(message, "if that is right, give it as plain text")
 
 
-def text_blocks(path: Path) -> Iterator[str]:
-    """A text of any size, in blocks of whole lines. Its encoding is judged by the first block."""
-    name = name_of(path)
-    with reporting("read", path), ExitStack() as stack:
-        file: IO[bytes] = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
-        packed = file
-        file = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if path.suffix == ".gz" else file
-        lines, rest = 0, ""
-        try:
-            data = file.read(BLOCK_BYTES)
-            sample = data if len(data) < BLOCK_BYTES else data[: data.rfind(b"\n")] or data
-            encoding = decoded(sample, name).encoding.replace("ascii", "utf_8")
-            decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-            rest, data = decoder.decode(data).removeprefix("\ufeff"), file.read(BLOCK_BYTES)
-            while data:
-                if file is not packed and packed.seekable():
-                    check_packing(path, file.tell(), packed.tell())
-                end = rest.rfind("\n") + 1
-                # A quoted cell may hold line breaks.
-                while end and '"' in rest and rest.count('"', 0, end) % 2 and len(rest) - end < 100_000:
-                    end = rest.rfind("\n", 0, rest.rfind('"', 0, end)) + 1
-                if len(rest) - end > MAX_SOURCE_BYTES:
-                    raise ExpertShellError(
-                        f"{name}:{lines + 1}: this line is longer than {MAX_SOURCE_BYTES >> 20} MB"
-                    )
-                if end:
-                    yield rest[:end]
-                    lines += rest.count("\n", 0, end)
-                rest, data = rest[end:] + decoder.decode(data), file.read(BLOCK_BYTES)
-            yield rest + decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            line = lines + rest.count("\n") + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise ExpertShellError(
-                f"{name}:{line}: the encoding changes here", "save it all as UTF-8"
-            ) from None
-        except (EOFError, zlib.error):
-            raise ExpertShellError(f"{name} is damaged or cut short") from None
+def _byte_blocks(path: Path, file: IO[bytes]) -> Iterator[bytes]:
+    """A name that ends in `.gz` is decompressed."""
+    unpacked = gzip.GzipFile(fileobj=file) if path.suffix == ".gz" else file
+    try:
+        while data := unpacked.read(BLOCK_BYTES):
+            if unpacked is not file and file.seekable():
+                check_packing(path, unpacked.tell(), file.tell())
+            yield data
+    except (EOFError, zlib.error):
+        raise ExpertShellError(f"{name_of(path)} is damaged or cut short") from None
+
+
+def text_blocks(
+    path: Path, encoding: str | None = None, opener: Callable[[], IO[bytes]] | None = None
+) -> Iterator[str]:
+    """A text of any size, in one or more blocks of whole lines. `opener` stands in for opening the path."""
+    decoder, text = _decoder(path, encoding), ""
+    with reporting("read", path), opener() if opener else open_bytes(path) as file:
+        for data in _byte_blocks(path, file):
+            end = text.rfind("\n") + 1
+            if len(text) - end > MAX_SOURCE_BYTES:
+                raise ExpertShellError(
+                    f"{name_of(path)}:{decoder.line}: this line is longer than {MAX_SOURCE_BYTES >> 20} MB"
+                )
+            if end:
+                yield text[:end]
+            text = text[end:] + decoder.decode(data, is_last=False)
+        yield text + decoder.decode(b"", is_last=True)
 
 
 def refuse_to_replace(output: Path, inputs: Iterable[Path]) -> None:
@@ -125,10 +145,22 @@ def refuse_to_replace(output: Path, inputs: Iterable[Path]) -> None:
             raise ExpertShellError(f"writing {output} would replace an input", "choose another name")
 
 
+def _descriptor_named(path: Path) -> int | None:
+    """The open file that a name like /dev/stdout or /dev/fd/3 stands for."""
+    name = str(path.absolute())
+    numbered = _DESCRIPTOR.fullmatch(name)
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(name)
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Write a file that appears only once it is complete. `mode` is for a new file."""
     with reporting("write", path):
+        if (descriptor := _descriptor_named(path)) is not None:
+            # Opening it anew would empty a log that the caller's `>>` meant to add to.
+            with os.fdopen(descriptor, "wb", closefd=False) as stream:
+                yield stream
+            return
         if path.exists() and not path.is_file():
             # A pipe or a device is written to, never replaced.
             with path.open("wb") as file:

@@ -4,6 +4,7 @@ Each is read once, until its file changes, and goes by its name.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -35,6 +36,7 @@ class Library:
     def __init__(self) -> None:
         self.paths: dict[str, Path] = {}
         self._read: dict[tuple[object, ...], tuple[object, Any]] = {}
+        self._named: dict[Path, tuple[str | None, str | None]] = {}  # each file's --encoding and --sheet
         self.defined: RandomModel | None = None  # what `prob` reads when it is given no model
         self.queried: RandomModel | None = None
 
@@ -54,14 +56,25 @@ class Library:
         for _, model in list(self._read.values())[-1:]:
             yield from model.layout.vocabulary if hasattr(model, "layout") else ()
 
-    def cached(self, path: Path, manner: object, read: Callable[[], Model]) -> Model:
+    def cached(
+        self,
+        path: Path,
+        manner: object,
+        read: Callable[[str | None, str | None], Model],
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> Model:
+        """What `read` gives for an encoding and a sheet. Those named for a file hold until others are."""
         if path == STDIN:
-            return read()
+            return read(encoding, sheet)
         with reporting("read", path):
             status = path.stat()
-        version, key = (status.st_mtime_ns, status.st_size), (path.resolve(), manner)
+        last_encoding, last_sheet = self._named.get(path.resolve(), (None, None))
+        named = encoding or last_encoding, sheet or last_sheet
+        version, key = (status.st_mtime_ns, status.st_size, named), (path.resolve(), manner)
         known = self._read.pop(key, None)
-        model: Model = known[1] if known and known[0] == version else read()
+        model: Model = known[1] if known and known[0] == version else read(*named)
+        self._named[path.resolve()] = named
         self._read[key] = version, model
         self.paths[path.name.partition(".")[0]] = path
         return model
@@ -71,19 +84,25 @@ class Library:
 
         with shell.progress("Reading") as progress:
             return self.cached(
-                path, ("chain", header), lambda: read_chain(path, shell.notify, header, progress)
+                path,
+                ("chain", header),
+                partial(read_chain, path, shell.notify, header, progress),
+                shell.encoding,
+                shell.sheet,
             )
 
-    def hmm(self, path: Path) -> "NamedHmm":
+    def hmm(self, path: Path, encoding: str | None) -> "NamedHmm":
         from expertshell.files.hmms import read_hmm
 
-        return self.cached(path, "hmm", lambda: read_hmm(path))
+        return self.cached(path, "hmm", lambda named, _: read_hmm(path, named), encoding)
 
-    def random(self, path: Path) -> "RandomModel":
+    def random(self, path: Path, encoding: str | None) -> "RandomModel":
         from expertshell.files.definitions import read_definitions
         from expertshell.language.models import Model
 
-        return self.cached(path, "prob", lambda: Model(read_definitions(read_source(path))))
+        return self.cached(
+            path, "prob", lambda named, _: Model(read_definitions(read_source(path, named))), encoding
+        )
 
     def graph(
         self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
@@ -91,7 +110,7 @@ class Library:
         from expertshell.engines.graphs import graph_of
         from expertshell.files.chains import is_yaml
 
-        def read() -> NamedGraph:
+        def read(encoding: str | None, sheet: str | None) -> NamedGraph:
             if is_yaml(path):
                 names, chain, _ = self.chain(shell, path)
                 ends, weights = chain.matrix.nonzero(), chain.matrix.data
@@ -99,7 +118,7 @@ class Library:
                 from expertshell.files.links import read_links
 
                 with shell.progress("Reading") as progress:
-                    links = read_links(path, shell.notify, header, progress)
+                    links = read_links(path, shell.notify, header, progress, encoding, sheet)
                 names, ends, weights = Names(links.names, "node"), links[1:3], links.weights  # type: ignore[assignment]
             sources, targets = ends[::-1] if reverse else ends
             graph = graph_of(len(names), sources, targets, weights)
@@ -107,7 +126,7 @@ class Library:
                 shell.notify(f"{counted(repeats, 'repeated link')} added to the weight of the first.")
             return NamedGraph(names, graph)
 
-        return self.cached(path, ("graph", reverse, header), read)
+        return self.cached(path, ("graph", reverse, header), read, shell.encoding, shell.sheet)
 
     def load(self, shell: "Shell", path: Path) -> Result:
         from expertshell.files.chains import is_yaml
@@ -115,14 +134,14 @@ class Library:
 
         name = path.name.partition(".")[0]
         if path.name.lower().endswith(examples.PROB):
-            self.defined = self.queried = self.random(path)
+            self.defined = self.queried = self.random(path, shell.encoding)
             size = len(self.defined.variables)
             return Result(
                 [line(f"Loaded {counted(size, 'variable')}. `prob` lists them, and `P(…)` asks about them.")],
                 lambda: {"name": name, "size": size},
             )
-        if is_hidden(path):
-            names, use = self.hmm(path).names, f"hmm filter {name}"
+        if is_hidden(path, shell.encoding):
+            names, use = self.hmm(path, shell.encoding).names, f"hmm filter {name}"
         elif is_yaml(path):
             names, use = self.chain(shell, path).names, f"markov stationary {name}"
         else:

@@ -99,6 +99,7 @@ class Command(NamedTuple):
         except click.UsageError as error:
             raise self._reworded(error) from None
         shell.wants_json = as_json = options.pop("json")
+        shell.encoding, shell.sheet = options.pop("encoding", None), options.pop("sheet", None)
         assert self.parser.callback
         return self.parser.callback(shell, **options), as_json
 

@@ -27,6 +27,9 @@ class Shell:
         self.current: Consultation | None = None
         self.asking = False  # the dialog is on: open questions are put to the user
         self.wants_json = False  # the command at hand was given --json
+        self.encoding: str | None = None  # its --encoding
+        self.sheet: str | None = None  # its --sheet
+        self.rules_encoding: str | None = None  # that of the loaded rules' files, if one was named
         self.json_result = False  # the consultation's result is all that may go to stdout
         self.live: Live | None = None  # a filter that takes each line as an observation
         self.leaving = False
@@ -41,6 +44,11 @@ class Shell:
         if self.current is None or self.current.base.recipe.path == STDIN:
             raise ExpertShellError(f"`{command}` needs RULES", f"name a file, as in `{command} my.rules`")
         return self.current.base.recipe
+
+    @property
+    def reload_encoding(self) -> str | None:
+        """The encoding in which to read the loaded rules again: the one named now, or else the one before."""
+        return self.encoding or self.rules_encoding
 
     @property
     def consultation(self) -> Consultation:

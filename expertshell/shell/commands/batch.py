@@ -34,6 +34,7 @@ from expertshell.shell.state import Shell
 @click.option("--reasons", is_flag=True, help="Add the three weightiest reasons for each goal's leader.")
 @click.option("--rejects", type=take.TABLE, help="Write rows with a bad cell here, and go on.")
 @click.option("--cluster", type=Text("ADDRESS"), help="Let this Dask scheduler's workers do the work.")
+@take.data_options
 def batch(
     shell: Shell,
     rules: Path,
@@ -50,9 +51,9 @@ def batch(
     """
     from expertshell.engines.dispatch import on_cluster, on_cores
     from expertshell.files.export import appending, format_of
-    from expertshell.files.tables import records
     from expertshell.inference.batch import Batch, Results, partitions
     from expertshell.inference.columns import answering
+    from expertshell.shell.commands.cases import case_blocks, open_cases
 
     network = load(Recipe(rules, "", Options(calculus)))
     paths = [output, rejects] if rejects else [output]
@@ -63,7 +64,8 @@ def batch(
     forms = format_of(output), format_of(rejects) if rejects else None
     results, totals = Results(network, reasons), [0, 0, 0]
     with shell.progress("Consulting") as progress, ExitStack() as stack:
-        blocks = records(table, shell.notify, progress)
+        cases = stack.enter_context(open_cases(shell, table, network.base))
+        blocks = case_blocks(cases, network.base, progress)
         first = next(blocks)
         columns = answering(network.base, first.file, first.cells.columns, shell.notify)
         job = Batch(results, columns, *forms)

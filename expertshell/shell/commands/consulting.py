@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
+from expertshell.authoring.editing.projects import rule_texts
 from expertshell.consultation import outcome
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files import examples
-from expertshell.files.text import STDIN, read_source, refuse_to_replace, write_text
+from expertshell.files.text import STDIN, read_source, refuse_sheet, refuse_to_replace, write_text
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import load, under
 from expertshell.language import settings
@@ -39,10 +40,11 @@ def _warn(shell: Shell, misfits: list[str]) -> None:
         shell.tell([line(misfit, indent=2) for misfit in misfits])
 
 
-def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
+def _begin(shell: Shell, consultation: Consultation, asking: bool, encoding: str | None) -> None:
     saving.offer_to_save(shell)
     shell.current, shell.asking = consultation, asking
     shell.record, shell.saved, shell.save_path = None, {}, None
+    shell.rules_encoding = encoding
 
 
 @command(
@@ -59,6 +61,7 @@ def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
 @take.set_option
 @click.option("--record", type=take.NEW_DIALOG, help="Write the dialog to this file after every answer.")
 @click.option("--resume", type=take.DIALOG, help="Go on from a saved dialog.")
+@take.encoding_option
 def consult(
     shell: Shell,
     rules: Path | None,
@@ -72,7 +75,7 @@ def consult(
     """Hold a consultation.
 
     RULES is a file or the name of a shipped example. Without it, the loaded rules and answers are used.
-    Piped lines are the answers, and then commands.
+    Piped lines are the answers, and then commands. With --resume, --encoding is for the dialog file alone.
     """
     options, misfits = Options(calculus, questions, enough), list[str]()
     if STDIN in (rules, resume):
@@ -82,15 +85,17 @@ def consult(
     if resume is not None:
         from expertshell.consultation import dialogs, replay
 
-        consultation, misfits = replay.resume(
-            dialogs.read_dialog(resume), Recipe(rules, "", options), perform
-        )
+        saved = dialogs.parse_dialog(read_source(resume, shell.encoding), resume)
+        consultation, misfits = replay.resume(saved, Recipe(rules, "", options), perform)
     elif rules is not None:
-        consultation = Consultation(load(Recipe(rules, "", options)))
+        consultation = Consultation(load(Recipe(rules, "", options), rule_texts(rules, shell.encoding)))
     else:
         recipe = shell.consultation.base.recipe
         network = (
-            load(recipe._replace(options=options.over(recipe.options)))
+            load(
+                recipe._replace(options=options.over(recipe.options)),
+                rule_texts(recipe.path, shell.rules_encoding),
+            )
             if any(options)
             else shell.consultation.network
         )
@@ -106,7 +111,7 @@ def consult(
     if recording:
         recording(consultation)
     if rules or resume:
-        _begin(shell, consultation, asking=True)
+        _begin(shell, consultation, asking=True, encoding=None if resume else shell.encoding)
     shell.current, shell.asking, shell.json_result = consultation, True, shell.wants_json
     shell.record = recording or shell.record
     if resume is not None:
@@ -132,13 +137,14 @@ def consult(
 @click.argument("rules", type=take.RULES, required=False)
 @take.calculus_option
 @take.set_option
+@take.encoding_option
 def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tuple[str, ...]) -> Result:
     """Give the result without asking; what is not set is unknown.
 
     Without RULES, the loaded rules and answers are used, and stay as they are.
     """
     if rules is not None:
-        network, answers = load(Recipe(rules, "", Options(calculus))), {}
+        network, answers = load(Recipe(rules, "", Options(calculus)), rule_texts(rules, shell.encoding)), {}
     else:
         network, answers = shell.consultation.network, shell.consultation.answers
         network = under(calculus, network.base) if calculus else network
@@ -154,6 +160,7 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.data_options
 def load_file(
     shell: Shell, name: str, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
 ) -> Result:
@@ -162,7 +169,9 @@ def load_file(
     take.refuse_dialog(rules)
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
-    _begin(shell, Consultation(load(Recipe(rules, "", Options(calculus, questions, enough)))), asking=False)
+    refuse_sheet(rules, shell.sheet)
+    network = load(Recipe(rules, "", Options(calculus, questions, enough)), rule_texts(rules, shell.encoding))
+    _begin(shell, Consultation(network), asking=False, encoding=shell.encoding)
     return _loaded(shell.consultation)
 
 
@@ -178,14 +187,16 @@ def _loaded(consultation: Consultation) -> Result:
     return Result(dialog.heading(base) + kept, lambda: data)
 
 
-def _move(shell: Shell, recipe: Recipe) -> Consultation:
-    network = load(recipe)
+def _move(shell: Shell, recipe: Recipe, encoding: str | None) -> Consultation:
+    network = load(recipe, rule_texts(recipe.path, encoding))
+    shell.rules_encoding = encoding
     shell.current, misfits = shell.current.moved_to(network) if shell.current else (Consultation(network), [])
     _warn(shell, misfits)
     return shell.current
 
 
 @command("reload", Section.RULES)
+@take.encoding_option
 def reload(shell: Shell, path: Path | None = None) -> Result:
     """Read the rule file again, and keep the answers.
 
@@ -194,7 +205,9 @@ def reload(shell: Shell, path: Path | None = None) -> Result:
     recipe = Recipe() if path and not shell.current else shell.consultation.base.recipe
     if (path := path or recipe.path) in (None, STDIN):
         raise ExpertShellError("these rules have no file", "`load` one, or `edit my.rules`")
-    consultation = _move(shell, recipe._replace(path=path, typed=""))
+    is_loaded_file = path and recipe.path and path.resolve() == recipe.path.resolve()
+    encoding = shell.reload_encoding if is_loaded_file else shell.encoding
+    consultation = _move(shell, recipe._replace(path=path, typed=""), encoding)
     if recipe.typed:
         shell.notify("Dropped what was typed at the prompt:")
         shell.tell([line(text, indent=2) for text in recipe.typed.splitlines()])
@@ -203,6 +216,7 @@ def reload(shell: Shell, path: Path | None = None) -> Result:
 
 @command("edit", Section.RULES, "edit", "edit my.rules")
 @click.argument("file", type=take.file_type(".rules"), required=False)
+@take.encoding_option
 def edit(shell: Shell, file: Path | None) -> Result:
     """Open the rule file in $EDITOR, then reload it and keep the answers.
 
@@ -220,6 +234,7 @@ def edit(shell: Shell, file: Path | None) -> Result:
         for source in base.files:
             write_text(Path(source.name), read_source(source).text)
         path = Path(path.name)
+        shell.encoding = None  # the copy is UTF-8
         shell.notify(f"Editing a copy of the example: {path}")
     try:
         click.edit(filename=str(path.absolute()))
@@ -239,9 +254,10 @@ def add_typed(shell: Shell, text: str) -> list[Line]:
     keyword, _, value = text.partition(" ")
     if keyword.lower() in Options._fields:
         chosen = {keyword.lower(): settings.PARSERS[keyword.lower()](value.strip())}
-        consultation = _move(shell, recipe._replace(options=recipe.options._replace(**chosen)))  # type: ignore[arg-type]
+        recipe = recipe._replace(options=recipe.options._replace(**chosen))  # type: ignore[arg-type]
     else:
-        consultation = _move(shell, recipe._replace(typed=f"{recipe.typed}{text}\n"))
+        recipe = recipe._replace(typed=f"{recipe.typed}{text}\n")
+    consultation = _move(shell, recipe, shell.rules_encoding)
     added = line(
         f"Now {dialog.summary(consultation.base)}." + " `consult` asks the questions." * (not shell.asking)
     )

@@ -31,6 +31,7 @@ from expertshell.shell.views.confusion import confusion
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.data_options
 def evaluate(
     shell: Shell,
     rules: Path,
@@ -43,11 +44,10 @@ def evaluate(
 ) -> Result:
     """Consult every row of a table, and score the conclusions."""
     from expertshell.authoring.evaluation import NO_CLASS, Target, findings_in, score
-    from expertshell.files.tables import joined, records
+    from expertshell.shell.commands.cases import read_cases
 
     network = load(Recipe(rules, "", Options(calculus, questions, enough)))
-    with shell.progress("Reading") as progress:
-        block = joined(records(table, shell.notify, progress))
+    block = read_cases(shell, table, network.base, target)
     column = block.named(target)
     wanted = Target(network.base, network.base.variable(goal).name if goal else column)
     known = len(wanted.classes)

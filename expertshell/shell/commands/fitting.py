@@ -65,6 +65,7 @@ def _group(text: str) -> tuple[str, str]:
     type=take.output_type("a chain", examples.CHAIN, ".yaml", ".yml", examples.GRAPH, ".csv", ".tsv"),
     help="Write the chain, as YAML or as a CSV edge list.",
 )
+@take.data_options
 def fit(
     shell: Shell,
     data: tuple[str, ...],
@@ -101,7 +102,7 @@ def fit(
         raise ExpertShellError(clash, "see `help markov fit`")
     outputs = Outputs(shell, filter(None, [path]), output)
     if path and is_text:
-        seen = sequences.from_text(path, words, dict(groups), first)
+        seen = sequences.from_text(path, words, dict(groups), first, shell.encoding)
     else:
         cells = cells_of(shell, data, path, None, bool(column))
         name, *others = data_columns(cells, [column] if column else [], shell.notify)

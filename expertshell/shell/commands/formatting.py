@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import ExpertShellError, FaultyFileError, counted
 from expertshell.files import examples
-from expertshell.files.rewriting import gather, rewrite
+from expertshell.files.rewriting import gather, needs_converting, rewrite
 from expertshell.files.text import STDIN, read_source
 from expertshell.language.faults import Faults
 from expertshell.language.loader import read_rulebase
@@ -22,13 +23,17 @@ from expertshell.shell.views.trees import trees
 _SHAPES = {"question": "round", "rule": "box", "conclusion": "hexagon"}
 
 
-@command("fmt", Section.AUTHORING, "fmt plant.rules", "fmt my-rules/ --check")
+@command(
+    "fmt", Section.AUTHORING, "fmt plant.rules", "fmt my-rules/ --check", "fmt old.rules --encoding cp1252"
+)
 @click.argument("paths", type=take.RULES_OR_FOLDER, nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
+@take.encoding_option
 def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
     """Give rule files, or folders of them, the standard layout.
 
-    Comments and meaning are kept. `-` reads stdin and prints the result.
+    Comments and meaning are kept. `-` reads stdin and prints the result. With --encoding, a file in an older
+    encoding is rewritten as UTF-8.
     """
     from expertshell.authoring.formatter import format_text
 
@@ -37,16 +42,20 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
     if filtering and len(files) > 1:
         raise ExpertShellError("`-` prints its result, so it cannot be mixed with files", "run `fmt` twice")
     if filtering:
-        source = read_source(STDIN)
+        source = read_source(STDIN, shell.encoding)
         return _printed(shell, format_text(source.text, source.name))
     changed, unchanged, errors = list[str](), list[str](), list[str]()
     for file in files:
         with shell.surviving(errors):
-            source = read_source(file.path)
+            source = read_source(file.path, shell.encoding)
             text = format_text(source.text, source.name)
             differs = (text or "\n") != source.text
+            if shell.encoding and file.path != STDIN and file.path.is_file():
+                differs = differs or needs_converting(file.path, source)
             if differs and not check:
-                rewrite(file, source, text)
+                rewrite(file, source, text, shell.encoding, as_utf8=True)
+                if shell.encoding and shell.current and file.path.resolve() in shell.current.base.files:
+                    shell.rules_encoding = None
             (changed if differs else unchanged).append(source.name)
     verb = "would change" if check else "formatted"
     counts = ((changed, verb), (unchanged, "already formatted"), (errors, "left alone because of errors"))
@@ -80,6 +89,7 @@ def _printed(shell: Shell, text: str) -> Result:
 )
 @click.option("--goal", type=take.CONCLUSION, help="Show only what leads to this conclusion.")
 @take.all_option
+@take.encoding_option
 def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole: bool) -> Result:
     """Show which rules lead to which conclusions, as a tree, DOT or Mermaid.
 
@@ -89,7 +99,10 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
 
     # Not compiled, so that a loop of rules can be looked at.
     faults = Faults()
-    base = read_rulebase(Recipe(rules) if rules else shell.recipe("graph"), faults)
+    recipe = Recipe(rules) if rules else shell.recipe("graph")
+    base = read_rulebase(
+        recipe, faults, rule_texts(recipe.path, shell.encoding if rules else shell.reload_encoding)
+    )
     if faults.found:
         raise FaultyFileError(faults.found)
     outline = Outline(base)

@@ -53,6 +53,7 @@ NODE = Text("NODE", take.STATE.complete)
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def pagerank(
     shell: Shell,
     name: str,
@@ -173,6 +174,7 @@ def _inflations(text: str) -> list[float]:
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def mcl(
     shell: Shell,
     name: str,

@@ -89,7 +89,10 @@ def _open(
 ) -> tuple["NamedHmm", "Record", Outputs]:
     from expertshell.files.observations import observed
 
-    model = shell.models.hmm(path := shell.models.path(name))
+    path = shell.models.path(name)
+    # Where a file of observations is read, --encoding is for that. One word alone may name such a file.
+    has_data_file = data_file(words, file, None) is not None
+    model = shell.models.hmm(path, None if has_data_file else shell.encoding)
     file = data_file(words, file, model.layout)
     outputs = Outputs(shell, filter(None, [path, file]), output, plot)
     cells = cells_of(shell, words, file, model.layout, bool(chosen))
@@ -185,6 +188,7 @@ def _beliefs(shell: Shell, smoothing: bool, **options: Any) -> Result:
 @observations
 @take.table_option
 @take.plot_option
+@take.data_options
 def filter_states(shell: Shell, **options: Any) -> Result:
     """Give each step's belief, from the observations up to it.
 
@@ -195,7 +199,7 @@ def filter_states(shell: Shell, **options: Any) -> Result:
     from expertshell.shell.live import Live
 
     path = shell.models.path(options["name"])
-    shell.live = Live(path.name.partition(".")[0], shell.models.hmm(path))
+    shell.live = Live(path.name.partition(".")[0], shell.models.hmm(path, shell.encoding))
     return Result(shell.live.greeting())
 
 
@@ -204,6 +208,7 @@ def filter_states(shell: Shell, **options: Any) -> Result:
 @observations
 @take.table_option
 @take.plot_option
+@take.data_options
 def smooth(shell: Shell, **options: Any) -> Result:
     """Give each step's belief, from all the observations."""
     return _beliefs(shell, True, **options)
@@ -220,6 +225,7 @@ def smooth(shell: Shell, **options: Any) -> Result:
 )
 @take.table_option
 @take.plot_option
+@take.data_options
 def predict(shell: Shell, ahead: int, **options: Any) -> Result:
     """Give the belief some steps after the observations."""
     from expertshell.engines.hmm import inference
@@ -252,6 +258,7 @@ def predict(shell: Shell, ahead: int, **options: Any) -> Result:
 @model_argument
 @observations
 @take.table_option
+@take.data_options
 def decode(shell: Shell, **options: Any) -> Result:
     """Find the likeliest path of states, by Viterbi's algorithm."""
     from expertshell.engines.hmm import inference
@@ -282,6 +289,7 @@ def decode(shell: Shell, **options: Any) -> Result:
 @model_argument
 @observations
 @take.table_option
+@take.data_options
 def score(shell: Shell, **options: Any) -> Result:
     """Give the log likelihood of the observations."""
     from expertshell.engines.hmm import inference
@@ -307,12 +315,13 @@ def score(shell: Shell, **options: Any) -> Result:
 @click.option("--sequences", "count", type=take.COUNT, default="1", help="How many; 1 unless given.")
 @take.seed_option
 @take.table_option
+@take.encoding_option
 def sample(shell: Shell, name: str, steps: int, count: int, seed: int, output: Path | None) -> Result:
     """Draw N steps at random, 20 unless given, with their hidden states."""
 
     if steps * count > MAX_DRAWN:
         raise ExpertShellError(f"{steps * count:,} steps is past the limit of {MAX_DRAWN:,.0f}")
-    names, model, layout = shell.models.hmm(path := shell.models.path(name))
+    names, model, layout = shell.models.hmm(path := shell.models.path(name), shell.encoding)
     outputs = Outputs(shell, [path], output)
     with shell.progress("Drawing") as progress:
         states, seen = model.sample(steps, count, np.random.default_rng(seed), progress)

@@ -81,6 +81,7 @@ def _classes(cells: "Cells", column: str) -> tuple[list[str], Integers]:
 )
 @take.seed_option
 @model_output
+@take.data_options
 def train(
     shell: Shell,
     table: Path,
@@ -177,6 +178,7 @@ def train(
 @table_argument
 @columns_option
 @take.table_option
+@take.data_options
 def classify(shell: Shell, name: str, table: Path, chosen: tuple[str, ...], output: Path | None) -> Result:
     """Give each sequence its likeliest class, and the accuracy if the table has labels."""
     from expertshell.files.hmms import read_classifier
@@ -184,7 +186,9 @@ def classify(shell: Shell, name: str, table: Path, chosen: tuple[str, ...], outp
 
     path = shell.models.path(name)
     outputs = Outputs(shell, [path, table], output)
-    names, classifier, layout, label = shell.models.cached(path, "classifier", lambda: read_classifier(path))
+    names, classifier, layout, label = shell.models.cached(
+        path, "classifier", lambda encoding, _: read_classifier(path, encoding)
+    )
     cells = cells_of(shell, (), table, layout, bool(chosen))
     seen, sequences = observed(cells, layout, chosen, shell.notify).seen, cells.sequence_names()
     with shell.progress("Classifying") as progress:

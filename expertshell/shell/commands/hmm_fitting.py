@@ -87,6 +87,7 @@ def given_row(cells: "Cells", layout: "Layout", given: str | None) -> int | None
 )
 @take.seed_option
 @model_output
+@take.data_options
 def fit(
     shell: Shell,
     words: tuple[str, ...],
@@ -125,7 +126,8 @@ def fit(
             "--init settles the kind of model and its one start",
             "drop --kind, --covariance, --given and --restarts",
         )
-    start = shell.models.hmm(shell.models.path(init)) if init else None
+    model_encoding = None if data_file(words, file, None) else shell.encoding
+    start = shell.models.hmm(shell.models.path(init), model_encoding) if init else None
     if start and len(start.hmm.layers) > 1:
         raise ExpertShellError(
             "the layers of a multiplex are fitted one by one", "use `hmm train --multiplex`"

@@ -63,6 +63,7 @@ if TYPE_CHECKING:
 @click.option("--credit", type=Text("TEXT"), help="Whose data these are, for the file's first lines.")
 @take.questions_option
 @take.enough_option
+@take.data_options
 def learn(
     shell: Shell,
     table: Path,
@@ -80,7 +81,7 @@ def learn(
     """
     from expertshell.authoring.learning import checksum, refitting
     from expertshell.authoring.learning.weights import Method
-    from expertshell.files.tables import joined, records
+    from expertshell.shell.commands.cases import read_cases
 
     if refit and (given := next(filter(shape.get, shape), None)):
         raise ExpertShellError(f"--{given} does not go with --refit", "that changes nothing but the weights")
@@ -91,8 +92,7 @@ def learn(
     if output:
         take.fit_name(output, "a rule file", ".rules")
         checksum.refuse_if_edited(output)
-    with shell.progress("Reading") as progress:
-        block = joined(records(table, shell.notify, progress))
+    block = read_cases(shell, table, network.base if network else None, target)
     column = block.named(target)
     if network:
         goal = network.base.variable(goal).name if goal else column

@@ -76,6 +76,7 @@ def _convergence(model: "NamedChain") -> str:
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def stationary(
     shell: Shell, model: str, top: int | None, output: Path | None, plot: Path | None, header: bool | None
 ) -> Result:
@@ -117,6 +118,7 @@ def stationary(
 @model_argument
 @take.table_option
 @take.header_option
+@take.data_options
 def classes(shell: Shell, model: str, output: Path | None, header: bool | None) -> Result:
     """List the communicating classes and their periods."""
     named, outputs = _open(shell, model, header, output)
@@ -162,6 +164,7 @@ def classes(shell: Shell, model: str, output: Path | None, header: bool | None) 
 @click.option("--from", "origin", type=take.STATE, required=True, help="The state to start in.")
 @take.table_option
 @take.header_option
+@take.data_options
 def reach(shell: Shell, model: str, origin: str, output: Path | None, header: bool | None) -> Result:
     """List the states that can be reached, and in how few steps."""
     (names, chain, _), outputs = _open(shell, model, header, output)
@@ -192,6 +195,7 @@ def reach(shell: Shell, model: str, origin: str, output: Path | None, header: bo
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def step(
     shell: Shell,
     model: str,
@@ -235,6 +239,7 @@ def step(
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def hitting(
     shell: Shell,
     model: str,
@@ -265,6 +270,7 @@ def hitting(
 @model_argument
 @take.table_option
 @take.header_option
+@take.data_options
 def absorb(shell: Shell, model: str, output: Path | None, header: bool | None) -> Result:
     """In which closed class does the chain end, and how soon?"""
     (names, chain, _), outputs = _open(shell, model, header, output)
@@ -307,6 +313,7 @@ def absorb(shell: Shell, model: str, output: Path | None, header: bool | None) -
 @take.table_option
 @take.plot_option
 @take.header_option
+@take.data_options
 def simulate(
     shell: Shell,
     model: str,
@@ -343,6 +350,7 @@ def simulate(
 @model_argument
 @take.diagram_option
 @take.header_option
+@take.data_options
 def graph(shell: Shell, model: str, style: str, header: bool | None) -> Result:
     """Print the chain as DOT or Mermaid."""
     (names, chain, _), _ = _open(shell, model, header)

@@ -8,6 +8,7 @@ import click
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
+from expertshell.files.decoding import USUAL_ENCODINGS, encoding_named
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import OTHER_TABLES, STDIN
 from expertshell.language import settings
@@ -94,6 +95,26 @@ CONCLUSION = Text("CONCLUSION", _conclusions)
 SETTING = Text("NAME=ANSWER", _settings)
 ANSWERED = Text("NAME", _answered)
 GOAL = Text("GOAL", _goals)
+
+
+def _encoding(label: str) -> str:
+    encoding_named(label)  # refuses an unknown one before any work is done
+    return label
+
+
+# A command finds these two in `shell.encoding` and `shell.sheet`.
+encoding_option = click.option(
+    "--encoding",
+    type=Text("NAME", lambda shell: USUAL_ENCODINGS, _encoding),
+    help="Such as cp1252; UTF-8 unless given. Where data are read, it is for the data alone.",
+)
+sheet_option = click.option("--sheet", type=Text("NAME"), help="Read this sheet of a workbook.")
+
+
+def data_options(function: Function) -> Function:
+    """For a command that reads a table or a graph, which may be text or a workbook."""
+    return encoding_option(sheet_option(function))
+
 
 calculus_option = click.option(
     "--calculus", type=Text("C", lambda shell: Calculus, settings.parse_calculus), help="bayes or certainty."

@@ -52,7 +52,7 @@ def _model_and_query(shell: Shell, words: tuple[str, ...]) -> tuple["Model", str
     is_query = QUERY.match(text) or _ARITHMETIC.match(text)
     if not words or (is_query and not unquoted(words[0]).lower().endswith((".yaml", ".yml", ".json"))):
         return library.defined or Model(), text
-    library.queried = library.random(library.path(unquoted(words[0]), (examples.PROB,)))
+    library.queried = library.random(library.path(unquoted(words[0]), (examples.PROB,)), shell.encoding)
     return library.queried, _rest(words[1:])
 
 
@@ -67,6 +67,7 @@ def _model_and_query(shell: Shell, words: tuple[str, ...]) -> tuple["Model", str
 @click.argument("words", nargs=-1, type=Text("MODEL QUERY", _models, suffixes=(".yaml",), within=_variables))
 @click.option("--steps", is_flag=True, help="Show total probability and Bayes' rule at work.")
 @take.top_option
+@take.encoding_option
 def prob(shell: Shell, words: tuple[str, ...], steps: bool, top: int | None) -> Result:
     """Find a probability, mean, variance or distribution.
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import ExpertShellError, Source, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import Found, gather, rewrite
-from expertshell.files.text import name_of, refuse_to_replace, write_text
+from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
 from expertshell.language.rulebase import Recipe
 from expertshell.shell.commands import parameters as take
@@ -65,6 +66,7 @@ class _Played:
 @click.option(
     "--junit", type=take.output_type("a JUnit report", ".xml"), help="Write the results as JUnit XML."
 )
+@take.encoding_option
 def replay(
     shell: Shell, paths: tuple[str, ...], rules: Path | None, update: bool, coverage: bool, junit: Path | None
 ) -> Result:
@@ -83,7 +85,7 @@ def replay(
     if junit:
         refuse_to_replace(junit, inputs)
     for each in played if update else ():
-        _update(each)
+        _update(each, shell.encoding)
     errors = {str(each.error): each.error for each in played if each.error}
     try:
         if junit:
@@ -121,14 +123,16 @@ def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[lis
     @cache
     def loaded(recipe: Recipe) -> Network:
         inputs.update([recipe.path] if recipe.path else ())
-        network = load(recipe)
+        # The rules that a dialog refers to are UTF-8, whatever the dialog is.
+        network = load(recipe, rule_texts(recipe.path, shell.encoding if recipe.path == rules else None))
         inputs.update(network.base.files)
         return network
 
     played = list(map(_Played, files))
     for each in played:
         try:
-            each.dialog = dialog = dialogs.read_dialog(each.file.path)
+            source = read_source(each.file.path, shell.encoding)
+            each.dialog = dialog = dialogs.parse_dialog(source, each.file.path)
             each.network = loaded(dialog.recipe(rules))
             each.outcomes = list(playing.replay(dialog, each.network, perform))
         except ExpertShellError as error:
@@ -143,7 +147,7 @@ def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[lis
     return played, inputs
 
 
-def _update(played: _Played) -> None:
+def _update(played: _Played, encoding: str | None) -> None:
     from expertshell.consultation import dialogs, updating
     from expertshell.consultation import replay as playing
 
@@ -156,7 +160,7 @@ def _update(played: _Played) -> None:
     try:
         dialog = dialogs.parse_dialog(Source(source.name, text), played.file.path)
         outcomes = list(playing.replay(dialog, played.network, perform))
-        rewrite(played.file, source, text)
+        rewrite(played.file, source, text, encoding)
     except ExpertShellError as error:
         played.error = error
         return

@@ -89,7 +89,7 @@ def cells_of(
     if file is None:
         return cells.typed(words, layout)
     with shell.progress("Reading") as progress:
-        return cells.read_cells(file, layout, shell.notify, is_table, progress)
+        return cells.read_cells(file, layout, shell.notify, is_table, progress, shell.encoding, shell.sheet)
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

@@ -75,6 +75,11 @@ def save(shell: Shell, file: Path | None) -> Result:
     write = recording(shell, path)
     may_replace(shell, path)
     write(shell.consultation)
+    if encoding := shell.rules_encoding:
+        rules = shell.consultation.base.recipe.path
+        shell.notify(
+            f"To resume or replay it, first make the rules UTF-8: `fmt --encoding {encoding} {rules}`."
+        )
     name = f'"{path}"' if " " in str(path) else str(path)
     lines = [
         line(f"Saved {counted(len(shell.saved), 'answer')}. To go on later:"),

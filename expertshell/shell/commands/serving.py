@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import ExpertShellError, lacking_extra
 from expertshell.files.text import STDIN
 from expertshell.inference.network import load
@@ -30,6 +31,7 @@ from expertshell.shell.state import Shell
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.encoding_option
 def serve(
     shell: Shell,
     rules: Path,
@@ -47,7 +49,7 @@ def serve(
         from expertshell.web.server import Listener
     if rules == STDIN:
         raise ExpertShellError("rules from stdin cannot be served", "put them in a file")
-    network = load(Recipe(rules, "", Options(calculus, questions, enough)))
+    network = load(Recipe(rules, "", Options(calculus, questions, enough)), rule_texts(rules, shell.encoding))
     listener = Listener(host, port)
     with listener.socket:
         if not listener.is_loopback:
