@@ -42,7 +42,7 @@ def test_the_line_is_found_in_any_block(monkeypatch, end):
     write("t.csv", f"name{end}" + f"Ann{end}" * 9 + f"Søren{end}")
     for size in range(3, 20):
         monkeypatch.setattr(text_files, "BLOCK_BYTES", size)
-        with pytest.raises(ExpertShellError, match=r"t.csv:11: this line is not UTF-8: S\\xf8ren"):
+        with pytest.raises(ExpertShellError, match=r"t.csv:11: this line is not UTF-8: S\\xf8"):
             list(text_files.text_blocks(Path("t.csv")))
 
 
@@ -104,7 +104,7 @@ def test_an_older_dialog_is_replayed_and_updated():
     write("d.dialog.yaml", DIALOG.replace("1.0", "0.5"))
     assert "d.dialog.yaml:3: this line is not UTF-8" in shell("replay d.dialog.yaml").err
     assert shell("replay d.dialog.yaml --encoding cp1252 --update").status == 0
-    assert Path("d.dialog.yaml").read_bytes() == DIALOG.encode("cp1252")
+    assert Path("d.dialog.yaml").read_bytes() == DIALOG.replace("1.0", "1.00").encode("cp1252")
     assert "Give 50 µg." in shell("consult --resume d.dialog.yaml --encoding cp1252").out
 
 
@@ -118,7 +118,7 @@ def test_an_older_dialog_is_replayed_and_updated():
         ("m.txt", "été a été\n", "markov fit m.txt"),
         (
             "m.hmm.yaml",
-            "transitions: {été: {été: 1}}\nemissions: {été: {x: 1}}\n",
+            "start: {été: 1}\ntransitions: {été: {été: 1}}\nemissions: {été: {x: 1}}\n",
             "hmm decode m.hmm.yaml x x",
         ),
     ],

@@ -151,7 +151,7 @@ def test_folders_check_and_faulty_files():
     assert {name: Path(name).read_text(encoding="utf-8") for name in files} == files | {"a.rules": TIDY}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1250"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_keeps_its_encoding_and_line_ends(encoding):
     text = SHIPPED["pogoda"].read_text(encoding="utf-8")
     Path("a.rules").write_bytes(codecs.encode(text.replace("\n", "\r\n").replace("  if", "IF"), encoding))

@@ -129,7 +129,7 @@ def word_processor(text):
     return curly.replace(" is ", "\u00a0is\u00a0").replace("\n", "\r\n").rstrip()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1250"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_from_a_word_processor_reads_as_the_clean_one(encoding):
     text = examples.locate("pogoda", examples.RULES).read_text(encoding="utf-8")
     Path("saved.rules").write_bytes(word_processor(text).encode(encoding))

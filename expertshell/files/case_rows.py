@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from expertshell.errors import Notify
 from expertshell.files.names import folded
@@ -9,7 +10,8 @@ from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block, joined
 
 _TOTAL = re.compile(
-    r"(?:grand |sub-? ?|overall )?(?:totals?|totaux|totale|totaal|totalt|totais|totales)(?: g[eé]n[eé]rale?| geral)?"
+    r"(?:grand |sub-? ?|overall )?(?:totals?|totaux|totale|totaal|totalt|totais|totales)"
+    r"(?: g[eé]n[eé]rale?| geral)?"
     r"|sum(?: total)?|sums|summe|summen|summa|suma|somme|somma|soma|som|σ|∑|average|mean"
     r"|gesamt(?:summe|ergebnis|betrag)?|insgesamt|razem|ogółem|łącznie|suma końcowa|celkem|spolu|součet"
     r"|összesen|yhteensä|i alt|ukupno|toplam|jumlah|итого|всего|разом|всього|σύνολο|合計|合计|总计|總計|합계"
@@ -82,6 +84,13 @@ def _starts_with_units(block: Block) -> bool:
     return has_unit
 
 
+def _count_totals(block: Block, choices: Collection[str]) -> int:
+    count = 0
+    while count < _MAX_TOTALS and total_label(block, choices):
+        block, count = block.reordered(slice(-1)), count + 1
+    return count
+
+
 def _mention(block: Block, row: int, what: str, notify: Notify) -> None:
     shown = " ".join(filter(None, block.cells.row(row)))[:60]
     notify(f"{block.file}:{block.lines[row]}: skipped as a row of {what}: {shown}")
@@ -92,19 +101,20 @@ def only_cases(blocks: Iterator[Block], notify: Notify, choices: Collection[str]
 
     `choices` are words, in lower case, that are answers even if they read like `total`.
     """
-    last = next(blocks)
-    if _starts_with_units(last):
-        _mention(last, 0, "units", notify)
-        last = last.after(1)
-    for block in blocks:
-        if block.cells.height > _ROWS_COMPARED:
-            yield last
-            last = block
-        else:  # too few rows to tell a total by
-            last = joined([last, block])
-    for _ in range(_MAX_TOTALS):
-        if total_label(last, choices) is None:
-            break
-        _mention(last, -1, "totals", notify)
-        last = last.reordered(slice(-1))
-    yield last
+    first = next(blocks)
+    if _starts_with_units(first):
+        _mention(first, 0, "units", notify)
+        first = first.after(1)
+    # What looks like totals at the end of a block waits until it is known whether more rows follow.
+    above = waiting = first.reordered(slice(0))
+    for block in chain([first], blocks):
+        if len(waiting.lines):
+            block = joined([waiting, block])
+        recent = joined([above, block.reordered(slice(-_ROWS_COMPARED, None))])
+        totals = min(_count_totals(recent, choices), len(block.lines))
+        cases = len(block.lines) - totals
+        yield block.reordered(slice(cases))
+        waiting = block.after(cases)
+        above = recent.reordered(slice(len(recent.lines) - totals)).reordered(slice(-_ROWS_COMPARED, None))
+    for row in range(len(waiting.lines)):
+        _mention(waiting, row, "totals", notify)

@@ -85,25 +85,28 @@ class DelimitedText(Grid):
     def _blocks(self) -> Iterator[tuple[Block, int]]:
         """Each with the number of characters read so far."""
         line, read, rest = self.top[0].line, 0, ""
-        text: str | None = self._head.split("\n", line - 1)[-1]
-        for following in chain(self._texts, [None]):
-            assert text is not None
+        for text in chain([self._head.split("\n", line - 1)[-1]], self._texts):
             # A quote that is still open after so much text starts no cell.
-            is_last = following is None or len(rest) > MAX_SOURCE_BYTES
-            rows = split_rows(rest + text, self.separator, is_last)
+            rows = split_rows(rest + text, self.separator, is_last=len(rest) > MAX_SOURCE_BYTES)
+            if rows.rest and not rows.line_count and line == self.top[0].line:
+                rest = rows.rest  # the first block must hold the first row
+                continue
             read += len(text)
             yield self._block(rows, line), read
-            line, rest, text = line + rows.line_count, rows.rest, following
+            line, rest = line + rows.line_count, rows.rest
+        if rest:
+            yield self._block(split_rows(rest, self.separator), line), read
 
     def _block(self, rows: Rows, first_line: int) -> Block:
         if len(rows.stray_quotes):
             raise ExpertShellError(
                 f'{self.name}:{first_line + rows.stray_quotes[0]}: a " on this line and one further down '
                 "join lines that look like rows of their own",
-                "remove them if they are stray; if this is one cell, take out its line breaks or use a workbook",
+                "remove them if they are stray; if this is one cell, take out its line breaks",
             )
         self._check_widths(rows, first_line)
-        columns = {str(place): rows.cells.gather(rows.starts + place) for place in range(self.width)}
+        starts = rows.starts.astype(np.uint32)  # polars' own type of index, which it need not convert
+        columns = {str(place): rows.cells.gather(pl.Series(starts + place)) for place in range(self.width)}
         return Block(self.name, pl.DataFrame(columns), rows.lines + first_line, separator=self.separator)
 
     def _check_widths(self, rows: Rows, first_line: int) -> None:

@@ -202,7 +202,7 @@ def _collection(span: Span, members: list[Item], is_map: bool) -> Item:
 
 
 def _merged(pairs: list[tuple[Item, Item]]) -> list[tuple[Item, Item]]:
-    """A map's pairs, with those of the maps that `<<:` names in its place. Own keys win, then earlier maps."""
+    """A map's pairs, with `<<:` replaced by the pairs that it names. Own keys win, then earlier maps."""
     taken, merged = {key.text for key, _ in pairs}, []
     for key, value in pairs:
         if not (key.is_plain and key.text == "<<"):

@@ -4,7 +4,7 @@ import io
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,7 +26,9 @@ class _Recording:
             if not data and not self._has_ended:
                 data = self._pipe.read(size)
                 self._has_ended = len(data) < size
-                self._copy.write(data)
+                with reporting("write a copy of the piped input in", Path(tempfile.gettempdir())):
+                    self._copy.write(data)
+                    self._copy.flush()
             return data
 
 
@@ -59,4 +61,8 @@ def rereadable(path: Path) -> Iterator[Callable[[], IO[bytes]]]:
         return
     with open_bytes(path) as pipe, tempfile.TemporaryFile() as copy:
         recording = _Recording(pipe, copy)
-        yield lambda: io.BufferedReader(_Reader(recording))
+        try:
+            yield lambda: io.BufferedReader(_Reader(recording))
+        finally:
+            with suppress(OSError):  # closing tries a failed write again, which was reported
+                copy.close()

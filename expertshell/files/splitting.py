@@ -21,7 +21,7 @@ _NEWLINE = ord("\n")
 
 
 class Rows(NamedTuple):
-    """Rows of any lengths. Row r has the `widths[r]` cells from `cells[starts[r]]` on; an empty one is null."""
+    """Row r has the `widths[r]` cells from `cells[starts[r]]` on. An empty cell is null."""
 
     cells: pl.Series
     starts: Integers
@@ -54,10 +54,24 @@ def _quoted_cell(separator: str, is_last: bool) -> re.Pattern[str]:
     return re.compile(f'({edge}){spaces}"({content}){closing}')
 
 
+def _quotes_are_needless(data: bytes, separator: str) -> bool:
+    """Whether the quotes only enclose whole cells that hold no separator, line end or quote."""
+    codes = np.frombuffer(data, np.uint8)
+    is_quote = codes == ord('"')
+    is_edge = (codes == _NEWLINE) | (codes == ord(separator))
+    is_inside = np.logical_xor.accumulate(is_quote)  # from an opening quote up to its closing one
+    opens, closes = is_quote & is_inside, is_quote & ~is_inside
+    is_misplaced = (opens & ~np.roll(is_edge, 1)) | (closes & ~np.roll(is_edge, -1))
+    return not (is_misplaced | (is_edge & is_inside)).any()
+
+
 def _set_aside_quoted(text: str, separator: str, is_last: bool) -> tuple[str, list[str], str]:
     """The text with placeholders, the quoted cells' contents, and any last row that is not complete."""
     if '"' not in text:
         return text, [], ""
+    # R and many databases quote every text. Setting all those aside would double the time that `batch` takes.
+    if separator != " " and _quotes_are_needless(data := text.encode(), separator):
+        return data.translate(None, b'"').decode(), [], ""
     pieces = _quoted_cell(separator, is_last).split("\n" + text)
     quoted = pieces[2::3]
     pieces[2::3] = [_PLACEHOLDER] * len(quoted)

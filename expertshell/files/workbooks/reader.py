@@ -7,15 +7,19 @@ process of its own, with a limit on its memory, and answers in JSON.
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from zipfile import ZipFile, is_zipfile
 
 from expertshell.errors import ExpertShellError, did_you_mean, listing
 from expertshell.files.text import check_packing, require_file
 from expertshell.files.workbooks.formats import PLAIN, Details, NumberFormat, Place
+from expertshell.files.workbooks.ods import Ods
+from expertshell.files.workbooks.xlsx import Xlsx
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -93,11 +97,6 @@ class _DetailsReader(Protocol):
 
 
 def _details_reader(path: Path) -> _DetailsReader:
-    from zipfile import ZipFile, is_zipfile
-
-    from expertshell.files.workbooks.ods import Ods
-    from expertshell.files.workbooks.xlsx import Xlsx
-
     # A newer .xls may have a small zip archive inside it, which holds its colours.
     if is_zipfile(path) and (archive := ZipFile(path)).infolist()[0].header_offset == 0:
         return Ods(archive) if "content.xml" in archive.namelist() else Xlsx(archive)
@@ -113,14 +112,15 @@ class _Workbook:
         self._packed, self._unpacked = path.stat().st_size, 0
 
     def sheet(self, name: str) -> Sheet:
-        from python_calamine import CalamineError, MergedCellsNotSupported
+        from python_calamine import CalamineError
 
+        knows_merged = not isinstance(self._details, Ods)
         try:
-            values = self._book.get_sheet_by_name(name, load_merged_cells=True)
+            values = self._book.get_sheet_by_name(name, load_merged_cells=knows_merged)
         except CalamineError as error:
             return Sheet(name, [], [], [], [], _unreadable(self._path, error))
         details = self._details.details(name)
-        with suppress(MergedCellsNotSupported):  # of .ods, whose details have them
+        if knows_merged:
             details.merged = values.merged_cell_ranges
         sheet = self._as_text(values, details)
         if details.uncomputed:
@@ -134,7 +134,8 @@ class _Workbook:
         if values.start is None or values.end is None:
             return sheet
         left, right = values.start[1], values.end[1]
-        for number, row in enumerate(values.iter_rows(preserve_errors=True)):
+        rows: Iterator[list[Any]] = values.iter_rows(preserve_errors=True)
+        for number, row in enumerate(rows):
             if row.count("") == len(row):
                 continue
             cells = [
