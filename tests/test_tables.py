@@ -164,7 +164,7 @@ def test_a_column_named_like_a_pattern(output):
 @pytest.mark.parametrize(
     "label", ["Total", "TOTAL:", "Grand Total", "Sum", "Summe", "Gesamt", "Razem", "Итого"]
 )
-@pytest.mark.parametrize("units", [",kg,", "-,(years),", ",[EUR],(text)", ",µg/dl,"])
+@pytest.mark.parametrize("units", [",kg,", "-,(years),", ",[EUR],(text)", ",µg/dl,", ",-,"])
 def test_units_and_totals_are_no_cases(label, units):
     block, notices = read(f"name,x,y\n{units}\nAnn,1,yes\nBo,2,no\n{label},3,\n")
     assert block.cells["name"].to_list() == ["Ann", "Bo"]

@@ -67,7 +67,7 @@ def _starts_with_units(block: Block) -> bool:
     """Whether the first row has a unit above some column of numbers, and nothing that a case would have."""
     if block.cells.height < 2:
         return False
-    has_unit = False
+    has_unit = {*block.cells.row(0)} - {None} == {"-"}  # where no column has a unit, dashes say so
     for column in block.cells.head(_ROWS_COMPARED):
         cell = column[0]
         # A heading that is merged over two rows stands in both.

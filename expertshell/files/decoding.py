@@ -65,14 +65,15 @@ class Decoder:
         except UnicodeDecodeError as error:
             raise self._refusal(error) from None
         if "\0" in text:
-            raise self._not_text()
+            raise self._not_text(text)
         self.line += text.count("\n")
         self._line_so_far = (self._line_so_far + text[-_SHOWN:]).rpartition("\n")[2][-_SHOWN:]
         return text
 
-    def _not_text(self) -> ExpertShellError:
+    def _not_text(self, text: str) -> ExpertShellError:
+        number = self.line + text.count("\n", 0, text.index("\0"))
         return ExpertShellError(
-            f"{self._file} is not a text file",
+            f"{self._file} is not a text file: line {number} holds a NUL character",
             "save it as plain text; UTF-16 without a byte order mark needs --encoding utf-16le or utf-16be",
         )
 
@@ -82,7 +83,7 @@ class Decoder:
         before = self._line_ends.decode(decode(error.object[: error.start], "replace")[0], final=True)
         after = decode(error.object[error.start :][:1000], "backslashreplace")[0]
         if "\0" in before + after:
-            return self._not_text()
+            return self._not_text(before + after)
         number = self.line + before.count("\n")
         start = (self._line_so_far + before).rpartition("\n")[2][-_SHOWN:]
         end = re.split("[\r\n]", after)[0][:_SHOWN]

@@ -79,7 +79,7 @@ class Block(NamedTuple):
     def known(self, column: str) -> pl.Series:
         """A column in which `?`, `NA` and their like are null."""
         cells = self.column(column)
-        return cells.set(cells.is_in(MISSING).fill_null(False), None)
+        return cells.set(cells.is_in(MISSING).fill_null(False), None).alias(column)
 
     @staticmethod
     def coded(cells: pl.Series) -> tuple[list[str], Integers]:
