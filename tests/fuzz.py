@@ -23,9 +23,8 @@ with atheris.instrument_imports(include=["expertshell"]):
     from expertshell.files.text import source_of
     from expertshell.inference.evaluation import evaluate
     from expertshell.inference.network import load
-    from expertshell.language.answers import choices_of, parse_answer, parse_settings
+    from expertshell.language.answers import parse_answer, parse_settings
     from expertshell.language.rulebase import Recipe
-    from expertshell.language.syntax import Kind
     from expertshell.shell import commands  # noqa: F401  (importing them declares them)
     from expertshell.shell.state import perform
 
@@ -59,7 +58,7 @@ def rules():
         answers = {}
         for key, question in network.base.questions.items():
             with suppress(ExpertShellError):
-                answer = "2" if question.kind is Kind.NUMBER else next(iter(choices_of(question)), "")
+                answer = "2" if question.type.is_scalar else next(iter(question.type.menu), "")
                 answers[key] = parse_answer(question, answer)
         result = evaluate(network, answers)
         return (

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from hypothesis import strategies as st
 
 from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Kind
 
 VALUES = ["a", "b", "c"]
 
@@ -159,12 +158,12 @@ def random_rules(random, questions=5, numbers=True):
 def random_answer(random, variable):
     if random.random() < 0.15:
         return "unknown"
-    if variable.kind is Kind.NUMBER:
+    if variable.type.is_scalar:
         return random.choice(["0", "1", "2", "3", "6"])
-    if variable.kind is Kind.YES_NO:
+    if variable.type.keyword == "yes/no":
         return random.choice(["yes", "no", "yes", "no", "yes 0.6", "no 0.8", "yes 0.2"])
     first, second = random.sample(list(variable.choices), 2)
-    several = [f"{first}, {second}", "none"] if variable.kind is Kind.ANY_OF else [first]
+    several = [f"{first}, {second}", "none"] if variable.type.keyword == "any of" else [first]
     return random.choice([first, first, f"{first} 0.8", f"{first} 0.6, {second} 0.3", *several])
 
 

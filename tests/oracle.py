@@ -9,7 +9,7 @@ import operator
 from functools import reduce
 
 from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Call, Comparison, Is, Junction, Kind, Known, Not, Word
+from expertshell.language.syntax import Call, Comparison, Is, Junction, Known, Not, Word
 
 SIGNS = {
     "<": operator.lt,
@@ -62,16 +62,16 @@ def plain_answer(variable, text):
     """The few forms of answer that the tests use, by the table in the manual."""
     if text == "unknown":
         return None
-    if variable.kind is Kind.NUMBER:
+    if variable.type.is_scalar:
         return float(text)
     named = {}
     for part in text.casefold().split(", "):
         choice, _, last = part.rpartition(" ")
         is_sureness = choice and last.replace(".", "").isdigit()
         named[choice if is_sureness else part] = float(last) if is_sureness else 1.0
-    if variable.kind is Kind.YES_NO:
+    if variable.type.keyword == "yes/no":
         return {"": named["yes"] if "yes" in named else -named["no"]}
-    other = -1.0 if variable.kind is Kind.ANY_OF else -max(named.values())
+    other = -1.0 if variable.type.keyword == "any of" else -max(named.values())
     return dict.fromkeys(variable.choices, other) | named
 
 
@@ -111,7 +111,9 @@ class Oracle:
             case Known(name):
                 variable = self.base.variables[name.key]
                 early = any(fact in own for fact in variable.facts)
-                said_none = "none" in (self.stated(variable) or {}) if variable.kind is Kind.ANY_OF else False
+                said_none = (
+                    "none" in (self.stated(variable) or {}) if variable.type.keyword == "any of" else False
+                )
                 return 1 if said_none or self.known(variable, lambda fact: self.belief(fact, early)) else -1
             case Comparison(sign, left, right):
                 a, b = self.number(left, own), self.number(right, own)
@@ -120,10 +122,12 @@ class Oracle:
                 return 1 if SIGNS[sign.key](a, a if math.isclose(a, b, rel_tol=1e-13) else b) else -1
 
     def known(self, variable, belief_of):
-        if variable.kind is Kind.NUMBER:
+        if variable.type.is_scalar:
             return belief_of((variable.key, "")) is not None
         certainties = [self.certainty(fact, belief_of(fact)) for fact in variable.facts]
-        return any(self.holds(abs(each) if variable.kind is Kind.YES_NO else each) for each in certainties)
+        return any(
+            self.holds(abs(each) if variable.type.keyword == "yes/no" else each) for each in certainties
+        )
 
     def certainty(self, fact, belief):
         prior = self.prior(fact)
@@ -182,7 +186,7 @@ class Oracle:
                 return self.by_rules(fact, early)
             answer = self.default(variable)
         if answer is not None:
-            if variable.kind is Kind.NUMBER:
+            if variable.type.is_scalar:
                 return answer
             return answer[fact[1]] if self.prior(fact) is None else towards(self.prior(fact), answer[fact[1]])
         if variable.origin is Origin.LET:
@@ -200,7 +204,7 @@ class Oracle:
                 if math.isclose(utilities[fact[1]], max(utilities.values()))
                 else -1
             )
-        return None if variable.kind is Kind.NUMBER else 0
+        return None if variable.type.is_scalar else 0
 
     def reads(self, expression, fact):
         match expression:
@@ -238,7 +242,7 @@ class Oracle:
                         parts = [-self.condition(each.condition, own) for each in rule.branches[:number]]
                         parts += [self.condition(branch.condition, own)] if branch.condition else []
                         drawn.append((min(parts), sign, conclusion, own))
-        if variable.kind is Kind.NUMBER:
+        if variable.type.is_scalar:
             numbers = [
                 self.number(each.formula, own) for certainty, _, each, own in drawn if self.holds(certainty)
             ]
@@ -280,7 +284,9 @@ class Oracle:
         for number, (test, shares) in enumerate(table.rows):
             one_of = isinstance(test, Is) and self.base.variables[test.name.key]
             one_of = (
-                one_of and one_of.kind is Kind.ONE_OF and (one_of.question or one_of.origin is Origin.TABLE)
+                one_of
+                and one_of.type.keyword == "one of"
+                and (one_of.question or one_of.origin is Origin.TABLE)
             )
             variables.setdefault(test.name.key if one_of else number, []).append(
                 (self.condition(test), shares)

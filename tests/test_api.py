@@ -144,7 +144,7 @@ def test_remembered_answers_are_bounded(monkeypatch):
     for sure in range(41, 100):
         found = rules.evaluate({"fever": f"yes 0.{sure}", "age": 50})
         assert found.beliefs["ill"] == pytest.approx(0.008 * sure)
-    assert sum(map(len, rules._shared._remembered.values())) <= 10
+    assert len(rules._shared._remembered) <= 50
 
 
 def test_loading(clinic):

@@ -259,7 +259,7 @@ def test_many_different_cells_mean_what_each_does_alone(kind):
     rules = expertshell.loads(
         f'threshold 0\nask x "?" {kind}\nif x is low then a {{cf 0.9}}\nif x is not high then b {{cf 0.7}}'
     )
-    cells = [f"{choice} {at / 997}" for at in range(200) for choice in ("low", "HIGH", "hi")]
+    cells = [f"{choice} {at / 997}" for at in range(200) for choice in ("low", "HIGH", "High")]
     cells += ["low 0.2, high 0.5", "probably low", "low 0.55", "high", "?", None]
     assert rules.evaluate_many(pl.DataFrame({"x": cells})).select("a", "b").to_dicts() == [
         rules.evaluate({"x": cell}).beliefs for cell in cells

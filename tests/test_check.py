@@ -16,7 +16,7 @@ from expertshell.language.answers import parse_settings
 from expertshell.language.faults import WARNINGS
 from expertshell.language.rulebase import Origin, Recipe
 from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Kind, Rule
+from expertshell.language.syntax import Calculus, Rule
 from tests.benchmarks.checking import SHAPES
 from tests.generators import calculi, random_rules, randoms
 from tests.helpers import compiled, parsed, shell
@@ -180,13 +180,14 @@ def test_the_one_missing_row_of_a_decision_table_is_found():
 
 def sure_answers(random, base):
     options = {
-        Kind.YES_NO: ["yes", "no"],
-        Kind.ONE_OF: "abc",
-        Kind.NUMBER: ["0", "1", "2", "2.5", "3", "5", "9"],
+        "yes/no": ["yes", "no"],
+        "one of": "abc",
+        "number": ["0", "1", "2", "2.5", "3", "5", "9"],
     }
     asked = [each for each in base.questions.values() if each.origin is Origin.ANSWER]
     return {
-        each.key: random.choice([*options.get(each.kind, ["a", "b", "a, c", "none"]), "?"]) for each in asked
+        each.key: random.choice([*options.get(each.type.keyword, ["a", "b", "a, c", "none"]), "?"])
+        for each in asked
     }
 
 

@@ -65,7 +65,7 @@ def test_the_figures_of_a_worked_example():
         (
             "a.csv",
             "Winter;;;\n\nFEVER;Skin;Body_Weight;Ill\n Y ; RED ;80,5;1\n"
-            ";;;\nN;pale;60;0\ntrue;?;NA;false\n0;r;80;TRUE",
+            ";;;\nN;pale;60;0\ntrue;?;NA;false\n0;red;80;TRUE",
         ),
         ("a.tsv", CLEAN.replace(",", "\t").replace("fever", "Do you have a fever?")),
         ("a.csv", CLEAN.replace("yes,,", "definitely,unknown,unknown").replace("no,", "0.0,")),

@@ -4,7 +4,7 @@ import pytest
 
 from expertshell.consultation.dialogs import read_dialog
 from expertshell.files import examples
-from expertshell.language.syntax import key_of
+from expertshell.values.words import key_of
 from tests.helpers import shell, shipped
 from tests.oracle import Oracle
 

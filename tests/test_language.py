@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from expertshell.files import examples
-from expertshell.language.syntax import Kind
 from tests.helpers import beliefs, compiled, result, shell
 
 
@@ -97,8 +96,8 @@ def test_undeclared_names_become_questions_and_goals():
     base = compiled(
         "if colour is red and size > 3 and ripe then edible\nif edible and has is a and has is b then eat"
     ).base
-    assert {key: each.kind for key, each in base.questions.items()} == {
-        "colour": Kind.ONE_OF, "size": Kind.NUMBER, "ripe": Kind.YES_NO, "has": Kind.ANY_OF,
+    assert {key: each.type.keyword for key, each in base.questions.items()} == {
+        "colour": "one of", "size": "number", "ripe": "yes/no", "has": "any of",
     }  # fmt: skip
     assert list(base.questions["colour"].choices) == ["red", "something else"]
     assert [goal.name for goal in base.goals] == ["eat"]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from expertshell.authoring.formatter import format_text
 from expertshell.files.numbers import MISSING
-from expertshell.language.syntax import key_of
+from expertshell.values.words import key_of
 from tests.helpers import beliefs, compiled, shell
 
 # Of 4 who are ill, 3 have a fever; of 6 who are not, 1 has.

@@ -10,7 +10,7 @@ import pytest
 
 from expertshell.errors import did_you_mean
 from expertshell.files import documents, text
-from expertshell.language import answers, loader, parser
+from expertshell.language import loader, parser
 from tests.helpers import beliefs, faults, shell
 
 MANY = 100_000
@@ -183,7 +183,7 @@ def stated_limits():
     from expertshell.engines.hmm import classifier, inference, model
     from expertshell.engines.probability import arithmetic, factors, variables
     from expertshell.files import numbers, tables
-    from expertshell.language import tracking
+    from expertshell.values import base, tracking
 
     return {
         "A rule file or a YAML file": [text.MAX_SOURCE_BYTES >> 20],
@@ -194,7 +194,7 @@ def stated_limits():
         "Lines and commas in a YAML file": [documents.MAX_ENTRIES],
         "Nesting in YAML": [documents.MAX_DEPTH],
         "What YAML aliases stand for": [documents.MAX_ALIASED_ITEMS],
-        "An answer": [answers.MAX_ANSWER_LENGTH],
+        "An answer": [base.MAX_ANSWER_LENGTH],
         "What a packed file": [text.UNPACKED_BYTES >> 20, text.MAX_PACKING],
         "Columns of a table": [tables.MAX_COLUMNS],
         "`learn`": [findings.MAX_FINDINGS, findings.MAX_VALUES],

@@ -27,8 +27,8 @@ from expertshell.errors import ExpertShellError
 from expertshell.files.examples import FOLDER
 from expertshell.inference.evaluation import evaluate
 from expertshell.language.answers import parse_answer
-from expertshell.language.syntax import key_of
 from expertshell.lsp.buffers import Buffer
+from expertshell.values.words import key_of
 from tests.generators import calculi, random_answers, random_rules, randoms
 from tests.helpers import beliefs, compiled, shell
 

@@ -12,7 +12,7 @@ from tests.helpers import compiled, shell
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LAYERS = ["errors", "engines", "files", "language", "inference", "consultation", "authoring", "api"]
+LAYERS = ["errors", "engines", "files", "values", "language", "inference", "consultation", "authoring", "api"]
 LAYERS += ["web", "lsp", "shell"]
 
 

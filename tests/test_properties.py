@@ -18,7 +18,6 @@ from expertshell.consultation.whatif import flip
 from expertshell.inference.evaluation import Evaluation, evaluate
 from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Origin, Recipe
-from expertshell.language.syntax import Kind
 from expertshell.language.unparse import rule_text
 from expertshell.shell.state import perform
 from tests import oracle
@@ -169,7 +168,7 @@ def test_the_figures_in_how_rebuild_the_belief(random, calculus):
                 for each in proofs
             ]
             expected = [share / sum(joint) if sum(joint) else None for share in joint]
-        elif variable.origin is Origin.RULES and variable.kind is not Kind.NUMBER and not variable.question:
+        elif variable.origin is Origin.RULES and not variable.type.is_scalar and not variable.question:
             expected = [rebuilt(proof, calculus) for proof in proofs]
         else:
             continue
@@ -181,11 +180,11 @@ def test_the_figures_in_how_rebuild_the_belief(random, calculus):
 
 
 def every_sure_answer(variable):
-    if variable.kind is Kind.YES_NO:
+    if variable.type.keyword == "yes/no":
         return ["yes", "no", "unknown"]
-    sizes = (1, 2, 3) if variable.kind is Kind.ANY_OF else (1,)
+    sizes = (1, 2, 3) if variable.type.keyword == "any of" else (1,)
     sets = [", ".join(some) for size in sizes for some in combinations(variable.choices, size)]
-    return sets + ["none"] * (variable.kind is Kind.ANY_OF) + ["unknown"]
+    return sets + ["none"] * (variable.type.keyword == "any of") + ["unknown"]
 
 
 @given(randoms, calculi)
@@ -284,7 +283,7 @@ def test_explaining_works_at_any_point_and_changes_nothing(random, calculus, str
         f"whatif {key}={text}",
     ]
     commands += [f"how {name}", f"whynot {name}", f"rules {name}"]
-    commands += ["flip"] * any(goal.kind is not Kind.NUMBER for goal in network.base.goals)
+    commands += ["flip"] * any(not goal.type.is_scalar for goal in network.base.goals)
     for command in commands:
         shown = perform(consultation, command)
         assert shown.strip()

@@ -2,40 +2,45 @@
 
 import os
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from expertshell.api.results import Flips, Result, Shared, plain
 from expertshell.api.values import Given, answer_of
 from expertshell.consultation import session, why
 from expertshell.consultation.reasons import Reason
 from expertshell.errors import ExpertShellError
-from expertshell.language.answers import choices_of
+from expertshell.inference.evaluation import Evaluation
 from expertshell.language.rulebase import Variable
 
 
 class Question(NamedTuple):
     name: str
     text: str
-    kind: Literal["yes/no", "one of", "any of", "number", "observations"]
+    kind: str  # the keyword of its type, such as "one of" or "date"; or "observations"
     choices: tuple[str, ...]
-    limits: tuple[float, float] | None
+    limits: tuple[float | str | None, float | str | None] | None  # None for an open end; dates as ISO text
     uncertain: bool  # whether a dialog asks how sure the answer is
     default: str | None
     help: str
+    unit: str  # for money, the currency
+    required: bool  # whether a dialog refuses unknown
 
 
-def question_of(variable: Variable) -> Question:
-    asked = variable.question
+def question_of(variable: Variable, running: Evaluation | None = None) -> Question:
+    """With `running`, its texts show the values so far."""
+    asked, value_type = variable.question, variable.type
     assert asked
     return Question(
         variable.name,
-        asked.text,
-        "observations" if asked.tracker and asked.tracker.hidden else asked.kind.value,
-        tuple(choices_of(variable).values()),
-        asked.limits,
+        running.filled(asked.text) if running else asked.text,
+        value_type.keyword,
+        tuple(value_type.menu.values()),
+        value_type.limits,
         asked.uncertain,
         asked.default.text if asked.default else None,
-        asked.help,
+        running.filled(asked.help) if running else asked.help,
+        value_type.unit,
+        asked.required,
     )
 
 
@@ -49,7 +54,7 @@ class Consultation:
     @property
     def question(self) -> Question | None:
         """What to ask now; None once the result is final."""
-        return question_of(self._session.question) if self._session.question else None
+        return question_of(asked, self._session.agenda.final) if (asked := self._session.question) else None
 
     @property
     def answers(self) -> dict[str, str]:
@@ -67,11 +72,13 @@ class Consultation:
 
     def answer(self, value: object) -> None:
         """Answer the open question; None is unknown."""
-        self._session.answer(answer_of(self._open(), value))
+        self._session.answer(
+            answer_of(self._open(), value, self._session.base.recipe.notation, shortcuts=True)
+        )
 
     def set(self, answers: Given) -> None:
         """Answer out of turn, or change answers, as one step."""
-        self._session.set(self._shared.parsed(answers))
+        self._session.set(self._shared.parsed(answers, shortcuts=True))
 
     def forget(self, name: str) -> None:
         """Drop an answer, so that it is asked again if it is needed."""
@@ -86,7 +93,9 @@ class Consultation:
         return plain(why.why(self._session, self._open()))
 
     def whatif(self, changes: Given) -> Result:
-        return self.result.whatif(changes)
+        answers = self._session.answers | self._shared.parsed(changes, shortcuts=True)
+        self._shared.planner.plan(answers, finished=False).check_refusals()
+        return self._shared.result(answers)
 
     def flip(self, goal: str = "") -> Flips:
         return self.result.flip(goal)

@@ -1,21 +1,32 @@
 """The result of one case, and its explanations."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self, cast
 
 from expertshell.api.values import Given, Reader
 from expertshell.consultation import how, outcome, session, whatif, whynot
 from expertshell.consultation.agenda import Planner
 from expertshell.consultation.outcome import Conclusion
 from expertshell.consultation.reasons import Reason
-from expertshell.inference.evaluation import Conflict, Evaluation, evaluate, leaders, outcomes_of
-from expertshell.language.answers import Answer
-from expertshell.language.syntax import Kind
+from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
+from expertshell.inference.network import Network
+from expertshell.values.base import Answer
 
 
 class Shared(Reader):
     """What the results and consultations of one rule base have in common."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self._latest = self
+
+    def up_to_date(self) -> Self:
+        """For a new case. A program may run past midnight, and `today()` then moves on."""
+        network = self._latest.network.up_to_date()
+        if network is not self._latest.network:
+            self._latest = type(self)(network)
+        return cast(Self, self._latest)
 
     @cached_property
     def planner(self) -> Planner:
@@ -25,7 +36,11 @@ class Shared(Reader):
         return Shared, (self.network,)
 
     def result(self, answers: dict[str, Answer]) -> "Result":
-        return Result(self, evaluate(self.network, answers), lambda: answers)
+        return Result(self, evaluate(self.network, answers))
+
+    def accepted(self, answers: dict[str, Answer]) -> "Result":
+        """The same for answers that a caller gives together, which a `refuse` may turn away."""
+        return Result(self, accepted(self.network, answers))
 
     def texts(self, answers: dict[str, Answer]) -> dict[str, str]:
         return {self.network.base.variables[key].name: answer.text for key, answer in answers.items()}
@@ -52,13 +67,11 @@ class Flips(NamedTuple):
 class Result:
     """What follows from some answers, with the rest unknown. Each attribute is built when it is read."""
 
-    def __init__(
-        self, shared: Shared, evaluation: Evaluation, answers: Callable[[], dict[str, Answer]]
-    ) -> None:
-        self._shared, self._evaluation, self._answers = shared, evaluation, answers
+    def __init__(self, shared: Shared, evaluation: Evaluation) -> None:
+        self._shared, self._evaluation, self._answers = shared, evaluation, dict(evaluation.answers)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return self._shared.result, (self._answers(),)
+        return self._shared.result, (self._answers,)
 
     def __str__(self) -> str:
         lines = [f"Conflict: {text}" for text in outcome.conflict_texts(self._evaluation)]
@@ -76,7 +89,7 @@ class Result:
 
     @cached_property
     def values(self) -> dict[str, float | str | None]:
-        """The computed numbers and the decisions."""
+        """The decisions, and the computed numbers, dates (as ISO text) and texts."""
         return self._evaluation.results
 
     @cached_property
@@ -95,7 +108,7 @@ class Result:
         return {
             goal.name: [name for name, leads in zip(outcomes_of(goal), marks, strict=True) if leads]
             for goal in network.base.goals
-            if goal.kind is not Kind.NUMBER
+            if not goal.type.is_scalar
             for marks in [leaders(network, goal, values)]
         }
 
@@ -111,13 +124,13 @@ class Result:
     @cached_property
     def answers(self) -> dict[str, str]:
         """The answers as they were understood."""
-        return self._shared.texts(self._answers())
+        return self._shared.texts(self._answers)
 
     @cached_property
     def _finished(self) -> session.Consultation:
         consultation = session.Consultation(self._shared.network, self._shared.planner)
-        consultation.set(self._answers())
-        consultation.halt()
+        consultation.set(self._answers, checked=False)
+        consultation.halt(checked=False)
         return consultation
 
     def how(self, conclusion: str = "", *, whole: bool = False) -> list[Reason]:
@@ -130,7 +143,7 @@ class Result:
 
     def whatif(self, changes: Given) -> "Result":
         """The result with these answers, and the others as they are."""
-        return self._shared.result(self._answers() | self._shared.parsed(changes))
+        return self._shared.accepted(self._answers | self._shared.parsed(changes))
 
     def flip(self, goal: str = "") -> Flips:
         """The fewest changed answers that would change a goal's leader."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload
 
@@ -12,6 +13,7 @@ from expertshell.api.results import Result, Shared
 from expertshell.api.values import Given
 from expertshell.errors import Diagnostic, ExpertShellError, counted
 from expertshell.files import examples
+from expertshell.files.notation import PLAIN, Notation, parse_locale
 from expertshell.files.text import MAX_SOURCE_BYTES, source_of
 from expertshell.inference import network
 from expertshell.language import settings
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from expertshell.api.tables import Tables
 
 CalculusName = Literal["bayes", "certainty"]
-StrategyName = Literal["needed", "all", "best"]
+StrategyName = Literal["needed", "all", "best", "in order"]
 Enough = float | Literal["settled"]
 
 
@@ -69,9 +71,8 @@ class Rules:
 
     def evaluate(self, answers: Given) -> Result:
         """One case. What has no answer is unknown."""
-        shared = self._shared
-        evaluation, kept = shared.evaluated(answers)
-        return Result(shared, evaluation, lambda: shared.parsed(kept))
+        shared = self._shared.up_to_date()
+        return shared.accepted(shared.parsed(answers))
 
     @overload
     def evaluate_many(self, table: "pl.DataFrame", reasons: bool = False) -> "pl.DataFrame": ...
@@ -81,22 +82,30 @@ class Rules:
     def evaluate_many(self, table: Mapping[str, Any], reasons: bool = False) -> dict[str, NDArray[Any]]: ...
     def evaluate_many(self, table: Any, reasons: bool = False) -> Any:
         """A case for each row. Gives the columns that `batch` adds, in the same kind of table."""
-        if self._tables is None:
+        network = self._shared.up_to_date().network
+        if self._tables is None or self._tables.network is not network:
             from expertshell.api.tables import Tables
 
-            self._tables = Tables(self._shared.network)
+            self._tables = Tables(network)
         return self._tables.evaluate(table, bool(reasons))
 
     def consult(self) -> Consultation:
-        return Consultation(self._shared)
+        return Consultation(self._shared.up_to_date())
 
 
-def _options(calculus: str | None, questions: str | None, enough: Enough | None) -> settings.Options:
+def _options(
+    calculus: str | None, questions: str | None, enough: Enough | None, today: date | str | None
+) -> settings.Options:
     return settings.Options(
         None if calculus is None else settings.parse_calculus(str(calculus)),
         None if questions is None else settings.parse_strategy(str(questions)),
         None if enough is None else settings.parse_enough(str(enough)),
+        None if today is None else settings.parse_today(str(today)),
     )
+
+
+def _notation(locale: str | None) -> Notation:
+    return PLAIN if locale is None else parse_locale(str(locale))
 
 
 def _source(text: str) -> str:
@@ -116,12 +125,19 @@ def load(
     calculus: CalculusName | None = None,
     questions: StrategyName | None = None,
     enough: Enough | None = None,
+    today: date | str | None = None,
+    locale: str | None = None,
+    encoding: str | None = None,
 ) -> Rules:
     """A rule file, or the shipped example of that name. The settings win over the file's own."""
     if not isinstance(path, str | os.PathLike) or "\n" in os.fspath(path):
         raise ExpertShellError("`load` takes the name of a file", "`loads` takes the text of rules")
     found = examples.locate(os.fspath(path), examples.RULES, Path()).absolute()
-    return Rules(network.load(Recipe(found, "", _options(calculus, questions, enough))))
+    return Rules(
+        network.load(
+            Recipe(found, "", _options(calculus, questions, enough, today), encoding, _notation(locale))
+        )
+    )
 
 
 def loads(
@@ -130,9 +146,13 @@ def loads(
     calculus: CalculusName | None = None,
     questions: StrategyName | None = None,
     enough: Enough | None = None,
+    today: date | str | None = None,
+    locale: str | None = None,
 ) -> Rules:
     """Rules from their text. The files that it names are looked for in the current folder."""
-    compiled = network.load(Recipe(None, _source(text), _options(calculus, questions, enough)))
+    compiled = network.load(
+        Recipe(None, _source(text), _options(calculus, questions, enough, today), None, _notation(locale))
+    )
     if not compiled.base.statements:
         raise ExpertShellError("the text holds no rules")
     return Rules(compiled)

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,13 +12,22 @@ import polars as pl
 from expertshell.engines.dispatch import on_cores
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files.formats import as_text
+from expertshell.files.numbers import MAX_WHOLE
+from expertshell.files.survey import beyond_doubt
 from expertshell.files.tables import Block
 from expertshell.inference.batch import Results, partitions
-from expertshell.inference.columns import Meanings, answering, first_fault, read_answers
+from expertshell.inference.columns import (
+    Conventions,
+    Meanings,
+    answering,
+    conventions_in,
+    first_fault,
+    read_answers,
+    with_notations,
+)
 from expertshell.inference.network import Network
-from expertshell.language.cells import cell_text
 from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Kind
+from expertshell.values.numbers import Number
 
 
 def _is_pandas(value: object, kind: str) -> bool:
@@ -43,25 +52,33 @@ def _series(variable: Variable, name: str, cells: Any) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types <= {str} or types == {bool}:
         return pl.Series(name, list(cells), pl.Boolean if bool in types else pl.String)
-    if types <= {int, float} and variable.kind is Kind.NUMBER:
+    if types <= {int, float} and isinstance(variable.type, Number):
         with suppress(OverflowError):
-            return pl.Series(name, np.array(cells, float))
-    return pl.Series(name, [cell_text(variable, cell) or None for cell in cells], pl.String)
+            numbers = np.array(cells, float)
+            if not (np.abs(numbers) >= MAX_WHOLE).any():
+                return pl.Series(name, numbers)
+    texts = pl.Series(name, [variable.type.to_cell(cell) or None for cell in cells], pl.String)
+    if isinstance(variable.type, Number):
+        return beyond_doubt(texts, pl.Series([not isinstance(cell, str) for cell in cells], dtype=pl.Boolean))
+    return texts
 
 
 def _readable(variable: Variable, cells: pl.Series) -> pl.Series:
     """Single precision goes by way of text, so that its 0.1 is a rule's 0.1."""
     is_exact = cells.dtype.is_integer() or cells.dtype == pl.Float64
-    if is_exact if variable.kind is Kind.NUMBER else cells.dtype == pl.String:
+    if is_exact if isinstance(variable.type, Number) else cells.dtype == pl.String:
         return cells
-    return as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    texts = as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    if isinstance(variable.type, Number) and cells.dtype.is_numeric():
+        return beyond_doubt(texts, texts.is_not_null())
+    return texts
 
 
 class Tables:
     """Keeps what is costly to build from one call to the next. Threads may share it."""
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
         self._results: dict[bool, Results] = {}
         self._known: Meanings = {}
 
@@ -71,7 +88,7 @@ class Tables:
             hint = "give a DataFrame of polars or pandas, or a dict of columns"
             raise ExpertShellError(f"a {type(table).__name__} is not a table", hint)
         names = table.columns if isinstance(table, pl.DataFrame) else list(map(str, table))
-        base, notices = self._network.base, list[str]()
+        base, notices = self.network.base, list[str]()
         columns = answering(base, "the table", names, notices.append)
         cells = [_series(base.variables[key], name, table[name]) for key, name in columns.items()]
         if len(lengths := {len(each): each.name for each in cells}) > 1:
@@ -87,18 +104,24 @@ class Tables:
 
     def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> pl.DataFrame:
         if reasons not in self._results:
-            self._results[reasons] = Results(self._network, reasons)
-        base, results, known = self._network.base, self._results[reasons], self._known
+            self._results[reasons] = Results(self.network, reasons)
+        base, results, known = self.network.base, self._results[reasons], self._known
         variables = [base.variables[key] for key in columns]
 
-        def job(block: Block) -> pl.DataFrame:
+        def job(block: Block) -> tuple[pl.DataFrame, Mapping[str, Collection[tuple[str, str]]]]:
             texts = pl.DataFrame(list(map(_readable, variables, block.cells)))
-            answered = read_answers(base, texts, columns, known)
-            if fault := first_fault(answered):
+            answered = read_answers(base, block._replace(cells=texts), columns, known)
+            found, refusals = results.of(answered, texts.height)
+            if fault := first_fault(answered, refusals):
                 row, message, hint = fault
                 place = block.lines[row]
                 raise ExpertShellError(f"row {place if index is None else index[place]}, {message}", hint)
-            return results.of(answered, texts.height)
+            return found, conventions_in(answered)
 
-        blocks = list(partitions([Block("", cells, np.arange(cells.height))], len(results.names)))
-        return job(blocks[0]) if len(blocks) == 1 else pl.concat(on_cores(job, blocks))
+        whole = [Block("", cells, np.arange(cells.height))]
+        blocks = list(partitions(with_notations(base, columns, whole, lambda: whole), len(results.names)))
+        done = [job(blocks[0])] if len(blocks) == 1 else list(on_cores(job, blocks))
+        conventions = Conventions("the table")
+        for _, own in done:
+            conventions.add(own)
+        return pl.concat(found for found, _ in done)

@@ -13,17 +13,22 @@ from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block
 from expertshell.inference.columns import (
     Answered,
+    Conventions,
     answering,
+    conventions_in,
     evaluated,
     read_answers,
+    refusals_in,
     refuse_faults,
+    with_notations,
 )
 from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, standing_rows
 from expertshell.inference.network import Network
-from expertshell.language.answers import UNKNOWN, parse_answer
-from expertshell.language.cells import TRUTH_CELLS, column_key
+from expertshell.language.answers import column_key, parse_answer
 from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
-from expertshell.language.syntax import Kind, key_of
+from expertshell.values.base import UNKNOWN
+from expertshell.values.choices import TRUTH_CELLS
+from expertshell.values.words import key_of
 
 NO_CLASS = -1
 # Where stopping early cannot change the result, dialogs are held only to count questions, and this many do.
@@ -42,14 +47,20 @@ def with_outcome(block: Block, column: str, told: np.typing.NDArray[np.bool_], n
     if told.all():
         return block
     notify(f"Left out: {counted(int((~told).sum()), 'row')} with no `{column}`.")
-    return Block(block.file, block.cells.filter(told), block.lines[told])
+    return block.reordered(np.flatnonzero(told))
 
 
-def findings_in(base: RuleBase, block: Block, target: str, notify: Notify) -> list[Answered]:
+def findings_in(network: Network, block: Block, target: str, notify: Notify) -> list[Answered]:
     """A category that the rules have never met is `something else`, or else says nothing either way."""
-    names = [name for name in block.cells.columns if name != target]
-    answered = read_answers(base, block.cells, answering(base, block.file, names, notify))
-    refuse_faults(block, [each for each in answered if each.variable.kind in (Kind.NUMBER, Kind.YES_NO)])
+    base = network.base
+    columns = answering(base, block.file, [name for name in block.cells.columns if name != target], notify)
+    (block,) = with_notations(base, columns, [block], lambda: [block])
+    answered = read_answers(base, block, columns)
+    Conventions(block.file).add(conventions_in(answered))
+    refusals: dict[int, str] = {}
+    for part, values in evaluated(network, answered, block.cells.height) if base.refusals else ():
+        refusals |= refusals_in(network, answered, part, values)
+    refuse_faults(block, [each for each in answered if not each.variable.choices], refusals)
     unseen = [each for each in answered if each.faults]
     for each in unseen[:_MAX_NOTICES]:
         fate = f"counts as `{SOMETHING_ELSE}`" if SOMETHING_ELSE in each.variable.choices else "is skipped"
@@ -75,7 +86,7 @@ class Target:
         drawn = [
             each
             for each in base.variables.values()
-            if each.origin is not Origin.ANSWER and each.kind is not Kind.NUMBER
+            if each.origin is not Origin.ANSWER and not each.type.is_scalar
         ]
         named = [each for each in drawn if each.key == key_of(name)] or [
             each for each in drawn if column_key(each.name) == column_key(name)
@@ -146,7 +157,7 @@ def _dialogs(consultation: Consultation, answered: Sequence[Answered], rows: Int
         while len(consultation.asked) >= max(depth, 1):
             consultation.undo()
         if depth:
-            consultation.answer(answer)
+            consultation.answer(answer, checked=False)
         if (question := consultation.question) is None:
             yield rows
         elif (column := columns.get(question.key)) is None:

@@ -73,7 +73,13 @@ def _between(gap: str, is_first: bool, is_last: bool) -> list[str]:
 def _meaning(part: Any) -> Any:
     """A rule object without its places in the file."""
     if type(part) is Word:
-        return part.type, part.text if part.type in ("NAME", "STRING", "NUMBER", "DEFAULT") else part.key
+        return part.type, part.text if part.type in (
+            "NAME",
+            "STRING",
+            "NUMBER",
+            "DEFAULT",
+            "OTHERWISE",
+        ) else part.key
     if type(part) is Span:
         return None
     return [type(part), *map(_meaning, part)] if isinstance(part, tuple) else part

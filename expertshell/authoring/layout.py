@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from expertshell.files.numbers import SIGNED
 from expertshell.language.syntax import Word
-from expertshell.language.unparse import label_text, quoted
+from expertshell.language.unparse import label_text
+from expertshell.values.words import quoted
 
 WIDTH = 110
 INDENT = "  "
@@ -27,8 +28,8 @@ _BREAKS = {
     "MINUS": _SUM,
     "TIMES": _PRODUCT,
 }
-_TYPES = ("CHOICES", "YES_NO", "NUMERIC", "MODEL")
-_CLAUSES = (*_TYPES, "UNCERTAIN", "HELP", "WHEN", "DEFAULT")
+_TYPES = ("CHOICES", "TYPE", "MODEL")
+_CLAUSES = (*_TYPES, "UNCERTAIN", "REQUIRED", "HELP", "WHEN", "DEFAULT")
 _OPERANDS = ("NAME", "STRING", "NUMBER", "_CLOSE")
 _WEIGHT = re.compile(rf"([a-z]++)[\s=:]*+({SIGNED}|inf(?:inity)?|∞)", re.IGNORECASE)
 _WEIGHT_NAMES = {"ls": "LS", "ln": "LN", "p": "prior"}
@@ -59,8 +60,10 @@ def spelling(token: Word) -> str:
             return f"rule {label_text(token.text)}" if token.text else "rule"
         case "DEFAULT":
             return f"default {token.text}".rstrip()
-        case "YES_NO":
-            return "yes/no"
+        case "OTHERWISE":
+            return f"else {token.text}".rstrip()
+        case "TYPE":
+            return re.sub(" ?/ ?", "/", token.key)
     return token.key
 
 
@@ -127,16 +130,26 @@ def _mark(pieces: list[Piece]) -> None:
         elif kind in _BREAKS and piece.glue and not signed:
             piece.rank = _BREAKS[kind] + depth * _BRACKET
         depth += (kind == "_OPEN") - (kind == "_CLOSE")
+    if pieces[0].type == "_REFUSE":
+        next(piece for piece in pieces if piece.type == "WHEN").rank = _CLAUSE
     if pieces[0].type == "_ADVICE":
         # Its text may start a line. The first quoted piece after an operand is where the text begins.
         next(b for a, b in pairwise(pieces) if b.type == "STRING" and a.type in _OPERANDS).rank = _CLAUSE
 
 
 def _mark_clauses(pieces: list[Piece]) -> None:
-    """A type stays beside the question if it is the only clause, and `yes/no uncertain` does anyway."""
+    """A type stays beside the question if it is alone or only `required`, and `yes/no` always does."""
     clauses = [piece for piece in pieces if piece.type in _CLAUSES]
     kinds = [piece.type for piece in clauses]
-    beside = 2 if kinds[:2] == ["YES_NO", "UNCERTAIN"] else kinds[:1] == ["YES_NO"]
+    beside = 0
+    if clauses and clauses[0].text == "yes/no":
+        beside = 2 if kinds[1:2] in (["UNCERTAIN"], ["REQUIRED"]) else 1
+    elif kinds == ["TYPE", "REQUIRED"]:
+        beside = 2
+    for before, piece in pairwise(pieces):
+        # After choices or a condition, `unit` would be read as a part of them.
+        if piece.type == "UNIT" and before.type != "TYPE":
+            piece.rank = _ALWAYS
     for number, piece in enumerate(clauses):
         piece.rank = _CLAUSE if number < beside or (len(kinds) == 1 and piece.type in _TYPES) else _ALWAYS
     pieces[2].rank = _NEVER

@@ -17,9 +17,10 @@ from expertshell.consultation.enough import has_reached, is_settled
 from expertshell.consultation.links import Links
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import Array
-from expertshell.inference.evaluation import Evaluation, standing_rows
+from expertshell.inference.evaluation import Evaluation, doubt_band, standing_rows
 from expertshell.inference.network import Answers, Cases, Network, Rows
 from expertshell.inference.steps import Mask
+from expertshell.language.placeholders import shown_in
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Strategy
 
@@ -35,10 +36,20 @@ class Planner:
         reads = [
             tuple(sorted(node.operands)) if node.operation is op.TOTAL else node.operands for node in nodes
         ]
-        # A question is reached through its first row, after whatever decides whether it is asked.
+        # The rows of the names that each question shows, and that each piece of advice does.
+        self.shown_by = {
+            key: self._rows_shown([each.question.text, each.question.help] if each.question else [])
+            for key, each in network.base.questions.items()
+        }
+        self.shown_by_advice = {
+            about: rows for about, texts in network.base.advice.items() if (rows := self._rows_shown(texts))
+        }
+        self.refusal_rows = wiring.refusals + self._rows_shown([each.text for each in network.base.refusals])
+        # A question is reached through its first row, after what it shows and what decides if it is asked.
         self.question_at = {rows[0]: key for key, rows in wiring.inputs.items()}
         for key, (first, *others) in wiring.inputs.items():
-            reads[first] = (wiring.askable[key],) if key in wiring.askable else ()
+            gate = (wiring.askable[key],) if key in wiring.askable else ()
+            reads[first] = (*gate, *self.shown_by[key])
             for row in others:
                 reads[row] = (first,)
         starts = np.repeat(np.arange(len(nodes)), list(map(len, reads)))
@@ -53,6 +64,10 @@ class Planner:
             for read in effect.reads:
                 self.named_by[read.name.key].append(place)
 
+    def _rows_shown(self, texts: Iterable[str]) -> list[int]:
+        shown = [variable for text in texts for variable in shown_in(text, self.network.base.variables)]
+        return [self.wiring.value[fact] for variable in shown for fact in variable.facts]
+
     @cached_property
     def up(self) -> Links:
         computed = np.array([node.operation is not None for node in self.wiring.graph.nodes])[
@@ -63,7 +78,7 @@ class Planner:
     def plan(self, answers: Answers, finished: bool) -> "Agenda":
         network = self.network
         case = network.encode(answers)
-        final = Evaluation(network, network.run(case))
+        final = Evaluation(network, network.run(case), answers)
         if not finished and (unanswered := [key for key in self.wiring.inputs if key not in answers]):
             bounds = self._bounds(case, unanswered)
             agenda = Agenda(self, final, case.pinned, network.base.goals, *bounds)
@@ -128,14 +143,25 @@ class Agenda:
         return list(self.in_order(self.needed))
 
     def in_order(self, keys: Container[str]) -> Iterator[str]:
-        """As they are written."""
-        paths = self._walk(self._to_everything) if self._asks_all else self.paths()
+        """As the rules lead to them or, under `all` and `in order`, as they are declared."""
+        planner = self.planner
+        if self._asks_all:
+            paths = self._walk(self._to_everything)
+        elif planner.network.base.strategy is Strategy.IN_ORDER:
+            route = self._to_goals
+            paths = self._walk(route._replace(roots=planner.first_rows[route.reached[planner.first_rows]]))
+        else:
+            paths = self.paths()
         return (key for path in paths if (key := self.planner.question_at[path[-1]]) in keys)
 
     def paths(self) -> Iterator[list[int]]:
         """The path of rows from a goal down to each needed question, following the rules as written."""
         route, rules = self._to_goals, self.planner.goal_rules
         return self._walk(route._replace(roots=np.concatenate([rules[route.reached[rules]], route.roots])))
+
+    def check_refusals(self) -> None:
+        """Raise if a `refuse` holds whatever else is answered."""
+        self.final.check_refusals(self.low)
 
     def lacking(self) -> list[Variable]:
         """The goals that do not have `enough`."""
@@ -161,7 +187,28 @@ class Agenda:
         if isinstance(self.planner.network.base.enough, float):
             # A decision that weighs a goal must not go on asking for it.
             free[_gathered(standing, standing.keys() - wanted)] = False
-        return self._route(_gathered(standing, wanted), free)
+        others = np.array(self._shown_by_advice() + self.planner.refusal_rows, np.intp)
+        return self._route(np.concatenate([_gathered(standing, wanted), others]), free)
+
+    def _shown_by_advice(self) -> list[int]:
+        """The rows of the names in all advice that may yet be given."""
+        planner, rows = self.planner, []
+        for (fact, denied), shown in planner.shown_by_advice.items():
+            goal, standing = planner.network.base.variables[fact[0]], planner.standing.get(fact[0])
+            if standing is None:
+                continue
+            if goal in self.goals and (self.low[standing] < self.high[standing]).any():
+                below, above = doubt_band(planner.network, fact)
+                belief = planner.wiring.belief[fact]
+                may_be_given = self.low[belief] < below if denied else self.high[belief] > above
+            else:
+                verdicts = self.final.verdicts(goal)
+                may_be_given = any(
+                    (each.fact, each.denied) == (fact, denied) and each.believed for each in verdicts
+                )
+            if may_be_given:
+                rows += shown
+        return rows
 
     def _route(self, roots: Rows, free: Mask) -> _Route:
         down, roots = self.planner.down, roots[free[roots]]
@@ -216,4 +263,4 @@ class Agenda:
             # The other tests keep their final value, which a waiting rule below them could hide.
             pinned[tests] = True
         values = np.where(waiting, network.blank, self.final.values)
-        return Evaluation(network, network.run(Cases(values, pinned))), waiting
+        return Evaluation(network, network.run(Cases(values, pinned)), self.final.answers), waiting

@@ -14,10 +14,10 @@ from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Answers, Network
-from expertshell.language.answers import Answer
 from expertshell.language.reads import belief_reads
 from expertshell.language.rulebase import Fact, Origin
-from expertshell.language.syntax import Calculus, Kind
+from expertshell.language.syntax import Calculus
+from expertshell.values.base import Answer
 
 # Rows × cases for one choice of question. Past it, the questions that most rules name are compared,
 # and a question with more answers than that is judged by a sample of them.
@@ -32,7 +32,10 @@ def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, 
     askable = network.wiring.askable
     # A question that other answers could still take off the agenda waits its turn.
     first, *others = agenda.in_order(agenda.ready)
-    keys = [first, *(key for key in others if key not in askable or agenda.low[askable[key]] > 0)]
+    others = [key for key in others if key not in askable or agenda.low[askable[key]] > 0]
+    # So does one that shows a name which is still to be asked for.
+    is_open = agenda.low < agenda.high
+    keys = [first, *(key for key in others if not any(is_open[row] for row in planner.shown_by[key]))]
     facts = _goal_facts(network, agenda)
     if len(keys) == 1 or not facts:
         return keys[0]
@@ -81,7 +84,7 @@ def _goal_facts(network: Network, agenda: Agenda) -> list[Fact]:
     return [
         fact
         for variable in variables
-        if variable.kind is not Kind.NUMBER and variable.origin is not Origin.DECISION
+        if not variable.type.is_scalar and variable.origin is not Origin.DECISION
         for fact in variable.facts
     ]
 

@@ -16,11 +16,10 @@ from expertshell.files.examples import RULES, locate
 from expertshell.files.text import STDIN, read_source
 from expertshell.language import settings
 from expertshell.language.rulebase import Origin, Recipe
-from expertshell.language.syntax import Kind
 
 MAX_EXPECTED = 8
 
-_KEYS = ("rulebase", "rules", "calculus", "questions", "enough", "dialog", "cases")
+_KEYS = ("rulebase", "rules", "calculus", "questions", "enough", "today", "dialog", "cases")
 _SHAPE = "a dialog file has `rulebase:`, and `dialog:` or `cases:`"
 
 
@@ -38,6 +37,7 @@ class Case(NamedTuple):
     name: str
     answers: list[tuple[Item, Item]]
     expect: list[tuple[Item, Item]]
+    refused: Item | None  # a part of the text with which the answers must be refused
 
 
 class Dialog(NamedTuple):
@@ -88,7 +88,9 @@ def parse_dialog(source: Source, path: Path) -> Dialog:
 
 
 def _answer(item: Item) -> Item:
-    """Several choices may be written as a list."""
+    """Several choices may be written as a list, and `null` is unknown."""
+    if item.is_null:
+        return Item(item.span, "?")
     if isinstance(item.value, str):
         return item
     if item.is_map:
@@ -114,12 +116,14 @@ def _step(item: Item) -> DialogStep:
 
 
 def _case(item: Item, number: int) -> Case:
-    fields = item.fields(("name", "answers", "expect"))
+    fields = item.fields(("name", "answers", "expect", "refused"))
     answers = (
         [(name, _answer(answer)) for name, answer in fields["answers"].pairs] if "answers" in fields else []
     )
     name = fields["name"].text if "name" in fields else f"case {number}"
-    return Case(item, name, answers, fields["expect"].pairs if "expect" in fields else [])
+    return Case(
+        item, name, answers, fields["expect"].pairs if "expect" in fields else [], fields.get("refused")
+    )
 
 
 class _Dumper(yaml.SafeDumper):
@@ -164,18 +168,19 @@ class Recorder:
         while len(played.answers) < len(answers):
             question = played.question
             if question is not None and question.key in answers:
-                played.answer(answers[question.key])
+                played.answer(answers[question.key], checked=False)
                 step: dict[str, object] = {"ask": question.name, "answer": answers[question.key].text}
             else:
                 key = next(key for key in answers if key not in played.answers)
-                played.set({key: answers[key]})
+                played.set({key: answers[key]}, checked=False)
                 step = {"do": f"set {played.base.variables[key].name}={answers[key].text}"}
             self._steps.append(_dump([step | _expectation(played)]))
         self._played = played
         steps = self._steps + [_dump([{"do": "done"} | _expectation(consultation)])] * consultation.halted
         recipe = consultation.base.recipe
         header = {"rulebase": recipe.path and _reference(recipe.path, path.parent), "rules": recipe.typed}
-        header |= {name: value and str(value) for name, value in recipe.options._asdict().items()}
+        options = recipe.options._replace(today=consultation.base.today)
+        header |= {name: value and str(value) for name, value in options._asdict().items()}
         body = "".join(f"  {line}\n" for step in steps for line in step.rstrip("\n").split("\n"))
         return _dump({key: value for key, value in header.items() if value}) + (
             f"dialog:\n{body}" if body else "dialog: []\n"
@@ -203,7 +208,7 @@ def _expectation(consultation: Consultation) -> dict[str, object]:
     beliefs = {
         fact: running.belief(fact)
         for goal in goals
-        if goal.name not in results and goal.kind is not Kind.NUMBER
+        if goal.name not in results and not goal.type.is_scalar
         for fact in goal.facts
     }
     leading = sorted(beliefs, key=lambda fact: -(beliefs[fact] or 0))[:MAX_EXPECTED]

@@ -6,21 +6,20 @@ from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.evaluation import Evaluation, doubt_band, lead_floor, standing_rows
 from expertshell.inference.network import Network
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Kind
 
 # A lead this small could be a tie once rounded.
 _MARGIN = 1e-9
 
 
 def has_reached(evaluation: Evaluation, goal: Variable, belief: float) -> bool:
-    if goal.kind is Kind.NUMBER or goal.origin is Origin.DECISION:
+    if goal.type.is_scalar or goal.origin is Origin.DECISION:
         return False
     return bool((evaluation.values[standing_rows(evaluation.network, goal)] >= belief - ROUNDING).any())
 
 
 def is_settled(network: Network, goal: Variable, low: Array, high: Array) -> bool:
     """Whether the goal has the same leader, or the same lack of one, whatever else is answered."""
-    if goal.kind is Kind.NUMBER:
+    if goal.type.is_scalar:
         return False
     rows = standing_rows(network, goal)
     least, most = low[rows], high[rows]

@@ -9,7 +9,7 @@ from expertshell.files.documents import Item
 from expertshell.files.numbers import is_number, parse_number
 from expertshell.inference.evaluation import Evaluation
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Kind, key_of
+from expertshell.values.words import key_of
 
 Expected: TypeAlias = list[tuple[Item, Item]]
 Value: TypeAlias = float | str | None
@@ -50,7 +50,7 @@ def leader(evaluation: Evaluation, goal: Variable) -> str | None:
 
 def conclusions(evaluation: Evaluation) -> dict[str, str | None]:
     goals = evaluation.network.base.goals
-    return {goal.name: leader(evaluation, goal) for goal in goals if goal.kind is not Kind.NUMBER}
+    return {goal.name: leader(evaluation, goal) for goal in goals if not goal.type.is_scalar}
 
 
 def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
@@ -128,7 +128,7 @@ def changes(expected: Expected, evaluation: Evaluation) -> list[Change]:
 
 def _change(saved: dict[str, str], evaluation: Evaluation, goal: Variable) -> Change | None:
     network = evaluation.network
-    if goal.kind is Kind.NUMBER:
+    if goal.type.is_scalar:
         return None
     if goal.choices and goal.key in saved:
         name, now = saved[goal.key], leader(evaluation, goal)

@@ -12,7 +12,7 @@ from expertshell.inference import calculi
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.expressions import Clause
 from expertshell.language.rulebase import Fact
-from expertshell.language.syntax import Junction, Word
+from expertshell.language.syntax import Junction, Word, is_literal
 from expertshell.language.unparse import expression_text
 
 _COLUMNS_SHOWN = 4
@@ -123,9 +123,13 @@ def _firing(agenda: Agenda, effect: Effect, before: float, after: float) -> Firi
             )
         case Mode.NUMBER:
             assert effect.conclusion and effect.conclusion.formula
-            formula, number = effect.conclusion.formula, "unknown" if math.isnan(gives) else short(gives)
-            is_constant = isinstance(formula, Word) and formula.type == "NUMBER"
-            arithmetic = number if is_constant else f"{expression_text(formula)} = {number}"
+            formula, variable = (
+                effect.conclusion.formula,
+                agenda.running.network.base.variables[effect.fact[0]],
+            )
+            value = agenda.running.shown_as(variable, gives)
+            is_constant = isinstance(formula, Word) and is_literal(formula)
+            arithmetic = value if is_constant else f"{expression_text(formula)} = {value}"
         case Mode.TABLE:
             gives = float(np.exp(gives))
             sure = "" if certainty == 1 else f" at {short(certainty)}"

@@ -16,6 +16,7 @@ from expertshell.consultation.reasons import (
     sources_of,
     standing,
     tests_in,
+    today_in,
     truth,
 )
 from expertshell.consultation.session import Consultation
@@ -68,7 +69,7 @@ class Prover:
         self._proved.add(fact)
         if variable.origin is Origin.LET:
             formula = next(let.formula for let in self.base.lets if let.name.key == variable.key)
-            parts = self._inputs(reads_of(formula, numeric=True), depth)
+            parts = self._inputs(reads_of(formula, numeric=True), depth) + today_in(self.base, formula)
             return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
         if variable.origin is Origin.DECISION:
             return Reason("belief", label, text, self._decision(fact, depth), figures)
@@ -153,7 +154,7 @@ class Prover:
         parts = []
         if isinstance(effect.origin, Rule):
             if effect.origin.because:
-                parts.append(Reason("because", "", effect.origin.because))
+                parts.append(Reason("because", "", self.agenda.running.filled(effect.origin.because)))
             if not _is_plain(clause):
                 parts.append(note(f"if {expression_text(clause.expression)}"))
         tests = list(tests_in(clause))
@@ -163,6 +164,7 @@ class Prover:
             parts += [note(f"and {len(hidden):,} more tests")] * bool(hidden)
         if effect.conclusion and effect.conclusion.formula is not None:
             parts += self._inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
+            parts += today_in(self.base, effect.conclusion.formula)
         figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
         figures |= {"before": firing.before, "after": firing.after}
         if effect.mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE):
@@ -186,6 +188,7 @@ class Prover:
         proofs = [self.prove(fact, depth + 1) for fact in facts[:MAX_TESTS]]
         if len(proofs) == 1 and proofs[0].subject == subject:
             return proofs[0]._replace(figures={**proofs[0].figures, "certainty": certainty})
+        proofs += today_in(self.base, test.expression)
         return Reason("condition", subject, text, proofs, {"certainty": certainty})
 
 

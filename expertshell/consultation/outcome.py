@@ -6,9 +6,8 @@ from typing import NamedTuple
 from expertshell.errors import listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference.evaluation import Evaluation, Verdict
-from expertshell.language.answers import HEDGES
 from expertshell.language.rulebase import Fact, Origin, RuleBase
-from expertshell.language.syntax import Kind
+from expertshell.values.sureness import HEDGES
 
 _FEW = 5
 _LIKELY = {0.99: "almost certain", 0.9: "very likely", 0.65: "likely", 0.5: "more likely than not"}
@@ -41,9 +40,7 @@ def ranked(evaluation: Evaluation, facts: Iterable[Fact]) -> list[Fact]:
 def contenders(evaluation: Evaluation) -> list[Fact]:
     """The goals' values, most believed first, without those that nothing speaks for if there are many."""
     base = evaluation.network.base
-    goals = [
-        goal for goal in base.goals if goal.kind is not Kind.NUMBER and goal.origin is not Origin.DECISION
-    ]
+    goals = [goal for goal in base.goals if not goal.type.is_scalar and goal.origin is not Origin.DECISION]
     beliefs = {fact: evaluation.belief(fact) for goal in goals for fact in goal.facts}
     few = len(beliefs) <= _FEW
     shown = [
@@ -56,6 +53,22 @@ def contenders(evaluation: Evaluation) -> list[Fact]:
 
 def value_text(value: float | str | None) -> str:
     return "unknown" if value is None else value if isinstance(value, str) else short(value)
+
+
+def shown_results(evaluation: Evaluation) -> dict[str, str]:
+    """Each decision and computed value in words, by name."""
+    results = evaluation.results
+    return {
+        each.name: evaluation.shown(each) if each.type.is_scalar else value_text(results[each.name])
+        for each in evaluation.network.computed
+    }
+
+
+def goal_results(evaluation: Evaluation) -> dict[str, str]:
+    """Those of them that are goals and have a value."""
+    goals, results = {goal.name for goal in evaluation.network.base.goals}, evaluation.results
+    shown = shown_results(evaluation)
+    return {name: text for name, text in shown.items() if name in goals and results[name] is not None}
 
 
 def _in_words(base: RuleBase, verdict: Verdict) -> str:
@@ -96,8 +109,8 @@ def conclusions(evaluation: Evaluation) -> list[Conclusion]:
                 else -verdict.belief
             )
             found.append((order, subject, words + tie, verdict.advice))
-        if goal.kind is Kind.NUMBER and (number := evaluation.belief(goal.facts[0])) is not None:
-            found.append((1, f"{goal.name} = {short(number)}", "", []))
+        if goal.type.is_scalar and evaluation.belief(goal.facts[0]) is not None:
+            found.append((1, f"{goal.name} = {evaluation.shown(goal)}", "", []))
         elif not verdicts and not any(map(evaluation.in_conflict, goal.facts)):
             found.append((5, goal.name, "these answers do not settle it", []))
     found.sort(key=lambda each: each[0])

@@ -9,8 +9,8 @@ from expertshell.files.numbers import figure, short
 from expertshell.inference.effects import EARLIER_BRANCH
 from expertshell.inference.expressions import Clause
 from expertshell.language.reads import reads_of
-from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
-from expertshell.language.syntax import Junction, Kind, Not
+from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable
+from expertshell.language.syntax import Expression, Junction, Not
 from expertshell.language.unparse import expression_text
 
 
@@ -49,18 +49,25 @@ def tests_in(clause: Clause) -> Iterator[Clause]:
     inner = clause
     while isinstance(inner.expression, Not):
         inner = inner.parts[0]
-    if isinstance(inner.expression, Junction):
+    if isinstance(inner.expression, Junction) and not inner.expression.is_short:
         for part in inner.parts:
             yield from tests_in(part)
     else:
         yield clause
 
 
+def today_in(base: RuleBase, expression: Expression) -> list[Reason]:
+    """A line that gives the date, if the expression reads `today()`."""
+    if base.today is None or "today()" not in expression_text(expression):
+        return []
+    return [Reason("belief", "today()", base.today.isoformat())]
+
+
 def facts_read(base: RuleBase, reads: list[Read]) -> list[Fact]:
     facts: list[Fact] = []
-    for way, name, value in reads:
-        variable = base.variables[name.key]
-        facts += variable.facts if way is Way.KNOWN else [variable.fact(value)[0]]
+    for read in reads:
+        variable = base.variables[read.name.key]
+        facts += variable.facts if read.is_of_all_values else [variable.fact(read.value)[0]]
     return list(dict.fromkeys(facts))
 
 
@@ -72,8 +79,8 @@ def standing(consultation: Consultation, fact: Fact) -> str:
     """A fact's belief or number, as the running view has it."""
     running, variable = consultation.agenda.running, consultation.base.variables[fact[0]]
     belief = running.belief(fact)
-    if variable.kind is Kind.NUMBER and not running.in_conflict(fact):
-        return "unknown" if belief is None else short(belief)
+    if variable.type.is_scalar and not running.in_conflict(fact):
+        return running.shown(variable)
     return truth(belief or 0) if variable.origin in (Origin.ANSWER, Origin.DECISION) else figure(belief)
 
 
@@ -92,7 +99,9 @@ def source_of(consultation: Consultation, variable: Variable) -> str:
     """Where a question's value comes from."""
     answer = consultation.answers.get(variable.key)
     if is_barred(consultation, variable) and variable.question and variable.question.guard:
-        return f"applies only when {expression_text(variable.question.guard)}"
+        applies = f"applies only when {expression_text(variable.question.guard)}"
+        otherwise = variable.question.otherwise
+        return f"{applies}, and is otherwise {otherwise.text}" if otherwise else applies
     if variable.key in consultation.agenda.needed:
         return "not asked yet"
     said = f"you said {answer.text}" if answer else "not asked"

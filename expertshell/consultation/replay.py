@@ -11,10 +11,12 @@ from expertshell.consultation.expectations import Change, Difference, changes, c
 from expertshell.consultation.firings import has_fired
 from expertshell.consultation.session import Consultation
 from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, ExpertShellError, FaultyFileError, Span
+from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network, load
-from expertshell.language.answers import UNKNOWN, parse_answer, parse_settings
+from expertshell.language.answers import parse_answer, parse_settings
 from expertshell.language.rulebase import Recipe
-from expertshell.language.syntax import key_of
+from expertshell.values.base import UNKNOWN
+from expertshell.values.words import key_of
 
 # Runs one command that reads or steers a consultation, and returns what it shows.
 Perform: TypeAlias = Callable[[Consultation, str], str]
@@ -139,11 +141,13 @@ def _try(case: Case, consultation: Consultation) -> Outcome:
             if len(failures) >= MAX_SUGGESTIONS:
                 break
     consultation.set(
-        {key: answer for key, answer in answers.items() if key not in consultation.base.questions}
+        {key: answer for key, answer in answers.items() if key not in consultation.base.questions},
+        checked=False,
     )
     while question := consultation.question:
-        consultation.answer(answers.get(question.key, UNKNOWN))
+        consultation.answer(answers.get(question.key, UNKNOWN), checked=False)
     agenda = consultation.planner.plan(answers, finished=True)
+    failures = failures or _refusal_faults(case, agenda)
     unmet = differences(case.expect, agenda.final)
     return Outcome(
         case.name,
@@ -155,6 +159,21 @@ def _try(case: Case, consultation: Consultation) -> Outcome:
         conclusions(agenda.final),
         changes(case.expect, agenda.final) if unmet else [],
         _fired(agenda),
+    )
+
+
+def _refusal_faults(case: Case, agenda: Agenda) -> list[Diagnostic]:
+    """A case must be refused if, and only if, it says so."""
+    try:
+        agenda.check_refusals()
+    except RefusedError as error:
+        if case.refused and key_of(case.refused.text) in key_of(error.message):
+            return []
+        return (case.refused or case.place).fault(f"these answers are refused: {error.message}").diagnostics
+    return (
+        case.refused.fault("expected a refusal, but the answers were taken").diagnostics
+        if case.refused
+        else []
     )
 
 

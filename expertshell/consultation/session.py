@@ -4,6 +4,7 @@ Its state is the answers and whether the user has called a halt. Everything else
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from expertshell.consultation.agenda import Agenda, Planner
 from expertshell.consultation.alternatives import Alternatives
 from expertshell.consultation.best import best_question
 from expertshell.errors import ExpertShellError
+from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network
-from expertshell.language.answers import Answer, parse_answer
+from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Strategy
+from expertshell.values.base import Answer
 
 
 class _Undo(NamedTuple):
@@ -54,31 +57,31 @@ class Consultation:
             ]
         return self.base.variables[next(self.agenda.in_order(self.agenda.ready))]
 
-    def answer(self, answer: Answer) -> None:
+    def answer(self, answer: Answer, *, checked: bool = True) -> None:
+        """Answer the open question. Unless `checked`, neither `required` nor `refuse` is heeded."""
         if (question := self.question) is None:
             raise ExpertShellError("no question is open")
-        self._change(
-            f"{question.name} = {answer.text}", {question.key: answer}, (*self.asked, question.name), False
-        )
+        asked = (*self.asked, question.name)
+        self._change(f"{question.name} = {answer.text}", {question.key: answer}, asked, False, checked)
 
-    def set(self, answers: Mapping[str, Answer]) -> None:
+    def set(self, answers: Mapping[str, Answer], *, checked: bool = True) -> None:
         """Answer out of turn, or change answers, as one step."""
         action = ", ".join(
             f"{self.base.variables[key].name} = {answer.text}" for key, answer in answers.items()
         )
-        self._change(action, answers, self.asked, self.halted)
+        self._change(action, answers, self.asked, self.halted, checked)
 
     def forget(self, variable: Variable) -> None:
         if variable.key not in self.answers:
             raise ExpertShellError(f"`{variable.name}` has no answer to forget", "`facts` lists the answers")
-        self._change(f"forget {variable.name}", {variable.key: None}, self.asked, False)
+        self._change(f"forget {variable.name}", {variable.key: None}, self.asked, False, checked=False)
 
     def restart(self) -> None:
-        self._change("restart", dict.fromkeys(self.answers), (), False)
+        self._change("restart", dict.fromkeys(self.answers), (), False, checked=False)
 
-    def halt(self) -> None:
+    def halt(self, *, checked: bool = True) -> None:
         """Ask no more; the rest is unknown."""
-        self._change("done", {}, self.asked, True)
+        self._change("done", {}, self.asked, True, checked)
 
     def undo(self) -> str:
         """Take back the last change, and say what it was."""
@@ -89,11 +92,30 @@ class Consultation:
         return action
 
     def _change(
-        self, action: str, answers: Mapping[str, Answer | None], asked: tuple[str, ...], halted: bool
+        self,
+        action: str,
+        answers: Mapping[str, Answer | None],
+        asked: tuple[str, ...],
+        halted: bool,
+        checked: bool = True,
     ) -> None:
+        if checked:
+            self._check_required(answers)
         before = {key: self.answers.get(key) for key in answers}
         self._undos.append(_Undo(action, before, len(self.asked), self.asked[len(asked) :], self.halted))
         self._become(answers, asked, halted)
+        if checked and self.base.refusals:
+            try:
+                self.agenda.check_refusals()
+            except BaseException:
+                self.undo()
+                raise
+
+    def _check_required(self, answers: Mapping[str, Answer | None]) -> None:
+        for key, answer in answers.items():
+            variable = self.base.variables[key]
+            if answer and answer.unknown and variable.question and variable.question.required:
+                raise ExpertShellError(f"`{variable.name}` needs an answer", f"give {variable.type.wanted}")
 
     def _become(self, answers: Mapping[str, Answer | None], asked: tuple[str, ...], halted: bool) -> None:
         self.__dict__.pop("agenda", None)
@@ -123,5 +145,6 @@ class Consultation:
             except ExpertShellError as error:
                 misfits.append(f"{name} = {answer.text}: {error.message}")
         if self.halted:
-            moved.halt()
+            with suppress(RefusedError):  # the dialog then goes on
+                moved.halt()
         return moved, misfits

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from expertshell.consultation.reasons import Reason, is_answered, note, source_of, truth
+from expertshell.consultation.reasons import Reason, is_answered, is_barred, note, source_of, truth
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
@@ -52,6 +52,8 @@ def derivation(consultation: Consultation, fact: Fact, whole: bool) -> list[Reas
     shares, text = shares_in(running, variable), ""
     if is_answered(consultation, variable):
         text = consultation.answers[variable.key].text
+    elif question.otherwise and is_barred(consultation, variable):
+        text = question.otherwise.text
     elif question.default and shares != tracker.prior.tolist():
         text = question.default.text
     parts = []

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from expertshell.consultation.outcome import shown_results
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted, listing
-from expertshell.files.numbers import figure, short
+from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation, evaluate, leaders, standing_rows
-from expertshell.language.answers import Answer
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Kind
+from expertshell.values.base import Answer
 
 # Rows × cases that `flip` evaluates at most, a second or two of work.
 MAX_FLIP_CELLS = 200_000_000
@@ -22,32 +22,25 @@ MAX_FLIPS = 3
 
 
 class Shift(NamedTuple):
+    """A belief or a value that differs, with both sides in words."""
+
     name: str
-    before: float | str | None
-    after: float | str | None
-    is_belief: bool = True
+    before: str
+    after: str
 
     def __str__(self) -> str:
-        return f"{self.name} {self._shown(self.before)} → {self._shown(self.after)}"
-
-    def _shown(self, value: float | str | None) -> str:
-        if isinstance(value, str):
-            return value
-        return figure(value, 2) if self.is_belief else "unknown" if value is None else short(value)
+        return f"{self.name} {self.before} → {self.after}"
 
 
 def shifts(before: Evaluation, after: Evaluation) -> list[Shift]:
     """How the goals differ between two evaluations: decisions and numbers, then the largest moves."""
     base = before.network.base
     old, new = before.results, after.results
-    found = [
-        Shift(goal.name, old[goal.name], new[goal.name], False) for goal in base.goals if goal.name in old
-    ]
+    changed = [goal.name for goal in base.goals if goal.name in old and old[goal.name] != new[goal.name]]
+    old_texts, new_texts = (shown_results(each) if changed else {} for each in (before, after))
+    found = [Shift(name, old_texts[name], new_texts[name]) for name in changed]
     facts = [
-        fact
-        for goal in base.goals
-        if goal.name not in old and goal.kind is not Kind.NUMBER
-        for fact in goal.facts
+        fact for goal in base.goals if goal.name not in old and not goal.type.is_scalar for fact in goal.facts
     ]
     pairs = [(fact, before.belief(fact), after.belief(fact)) for fact in facts]
     sizes = {
@@ -58,9 +51,7 @@ def shifts(before: Evaluation, after: Evaluation) -> list[Shift]:
     moved = sorted(
         (pair for pair in pairs if sizes.get(pair[0], 0) > 1e-12), key=lambda pair: -sizes[pair[0]]
     )
-    return [shift for shift in found if shift.before != shift.after] + [
-        Shift(base.label(fact), was, now) for fact, was, now in moved
-    ]
+    return found + [Shift(base.label(fact), figure(was, 2), figure(now, 2)) for fact, was, now in moved]
 
 
 def changes_text(consultation: Consultation, changes: dict[str, Answer]) -> str:
@@ -111,7 +102,7 @@ def goal_to_flip(consultation: Consultation, text: str) -> Variable:
     """The one that a user names, or else the first; or, of several yes/no goals, the one most believed."""
     if text:
         return consultation.base.variables[consultation.base.facts_named(text)[0][0]]
-    goals = [goal for goal in consultation.base.goals if goal.kind is not Kind.NUMBER]
+    goals = [goal for goal in consultation.base.goals if not goal.type.is_scalar]
     if not goals:
         raise ExpertShellError(f"{consultation.base.name} has no goal with a leading conclusion")
     rivals = [goal for goal in goals if len(goal.facts) == 1 and goal.origin is not Origin.DECISION]
@@ -140,8 +131,9 @@ def flip(consultation: Consultation, goal: Variable) -> FlipSearch:
         found: dict[tuple[str, ...], dict[str, Answer]] = {}
         trials = _changes(options, size)
         while chunk := list(islice(trials, network.chunk)):
-            then = leaders(network, goal, network.run(network.vary(answers, chunk)))
-            for index in np.flatnonzero((now != then.T).any(axis=1)):
+            values = network.run(network.vary(answers, chunk))
+            differs = (now != leaders(network, goal, values).T).any(axis=1)
+            for index in np.flatnonzero(differs & ~network.is_refused(values)):
                 found.setdefault(tuple(chunk[index]), chunk[index])
         if found:
             # Giving another answer says more than taking one back.

@@ -10,6 +10,7 @@ from expertshell.errors import counted, listing
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.evaluation import Evaluation, standing_rows
+from expertshell.inference.network import Answers
 from expertshell.language.rulebase import Variable
 from expertshell.language.syntax import Rule, Strategy
 from expertshell.language.unparse import conclusion_text, expression_text
@@ -37,15 +38,13 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
         if row in network.effect_at:
             chain.append(_link(consultation, network.effect_at[row]))
         elif row in guarded:
-            chain.append(
-                note(f"that decides whether {consultation.base.variables[guarded[row]].name} is asked")
-            )
+            chain.append(_question_link(consultation, guarded[row], path[path.index(row) + 1]))
     if len(chain) > MAX_CHAIN:
         chain[MAX_CHAIN - 2 : -1] = [note(f"and up through {len(chain) - MAX_CHAIN + 1:,} more rules")]
     on_path = {effect.title for row in path if (effect := network.effect_at.get(row))}
     if others := [effect for effect in live if effect.title not in on_path]:
         chain.append(note(f"it also bears on {_titles(others)}"))
-    text = f"it bears on the goal `{_goal_of(consultation, path[0])}`"
+    text = _purpose(consultation, path[0])
     if consultation.base.strategy is Strategy.BEST:
         text += ", and should tell more than any other question"
     return [Reason("belief", f"Why {question.name}", text, chain), _outlook(consultation, question, live)]
@@ -56,11 +55,25 @@ def _titles(effects: list[Effect], most: int = 2) -> str:
     return listing(titles) if len(titles) <= most + 1 else counted(len(titles), "rule")
 
 
-def _goal_of(consultation: Consultation, root: int) -> str:
-    network = consultation.network
+def _purpose(consultation: Consultation, root: int) -> str:
+    """What the row is for at which the path to a question starts."""
+    network, base = consultation.network, consultation.base
     if effect := network.effect_at.get(root):
-        return consultation.base.variables[effect.fact[0]].name
-    return next(goal.name for goal in consultation.base.goals if root in standing_rows(network, goal))
+        return f"it bears on the goal `{base.variables[effect.fact[0]].name}`"
+    for goal in base.goals:
+        if root in standing_rows(network, goal):
+            return f"it bears on the goal `{goal.name}`"
+    if root in network.wiring.refusals:
+        refusal = base.refusals[network.wiring.refusals.index(root)]
+        return f"the answers are refused when {expression_text(refusal.condition)}"
+    return "a refusal would show it" if root in consultation.planner.refusal_rows else "the advice shows it"
+
+
+def _question_link(consultation: Consultation, key: str, read_row: int) -> Reason:
+    name = consultation.base.variables[key].name
+    if read_row in consultation.planner.shown_by[key]:
+        return note(f"the question about {name} shows it")
+    return note(f"that decides whether {name} is asked")
 
 
 def _link(consultation: Consultation, effect: Effect) -> Reason:
@@ -82,7 +95,9 @@ def _link(consultation: Consultation, effect: Effect) -> Reason:
         else:
             certainty = float(agenda.final.values[test.row])
             known.append(text if certainty == 1 else f"{text} ({truth(certainty)})")
-    parts = [Reason("because", "", effect.origin.because)] if effect.origin.because else []
+    parts = (
+        [Reason("because", "", agenda.running.filled(effect.origin.because))] if effect.origin.because else []
+    )
     parts += [
         Reason("condition", name, ", ".join(texts[:MAX_ANSWERS]) + ", …" * (len(texts) > MAX_ANSWERS))
         for name, texts in (("known", known), ("open", unsettled))
@@ -102,6 +117,11 @@ def _weights(effect: Effect) -> str:
     return f" {{cf {abs(effect.factors[0]) if weights.cf is None else weights.cf:.4g}}}"
 
 
+def _is_refused_at_once(consultation: Consultation, answers: Answers) -> bool:
+    """Unlike a refusal that would wait for further answers."""
+    return bool(consultation.network.is_refused(consultation.planner.plan(answers, finished=False).low))
+
+
 def _outlook(consultation: Consultation, question: Variable, live: list[Effect]) -> Reason:
     network, final = consultation.network, consultation.agenda.final
     tried = consultation.alternatives.typical(question, slice(MAX_ANSWERS + 1))
@@ -116,10 +136,14 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
             each for each in rules if case[each.clauses[0].row] > (0 if each.mode is Mode.ODDS else level)
         ]
         failed = [each for each in rules if case[each.clauses[0].row] < 0]
-        moved = [shift for shift in shifts(final, Evaluation(network, case)) if shift.name not in fallbacks]
+        then = Evaluation(network, case, {**consultation.answers, question.key: answer})
+        if network.is_refused(case) and _is_refused_at_once(consultation, then.answers):
+            lines.append(Reason("condition", answer.text, "is refused"))
+            continue
+        moved = [shift for shift in shifts(final, then) if shift.name not in fallbacks]
         steps = []
         if question.tracker:
-            steps.append(shares_text(question, shares_in(Evaluation(network, case), question), 2))
+            steps.append(shares_text(question, shares_in(then, question), 2))
             moved = [shift for shift in moved if shift.name not in map(network.base.label, question.facts)]
         steps += [f"fires {_titles(fired, 1)}"] if fired else []
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]

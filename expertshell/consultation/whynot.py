@@ -148,7 +148,7 @@ class _Inquiry:
         parts: list[Reason] = []
         if reads and reads[0].way is Way.KNOWN:
             text += ", until more is answered" * (certainty == 0)
-        elif reads and reads[0].way is not Way.CERTAINTY:
+        elif reads and (reads[0].way is Way.BELIEF or self.base.variables[reads[0].name.key].type.is_scalar):
             parts = [
                 Reason("belief", self.base.label(fact), standing(self.consultation, fact)) for fact in facts
             ]

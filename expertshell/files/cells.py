@@ -146,7 +146,7 @@ class _Tabled:
         return self._table.coded(self._table.column(column).fill_null(""))
 
     def numbers(self, column: str) -> Floats:
-        return self._table.numbers(self._table.known(column).alias(""), f"`{column}`")
+        return self._table.numbers(column, self._table.known(column).alias(""), f"`{column}`")
 
     def sequence_names(self) -> list[str]:
         table = self._table

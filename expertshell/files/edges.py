@@ -40,7 +40,7 @@ def is_numeric(cell: str) -> bool:
 def weights_in(block: Block, cells: pl.Series, rows: Integers | None = None) -> Floats:
     """`rows` gives each cell's row, if the cells are not one column."""
     block = block if rows is None else block._replace(lines=block.lines[rows])
-    weights = block.numbers(cells, "a weight")
+    weights = block.numbers(cells.name if rows is None else None, cells, "a weight")
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
         raise block.fault(row, f"the weight {cells[row]} is negative", "a weight is 0 or more")

@@ -14,6 +14,8 @@ MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 # Thirds typed as 0.33 are meant to add up.
 SUM_TOLERANCE = 0.0101
 MAX_DIGITS = 1000
+# Up to here, a float holds every whole number.
+MAX_WHOLE = 2**53
 
 _NUMBER = re.compile(SIGNED)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -38,6 +40,20 @@ def parse_number(text: str) -> float:
     if not math.isfinite(number):
         raise ExpertShellError(f"`{text}` is too large")
     return number
+
+
+def check_digits(text: str, number: float) -> None:
+    """Refuse a whole number, such as a long account number, that a float would confuse with the next."""
+    digits = re.sub("[-+,. ']", "", text) if abs(number) >= MAX_WHOLE else ""
+    if digits.isdigit() and len(digits.strip("0")) > 15 and digits != str(MAX_WHOLE):
+        raise ExpertShellError(
+            f"`{text[:40]}` has too many digits to be held exactly", "a code of that length is a `text`"
+        )
+
+
+def as_share(percentage: float) -> float:
+    """85 gives the very float of 0.85."""
+    return float(Fraction(repr(percentage)) / 100)
 
 
 def parse_fraction(text: str) -> float:

@@ -3,7 +3,7 @@
 Every cell stays text until its user says what it should be, and every row keeps its line number.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, did_you_mean, listing
-from expertshell.files.numbers import MISSING, parse_fraction
+from expertshell.files.notation import PLAIN, Notation, read_number, split_unit
+from expertshell.files.numbers import MISSING, as_share, parse_fraction
+from expertshell.files.survey import Survey, beyond_doubt, has_doubtful_number, plain_numbers
 
 MAX_COLUMNS = 20_000
 BLOCK_CELLS = 1_000_000
@@ -30,6 +32,10 @@ class Block(NamedTuple):
     # For each cell of a file that has types: null if it is text or empty. If it is a number or a date, the
     # currency that its format shows, or else "". Such a cell's text is in no locale's spelling.
     stored: pl.DataFrame | None = None
+    # How numbers and dates are written: by the user's `--locale`, where the command has one; and by column,
+    # where that has been worked out for the whole table.
+    locale: Notation | None = None
+    notations: Mapping[str, Notation] | None = None
 
     def fault(self, row: int, message: str, help: str = "") -> ExpertShellError:
         return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
@@ -41,7 +47,9 @@ class Block(NamedTuple):
         typed = None if self.typed is None else self.typed[rows]
         objects = None if self.objects is None else self.objects[rows]
         stored = None if self.stored is None else self.stored[rows]
-        return Block(self.file, self.cells[rows], self.lines[rows], typed, objects, self.separator, stored)
+        return self._replace(
+            cells=self.cells[rows], lines=self.lines[rows], typed=typed, objects=objects, stored=stored
+        )
 
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name: polars would take one like `^a$` for a pattern."""
@@ -90,29 +98,57 @@ class Block(NamedTuple):
             -1
         ).to_numpy()
 
-    def numbers(self, cells: pl.Series, what: str) -> Floats:
-        """Finite numbers, with NaN for null."""
-        values = plain_numbers(cells)
+    def written(self, name: str) -> pl.Series:
+        """The cells of a column that hold text, and so may be in some locale's spelling."""
+        cells = self.column(name)
+        if cells.dtype != pl.String:
+            return pl.Series(dtype=pl.String)
+        return cells if self.stored is None else cells.filter(self.stored[name].is_null())
+
+    def number_cells(self, name: str) -> pl.Series:
+        """A column in which the file's real numbers have one reading, and any currency that they show."""
+        if self.stored is None:
+            return self.column(name)
+        stored = self.stored[name].alias("")
+        return beyond_doubt(self.column(name), stored.is_not_null()) + stored.fill_null("")
+
+    def numbers(self, name: str | None, cells: pl.Series, what: str) -> Floats:
+        """The finite numbers in some cells, with NaN for null. A cell may be a fraction or a percentage.
+
+        `name` is the column that the cells were made from; None is the last few columns, one after another.
+        """
+        notation, texts, written = self.locale or PLAIN, cells, cells
+        if self.stored is not None:
+            last = len(cells) // max(1, self.stored.height)
+            stored = pl.concat([self.stored[name]] if name else self.stored.get_columns()[-last:])
+            texts, written = beyond_doubt(cells, stored.is_not_null()), cells.filter(stored.is_null())
+        if has_doubtful_number(written, self.separator, notation):
+            survey = surveyed([self], notation)
+            survey.add("", written)
+            notation = survey.notation("", [""])
+        values = plain_numbers(texts, notation)
         odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
-        for row, text in zip(odd.tolist(), cells.gather(odd), strict=True):
+        for row, text in zip(odd.tolist(), texts.gather(odd), strict=True):
             try:
-                values[row] = parse_fraction(text)
+                digits, unit = split_unit(text)
+                number = read_number(digits, notation) if unit in ("", "%") else None
+                values[row] = parse_fraction(text) if number is None else as_share(number) if unit else number
             except ExpertShellError as error:
-                raise self.fault(row, f"{what}: {error.message}", error.help) from None
+                hint = error.help if self.locale else error.help.partition(", or say")[0]
+                raise self.fault(row, f"{what}: {error.message}", hint) from None
         return values
 
 
-def plain_numbers(cells: pl.Series) -> Floats:
-    """NaN for all but plain numbers. A comma is a decimal comma, unless it could all be thousands."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count():
-        commas = cells.filter(cells.str.contains(",", literal=True))
-        if (
-            not commas.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
-            and not cells.str.contains(".", literal=True).any()
-        ):
-            numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return numbers.to_numpy(writable=True)
+def surveyed(blocks: Iterable[Block], locale: Notation, ignored: Collection[str] = ()) -> Survey:
+    """What all columns of a table but the `ignored` ones show of how it is written."""
+    survey = None
+    for block in blocks:
+        survey = survey or Survey(block.separator, locale)
+        for name in block.cells.columns:
+            if name not in ignored:
+                survey.add(name, block.written(name))
+    assert survey
+    return survey
 
 
 def _key(name: str) -> str:

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, compress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +12,22 @@ import polars as pl
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.files.export import Format, encoded, passed_on, plain, spliced
 from expertshell.files.tables import Block
-from expertshell.inference.columns import Answered, Meanings, evaluated, read_answers, refuse_faults
+from expertshell.inference.columns import (
+    Answered,
+    Meanings,
+    conventions_in,
+    evaluated,
+    read_answers,
+    refusals_in,
+    refuse_faults,
+)
 from expertshell.inference.evaluation import in_conflict, leaders_among, outcomes_of, standing_rows
 from expertshell.inference.grounds import MAIN_REASONS, Grounds
 from expertshell.inference.network import Network
 from expertshell.inference.steps import Mask
-from expertshell.language.cells import cell_text
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Kind
+from expertshell.values.dates import Date
+from expertshell.values.numbers import Number
 
 CONFLICTS = "conflicts"
 # Of a partition and its results together. Each core holds one.
@@ -67,15 +75,18 @@ class Results:
             for goal in base.goals
             if reasons and any(map(wiring.effects_on.get, goal.facts))
         }
-        self.names = self.of([], 0).columns
+        self.names = self.of([], 0)[0].columns
 
-    def of(self, answered: Sequence[Answered], height: int) -> pl.DataFrame:
+    def of(self, answered: Sequence[Answered], height: int) -> tuple[pl.DataFrame, dict[int, str]]:
+        """The results of all rows; and by row, the text of any `refuse` that holds."""
+        refusals: dict[int, str] = {}
         rows = np.array([row for _, own in self._goals for row in own], np.intp)
         standings = np.empty((len(rows), height))
         reasons = {key: np.empty((MAIN_REASONS, height), np.int32) for key in self._grounds}
         conflicts = _Coded([None], np.zeros(height, np.uint32))
         for part, values in evaluated(self.network, answered, height):
             standings[:, part] = values[rows]
+            refusals |= refusals_in(self.network, answered, part, values)
             if (marks := in_conflict(self.network, values)).any():
                 texts, codes = self._conflicts(marks)
                 conflicts.codes[part] = codes + len(conflicts.texts)
@@ -87,20 +98,38 @@ class Results:
         standings += 0.0  # never −0
         columns, first = dict[str, pl.Series | _Coded](), 0
         for goal, own in self._goals:
-            columns |= self._columns(goal, standings[first : first + len(own)])
+            columns |= self._columns(goal, standings[first : first + len(own)], answered)
             first += len(own)
             if goal.key in reasons:
                 columns[f"{goal.name} (reasons)"] = self._grounds[goal.key].worded(reasons[goal.key])
-        return _frame(columns | {free_name(CONFLICTS, columns): conflicts}, height)
+        return _frame(columns | {free_name(CONFLICTS, columns): conflicts}, height), refusals
 
-    def _columns(self, goal: Variable, standing: Floats) -> Mapping[str, pl.Series | _Coded]:
+    def _scalars(self, goal: Variable, values: Floats, answered: Sequence[Answered]) -> pl.Series:
+        if isinstance(goal.type, Number):
+            return pl.Series(values, nan_to_null=True)
+        if isinstance(goal.type, Date):
+            return pl.Series(values, nan_to_null=True).cast(pl.Int32).cast(pl.Date)
+        # Each row shows its own answers' spelling.
+        sources = [each for each in answered if each.variable.type.dimension == goal.type.dimension]
+        stand_ins = self.network.wiring.stand_ins
+        data = [
+            None
+            if np.isnan(value)
+            else goal.type.to_data(value, chain((each.answer(row) for each in sources), stand_ins))
+            for row, value in enumerate(values.tolist())
+        ]
+        return pl.Series([None if each is None else str(each) for each in data], dtype=pl.String)
+
+    def _columns(
+        self, goal: Variable, standing: Floats, answered: Sequence[Answered]
+    ) -> Mapping[str, pl.Series | _Coded]:
+        if goal.type.is_scalar:
+            return {goal.name: self._scalars(goal, standing[0], answered)}
         label = self.network.base.label
         beliefs = {
             label(fact): pl.Series(row, nan_to_null=True)
             for fact, row in zip(goal.facts, standing, strict=True)
         }
-        if goal.kind is Kind.NUMBER:
-            return beliefs
         leading = leaders_among(self.network, goal, standing)
         if goal.origin is Origin.DECISION:
             return {goal.name: _named(leading & (leading.cumsum(axis=0) == 1), outcomes_of(goal), "")}
@@ -148,6 +177,7 @@ class Done(NamedTuple):
     rows: int
     rejects: int
     conflicts: int
+    conventions: Mapping[str, Collection[tuple[str, str]]]  # by column
 
 
 class _Rows(NamedTuple):
@@ -201,32 +231,35 @@ class Batch:
                 values = plain(block.typed[name]).to_list()
             else:
                 continue
-            texts = [cell_text(variable, each).encode(errors="replace").decode() or None for each in values]
+            texts = [variable.type.to_cell(each).encode(errors="replace").decode() or None for each in values]
             cells = cells.with_columns(pl.Series(name, texts, pl.String))
         return cells
 
-    def _sorted(self, block: Block) -> tuple[_Rows, _Rows]:
-        """The good rows with their results, and the others with their line and reason."""
-        answered = read_answers(self.results.network.base, self._answers(block), self._columns, self._known)
+    def _sorted(self, block: Block) -> tuple[_Rows, _Rows, list[Answered]]:
+        """The good rows with their results; the others with their line and reason; and all answers."""
+        readable = block._replace(cells=self._answers(block))
+        answered = read_answers(self.results.network.base, readable, self._columns, self._known)
+        results, reasons = self.results.of(answered, block.cells.height)
         if self._rejects_form is None:
-            refuse_faults(block, answered)
+            refuse_faults(block, answered, reasons)
         faults = {row: each for each in reversed(answered) for row in each.bad_rows.tolist()}
-        bad = sorted(faults)
+        reasons |= {row: "; ".join(column.cause(row)) for row, column in faults.items()}
+        bad = sorted(reasons)
         notes = {
             "line": pl.Series(block.lines[bad], dtype=pl.Int64),
-            "reason": pl.Series(["; ".join(faults[row].cause(row)) for row in bad], dtype=pl.String),
+            "reason": pl.Series([reasons[row] for row in bad], dtype=pl.String),
         }
-        results = self.results.of(answered, block.cells.height)
         good: slice | Integers = np.delete(np.arange(results.height), bad) if bad else slice(None)
         return (
             _Rows(block.reordered(good), results[good], self._form),
             _Rows(block.reordered(np.array(bad, np.intp)), pl.DataFrame(notes), self._rejects_form),
+            answered,
         )
 
     def frames(self, block: Block) -> list[pl.DataFrame]:
-        return [rows.frame() for rows in self._sorted(block)]
+        return [rows.frame() for rows in self._sorted(block)[:2]]
 
     def __call__(self, block: Block) -> Done:
-        kept, rejected = self._sorted(block)
+        kept, rejected, answered = self._sorted(block)
         counts = kept.added.height, rejected.added.height, kept.added[:, -1].count()
-        return Done(kept.encoded(), rejected.encoded(), *counts)
+        return Done(kept.encoded(), rejected.encoded(), *counts, conventions_in(answered))

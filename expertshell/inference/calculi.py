@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from expertshell.language.weights import mb_minus_md
+from expertshell.values.sureness import mb_minus_md
 
 Array: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = Any  # arrays or plain floats

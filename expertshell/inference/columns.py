@@ -1,7 +1,7 @@
-"""A table's columns as the answers of many cases. A cell takes any form that an answer takes."""
+"""A table's columns as the answers of many cases. Each question's type says what a cell means."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
@@ -10,20 +10,27 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, listing
-from expertshell.files.tables import Block, plain_numbers
-from expertshell.inference.expressions import slots_of
+from expertshell.files.notation import PLAIN, POINT, Notation, split_unit
+from expertshell.files.numbers import MAX_WHOLE
+from expertshell.files.survey import has_doubtful_date, has_doubtful_number, plain_numbers
+from expertshell.files.tables import Block, surveyed
+from expertshell.inference.evaluation import Evaluation, RefusedError
 from expertshell.inference.network import CHUNK_CELLS, Cases, Network
-from expertshell.language.answers import UNKNOWN, Answer, allowed
-from expertshell.language.cells import column_key, parse_cell
+from expertshell.language.answers import column_key
 from expertshell.language.rulebase import RuleBase, Variable
-from expertshell.language.syntax import Kind, key_of
+from expertshell.values.base import UNKNOWN, Answer, ValueType
+from expertshell.values.choices import Menu
+from expertshell.values.numbers import Number, WholeNumber
+from expertshell.values.quantities import Quantity
+from expertshell.values.texts import Text
+from expertshell.values.words import key_of
 
 _MAX_REMEMBERED = 200_000
 _MANY_TEXTS = 500
 _GRADED = r"^(?<choice>[^,;]{1,200}) (?<sureness>0\.0{0,9}[1-9][0-9]{0,20})$"
 
-# What each text has turned out to mean, by question.
-Meanings: TypeAlias = dict[tuple[str, str], Answer | ExpertShellError]
+# What each text has turned out to mean, by question and notation.
+Meanings: TypeAlias = dict[tuple[str, str, Notation], Answer | ExpertShellError]
 
 
 class Answered(NamedTuple):
@@ -33,10 +40,14 @@ class Answered(NamedTuple):
     column: str
     table: Floats
     codes: Integers
-    faults: Mapping[int, ExpertShellError]
+    faults: Mapping[int, ExpertShellError]  # by code
+    answers: Sequence[Answer] = ()  # by code, for a type whose values are shown by way of its answers
+    conventions: Collection[tuple[str, str]] = ()  # all that its cells take for granted
 
     def answer(self, row: int) -> Answer:
-        """Without its text."""
+        """Perhaps without its text."""
+        if self.answers:
+            return self.answers[int(self.codes[row])]
         values = self.table[:, self.codes[row]]
         return UNKNOWN if np.isnan(values[0]) else Answer("", tuple(values.tolist()))
 
@@ -47,7 +58,7 @@ class Answered(NamedTuple):
     def cause(self, row: int) -> tuple[str, str]:
         """What is wrong with a bad cell, and what it may hold."""
         error = self.faults[int(self.codes[row])]
-        hints = dict.fromkeys(filter(None, [error.help, allowed(self.variable)]))
+        hints = dict.fromkeys(filter(None, [error.help, self.variable.type.hint]))
         return f"column `{self.column}`: {error.message}", "; ".join(hints).replace("?;", "?")
 
 
@@ -78,90 +89,198 @@ def matched(base: RuleBase, columns: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _meaning(variable: Variable, text: str, known: Meanings) -> Answer | ExpertShellError:
-    if (found := known.get((variable.key, text))) is None:
+def with_notations(
+    base: RuleBase, columns: Mapping[str, str], blocks: Iterable[Block], again: Callable[[], Iterable[Block]]
+) -> Iterator[Block]:
+    """The blocks, each knowing how its numbers and dates are written.
+
+    At the first cell that has two readings, `again` is called to go through the whole table once more.
+    """
+    types = {name: base.variables[key].type for key, name in columns.items()}
+    quantities = [name for name, own in types.items() if isinstance(own, Quantity)]
+    given = base.recipe.notation
+    notations, is_surveyed = dict.fromkeys(quantities, given), False
+    for block in blocks:
+        if not is_surveyed and any(_is_doubtful(block, name, types[name], given) for name in quantities):
+            # A list of choices such as `1,2` says nothing of numbers.
+            survey = surveyed(again(), given, ignored=types.keys() - quantities)
+            notations, is_surveyed = {name: survey.notation(name, quantities) for name in quantities}, True
+        yield block._replace(notations=notations)
+
+
+def _is_doubtful(block: Block, column: str, value_type: ValueType, given: Notation) -> bool:
+    cells = block.written(column)
+    if isinstance(value_type, Number):
+        return has_doubtful_number(cells, block.separator, given)
+    return has_doubtful_date(cells)
+
+
+class Conventions:
+    """Refuses a column whose cells differ in what they take for granted, however far apart they are."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._seen: dict[tuple[str, str], str] = {}
+
+    def add(self, found: Mapping[str, Collection[tuple[str, str]]]) -> None:
+        for column, conventions in found.items():
+            for topic, word in sorted(conventions):
+                if (first := self._seen.setdefault((column, topic), word)) != word:
+                    one, other = sorted([first, word])
+                    message = (
+                        f"{self._file}: column `{column}` has two different {topic}, `{one}` and `{other}`"
+                    )
+                    raise ExpertShellError(message, "write it in one way throughout")
+
+
+def conventions_in(answered: Iterable[Answered]) -> dict[str, Collection[tuple[str, str]]]:
+    return {each.column: each.conventions for each in answered if each.conventions}
+
+
+def _meaning(variable: Variable, text: str, notation: Notation, known: Meanings) -> Answer | ExpertShellError:
+    if (found := known.get((variable.key, text, notation))) is None:
         try:
-            found = parse_cell(variable, text)
+            found = variable.type.from_cell(text, notation)
         except ExpertShellError as error:
             found = error.with_traceback(None)
-        known[variable.key, text] = found
+        if not isinstance(variable.type, Text):  # these seldom repeat, and are not ours to keep
+            known[variable.key, text, notation] = found
     return found
 
 
-def numbers_of(variable: Variable, column: str, cells: pl.Series, known: Meanings) -> Answered:
-    is_text = not cells.dtype.is_numeric()
-    values = (
-        plain_numbers(cells.cast(pl.String)) if is_text else cells.cast(pl.Float64).to_numpy(writable=True)
-    )
-    low, high = (variable.question and variable.question.limits) or (-1e308, 1e308)
-    present = cells.is_not_null().to_numpy() if is_text else ~np.isnan(values)
-    odd, faults = np.flatnonzero(~((low <= values) & (values <= high)) & present), {}
-    for row, text in zip(odd.tolist(), cells.gather(odd).cast(pl.String), strict=True):
-        found = _meaning(variable, text.strip(), known)
-        values[row] = found.values[0] if isinstance(found, Answer) and found.values else np.nan
-        if isinstance(found, ExpertShellError):
-            faults[row] = found
-    return Answered(variable, column, values[None], np.arange(len(values)), faults)
-
-
-def _choices(
-    variable: Variable, column: str, texts: Sequence[str], codes: Integers, known: Meanings
+def _numbers(
+    variable: Variable, column: str, cells: pl.Series, notation: Notation, known: Meanings
 ) -> Answered:
+    """Most cells are read in bulk. The type looks at the others one by one."""
+    number = variable.type
+    assert isinstance(number, Number)
+    looked_at: list[str] = []
+    if cells.dtype.is_numeric():
+        values = cells.cast(pl.Float64).to_numpy(writable=True)
+        present, notation = ~np.isnan(values), Notation(POINT)
+    else:
+        bare, looked_at = _without_unit(number, cells, notation)
+        values, present = plain_numbers(bare, number.in_bulk(notation)), cells.is_not_null().to_numpy()
+    is_plain = (number.low <= values) & (values <= number.high) & (np.abs(values) < MAX_WHOLE)
+    if isinstance(number, WholeNumber):
+        is_plain &= values == np.rint(values)
+    odd = np.flatnonzero(present & ~is_plain)
+    texts, codes = Block.coded(cells.gather(odd).cast(pl.String))
+    found = [_meaning(variable, text, notation, known) for text in texts]
+    values[odd] = np.array(
+        [each.values[0] if isinstance(each, Answer) and each.values else np.nan for each in found]
+    )[codes]
+    errors = {code: each for code, each in enumerate(found) if isinstance(each, ExpertShellError)}
+    faults = {
+        row: errors[code] for row, code in zip(odd.tolist(), codes.tolist(), strict=True) if code in errors
+    }
+    conventions = set(filter(None, map(number.convention, looked_at + texts)))
+    return Answered(variable, column, values[None], np.arange(len(values)), faults, (), conventions)
+
+
+def _without_unit(number: Number, cells: pl.Series, notation: Notation) -> tuple[pl.Series, list[str]]:
+    """The cells without the unit that the first ones have, if the question takes it; and a cell with it."""
+    for cell in cells.head(20).drop_nulls():
+        unit = split_unit(cell)[1]
+        if unit and number.takes_unit(unit, notation.locale):
+            bare = cells.str.strip_prefix(unit) if cell.startswith(unit) else cells.str.strip_suffix(unit)
+            return bare.str.strip_chars().replace("", "?"), [cell]
+    return cells, []
+
+
+def _by_distinct_texts(
+    variable: Variable,
+    column: str,
+    texts: Sequence[str],
+    codes: Integers,
+    notation: Notation,
+    known: Meanings,
+) -> Answered:
+    """Each text is read once. `codes` has each row's place among `texts`, of which not all need occur."""
     used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
     places = np.zeros(len(texts), np.intp)
     places[used] = np.arange(len(used))
     own, codes, sureness = [texts[code] for code in used.tolist()], places[codes], None
-    if len(own) > _MANY_TEXTS and not variable.tracker and not any("0." in key for key in variable.choices):
+    is_scalable = isinstance(variable.type, Menu) and not variable.tracker
+    if len(own) > _MANY_TEXTS and is_scalable and not any("0." in key for key in variable.choices):
         own, kinds, sureness = _half_sure(variable, own, known)
-    found = [known.get((variable.key, text)) or _meaning(variable, text, known) for text in own]
-    unknown = (0.0,) * len(slots_of(variable))
-    numbers = chain.from_iterable([(isinstance(each, Answer) and each.values) or unknown for each in found])
-    table = np.fromiter(numbers, float).reshape(-1, len(unknown)).T.copy()
+    found = [_meaning(variable, text, notation, known) for text in own]
+    answers = [each if isinstance(each, Answer) else UNKNOWN for each in found]
+    blank = variable.type.blank
+    numbers = chain.from_iterable([each.values or blank for each in answers])
+    table = np.fromiter(numbers, float).reshape(-1, len(blank)).T.copy()
     faults = {code: each for code, each in enumerate(found) if isinstance(each, ExpertShellError)}
     if sureness is not None:
         table = table.take(kinds, 1)
         table *= np.where(np.abs(table) == 0.5, 2 * sureness, 1)
         faults = {code: faults[kinds[code]] for code in np.flatnonzero(np.isin(kinds, [*faults])).tolist()}
-    return Answered(variable, column, table, codes, faults)
+    conventions = set(filter(None, map(variable.type.convention, own)))
+    return Answered(
+        variable, column, table, codes, faults, answers if variable.type.is_scalar else (), conventions
+    )
 
 
 def _half_sure(variable: Variable, texts: list[str], known: Meanings) -> tuple[list[str], Integers, Floats]:
     """`low 0.123` is `low 0.5`, scaled. Gives the texts left to parse, and each one's place and sureness."""
     parts = pl.Series("text", texts).to_frame().with_columns(part=pl.col("text").str.extract_groups(_GRADED))
     halves = (parts := parts.unnest("part"))["choice"] + " 0.5"
-    valid = [
-        text for text in halves.drop_nulls().unique() if isinstance(_meaning(variable, text, known), Answer)
-    ]
+    candidates = halves.drop_nulls().unique()
+    valid = [text for text in candidates if isinstance(_meaning(variable, text, PLAIN, known), Answer)]
     graded = halves.is_in(pl.Series(valid, dtype=pl.String).implode()).fill_null(False)
     sureness = np.where(graded.to_numpy(), parts["sureness"].cast(pl.Float64).to_numpy(), 0.5)
     return *Block.coded(halves.zip_with(graded, parts["text"])), sureness
 
 
 def read_answers(
-    base: RuleBase, cells: pl.DataFrame, columns: Mapping[str, str], known: Meanings | None = None
+    base: RuleBase, block: Block, columns: Mapping[str, str], known: Meanings | None = None
 ) -> list[Answered]:
-    """Bad cells are left to the caller. `known` saves parsing the same texts for block after block."""
+    """Bad cells are left to the caller. `known` saves reading the same texts for block after block."""
     known = {} if known is None else known
     if len(known) > _MAX_REMEMBERED:
         known.clear()
-    numeric = {key: name for key, name in columns.items() if base.variables[key].kind is Kind.NUMBER}
-    found = {key: numbers_of(base.variables[key], name, cells[name], known) for key, name in numeric.items()}
-    if others := {key: name for key, name in columns.items() if key not in numeric}:
+    found, menus = {}, {}
+    for key, name in columns.items():
+        variable, notation = base.variables[key], (block.notations or {}).get(name, PLAIN)
+        if isinstance(variable.type, Number):
+            found[key] = _numbers(variable, name, block.number_cells(name), notation, known)
+        elif variable.type.is_scalar:
+            texts, codes = Block.coded(block.column(name).cast(pl.String))
+            found[key] = _by_distinct_texts(variable, name, ["", *texts], codes + 1, notation, known)
+        else:
+            menus[key] = name
+    if menus:
         # All at once, since a call for each column would cost more than its work.
-        texts, codes = Block.coded(pl.concat([cells[name].cast(pl.String) for name in others.values()]))
-        for (key, name), own in zip(others.items(), (codes + 1).reshape(len(others), -1), strict=True):
-            found[key] = _choices(base.variables[key], name, ["", *texts], own, known)
+        texts, codes = Block.coded(pl.concat([block.column(name).cast(pl.String) for name in menus.values()]))
+        for (key, name), own in zip(menus.items(), (codes + 1).reshape(len(menus), -1), strict=True):
+            found[key] = _by_distinct_texts(base.variables[key], name, ["", *texts], own, PLAIN, known)
     return [found[key] for key in columns]
 
 
-def first_fault(answered: Iterable[Answered]) -> tuple[int, str, str] | None:
-    """The earliest row with a bad cell, and the cause."""
-    column = min((each for each in answered if each.faults), key=lambda each: each.bad_rows[0], default=None)
-    return column and (row := int(column.bad_rows[0]), *column.cause(row))
+def refusals_in(
+    network: Network, answered: Sequence[Answered], part: slice, values: Floats
+) -> dict[int, str]:
+    """By row, the text of the `refuse` that holds there. `part` and `values` are what `evaluated` gives."""
+    found = {}
+    for case in np.flatnonzero(network.is_refused(values)).tolist():
+        row = part.start + case
+        answers = {each.variable.key: each.answer(row) for each in answered if each.answers}
+        try:
+            Evaluation(network, values[:, case], answers).check_refusals()
+        except RefusedError as error:
+            found[row] = error.message
+    return found
 
 
-def refuse_faults(block: Block, answered: Iterable[Answered]) -> None:
-    if fault := first_fault(answered):
+def first_fault(answered: Iterable[Answered], refusals: Mapping[int, str]) -> tuple[int, str, str] | None:
+    """The earliest row that has a bad cell or is refused, with the cause and the help."""
+    faults = [(int(each.bad_rows[0]), *each.cause(each.bad_rows[0])) for each in answered if each.faults]
+    if refusals:
+        faults.append((min(refusals), refusals[min(refusals)], ""))
+    return min(faults, key=lambda fault: fault[0], default=None)
+
+
+def refuse_faults(block: Block, answered: Iterable[Answered], refusals: Mapping[int, str]) -> None:
+    if fault := first_fault(answered, refusals):
         raise block.fault(*fault)
 
 

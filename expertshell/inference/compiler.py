@@ -1,6 +1,5 @@
 """Wires each name to its answer, its default and the effects that bear on it."""
 
-import math
 from collections import defaultdict
 from functools import reduce
 
@@ -8,13 +7,13 @@ from expertshell.errors import ExpertShellError
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode, rule_effects, table_effects
-from expertshell.inference.expressions import Expressions, slots_of
+from expertshell.inference.expressions import Expressions
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Node
-from expertshell.language.answers import UNKNOWN, Answer, parse_answer
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
-from expertshell.language.syntax import Decision, Hypotheses, Kind, Rule, first_word
+from expertshell.language.syntax import Decision, Hypotheses, Rule, Word, first_word
+from expertshell.values.base import UNKNOWN, Answer
 
 
 class Wiring:
@@ -25,6 +24,7 @@ class Wiring:
         self.graph = graph = Graph()
         self._expressions = expressions = Expressions(base, graph)
         self.value = expressions.value
+        self.today = expressions.today
         self.patient = expressions.patient
         self.belief: dict[Fact, int] = {}  # NaN in a conflict
         self.inputs: dict[str, tuple[int, ...]] = {}
@@ -34,6 +34,7 @@ class Wiring:
             key: graph.new() for key, each in base.questions.items() if each.question and each.question.guard
         }
         self.defaults: dict[str, list[int]] = defaultdict(list)
+        self.stand_ins: list[Answer] = []  # every `default` and `when … else`
         self.assigned: dict[Fact, int] = {}  # the least number that a rule gives
         self.utilities: dict[str, list[int]] = {}
         self.early_belief: dict[Fact, int] = {}
@@ -54,10 +55,14 @@ class Wiring:
             self._wire_table(table)
         for decision in base.decisions:
             self._wire_decision(decision)
+        # Positive where a `refuse` holds.
+        self.refusals = [
+            expressions.above(expressions.condition(each.condition).row) for each in base.refusals
+        ]
         self._wire_beliefs()
 
     def _wire(self, variable: Variable) -> None:
-        slots = slots_of(variable)
+        slots = variable.slots
         question = variable.question
         if question and variable.origin is Origin.ANSWER and not question.guard and not question.default:
             self._wire_inputs(variable, [self.value[slot] for slot in slots])
@@ -88,14 +93,14 @@ class Wiring:
 
     def _reading(self, fact: Fact, belief: int) -> Node:
         """How conditions see a belief."""
-        if self.base.variables[fact[0]].kind is Kind.NUMBER:
+        if self.base.variables[fact[0]].type.is_scalar:
             return Node(op.SAME, (belief,))
         prior = self.base.probability_prior(fact)
         return Node(op.READ, (belief,)) if prior is None else Node(op.SHIFT, (belief,), (prior,))
 
     def _combine(self, variable: Variable, fact: Fact, effects: list[Effect]) -> int:
         graph, expressions = self.graph, self._expressions
-        if variable.kind is Kind.NUMBER:
+        if variable.type.is_scalar:
             rows = [effect.row for effect in effects] or [expressions.missing]
             self.assigned.setdefault(fact, least := graph.add(op.LEAST, *rows))
             return graph.new(op.AGREED, least, graph.add(op.GREATEST, *rows))
@@ -113,13 +118,13 @@ class Wiring:
 
     def _wire_inputs(self, variable: Variable, rows: list[int]) -> None:
         self.inputs[variable.key] = tuple(rows)
-        if variable.kind is Kind.NUMBER:
-            self.graph.blank[rows[0]] = math.nan
+        if variable.type.is_scalar:
+            self.graph.blank.update(zip(rows, variable.type.blank, strict=True))
 
     def _wire_question(self, variable: Variable, drawn: list[int] | None) -> None:
         assert variable.question
         graph, expressions = self.graph, self._expressions
-        self._wire_inputs(variable, [graph.new() for _ in slots_of(variable)])
+        self._wire_inputs(variable, [graph.new() for _ in variable.slots])
         conditions = []
         if variable.question.guard:
             guard = expressions.condition(variable.question.guard).row
@@ -139,7 +144,7 @@ class Wiring:
             self.askable[variable.key] = graph.add(op.MINIMUM, *conditions)
 
     def _concluded(self, variable: Variable, drawn: list[int]) -> int:
-        readings = [self._reading(slot, row) for slot, row in zip(slots_of(variable), drawn, strict=True)]
+        readings = [self._reading(slot, row) for slot, row in zip(variable.slots, drawn, strict=True)]
         rows = [
             self.graph.add(each.operation or op.SAME, *each.operands, parameters=each.parameters)
             for each in readings
@@ -148,12 +153,13 @@ class Wiring:
 
     def _answered(self, variable: Variable, drawn: list[int] | None) -> list[int]:
         """The beliefs of a question: its answer, or else what its rules give, or else its default."""
-        graph, slots = self.graph, slots_of(variable)
+        assert variable.question
+        graph, slots = self.graph, variable.slots
         stated = self._guarded(variable, list(self.inputs[variable.key]))
         rest = drawn
-        if default := _default(variable).values:
+        if default := self._stand_in(variable, variable.question.default):
             rows = [graph.new(op.SAME, graph.constant(value)) for value in default]
-            graph.blank.update(dict.fromkeys(rows, math.nan) if variable.kind is Kind.NUMBER else {})
+            graph.blank.update(zip(rows, variable.type.blank, strict=True))
             self.defaults[variable.key] += rows
             rest = self._as_beliefs(slots, self._guarded(variable, rows))
             if drawn:
@@ -161,18 +167,33 @@ class Wiring:
                 rest = self._choose(
                     graph.add(op.MAXIMUM, self._concluded(variable, drawn), *barred), drawn, rest
                 )
-        if rest is None:
-            return self._as_beliefs(slots, stated)
-        return self._choose(
-            self._expressions.known(variable, stated, 0.0), self._as_beliefs(slots, stated), rest
-        )
+        beliefs = self._as_beliefs(slots, stated)
+        if rest is not None:
+            beliefs = self._choose(self._expressions.known(variable, stated, 0.0), beliefs, rest)
+        if otherwise := self._stand_in(variable, variable.question.otherwise):
+            applies = self.barred[variable.key]
+            if drawn:
+                applies = graph.add(op.MINIMUM, applies, graph.add(op.NOT, self._concluded(variable, drawn)))
+            beliefs = self._choose(
+                applies, self._as_beliefs(slots, list(map(graph.constant, otherwise))), beliefs
+            )
+        return beliefs
+
+    def _stand_in(self, variable: Variable, written: Word | None) -> tuple[float, ...]:
+        """The numbers of a `default` or an `else`; none if there is none, or it was reported as a fault."""
+        try:
+            answer = variable.type.from_keys(written.text) if written else UNKNOWN
+        except ExpertShellError:
+            return ()
+        if not answer.unknown:
+            self.stand_ins.append(answer)
+        return answer.values
 
     def _guarded(self, variable: Variable, rows: list[int]) -> list[int]:
-        expressions = self._expressions
         if variable.key not in self.barred:
             return rows
-        unknown = expressions.missing if variable.kind is Kind.NUMBER else expressions.zero
-        return self._choose(self.barred[variable.key], [unknown] * len(rows), rows)
+        unknown = [self.graph.constant(blank) for blank in variable.type.blank]
+        return self._choose(self.barred[variable.key], unknown, rows)
 
     def _choose(self, test: int, then: list[int], otherwise: list[int]) -> list[int]:
         return [self.graph.add(op.CHOOSE, test, *pair) for pair in zip(then, otherwise, strict=True)]
@@ -228,14 +249,3 @@ def _canonical(effect: Effect) -> tuple[tuple[float, ...], str]:
     assert isinstance(effect.origin, Rule) and effect.origin.branches[0].condition
     source, _, end = effect.origin.span
     return effect.factors, source.text[first_word(effect.origin.branches[0].condition).start : end]
-
-
-def _default(variable: Variable) -> Answer:
-    try:
-        return (
-            parse_answer(variable, variable.question.default.text)
-            if variable.question and variable.question.default
-            else UNKNOWN
-        )
-    except ExpertShellError:  # the loader has reported it
-        return UNKNOWN

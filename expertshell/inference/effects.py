@@ -8,7 +8,7 @@ from expertshell.inference import operations as op
 from expertshell.inference.calculi import cf_from_ls, ratio_shares
 from expertshell.inference.expressions import Clause, Expressions
 from expertshell.language.findings import findings_of
-from expertshell.language.rulebase import Fact, Read, RuleBase, Way
+from expertshell.language.rulebase import Fact, Read, RuleBase
 from expertshell.language.syntax import Calculus, Conclusion, Hypotheses, Junction, Rule, Word
 
 
@@ -81,11 +81,12 @@ def rule_effects(expressions: Expressions) -> list[Effect]:
 def _self_read(base: RuleBase, own: set[Fact], reads: list[Read]) -> set[Fact]:
     names = {name for name, _ in own}
     read = set()
-    for way, name, value in reads:
+    for each in reads:
+        _, name, value = each
         if name.key in names:
             read |= (
                 {fact for fact in own if fact[0] == name.key}
-                if way is Way.KNOWN
+                if each.is_of_all_values
                 else {base.variables[name.key].fact(value)[0]}
             )
     return read

@@ -2,17 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
+from expertshell.errors import ExpertShellError, listing
 from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.network import Answers, Network
 from expertshell.inference.steps import Mask
+from expertshell.language.placeholders import filled
 from expertshell.language.rulebase import Fact, Origin, Variable
-from expertshell.language.syntax import Kind
+from expertshell.values.base import UNKNOWN
+from expertshell.values.choices import AnyOf
+
+NO_ANSWERS: Answers = MappingProxyType({})
+
+
+class RefusedError(ExpertShellError):
+    """Some answers make a `refuse` hold. The message is its text."""
 
 
 class Conflict(NamedTuple):
@@ -80,9 +90,11 @@ def in_conflict(network: Network, values: Array) -> Mask:
 
 
 class Evaluation:
-    def __init__(self, network: Network, values: Array) -> None:
+    def __init__(self, network: Network, values: Array, answers: Answers = NO_ANSWERS) -> None:
+        """Without the `answers`, which alone hold the wording of texts, a text cannot be shown."""
         self.network = network
         self.values = values
+        self.answers = answers
         self._verdicts: dict[str, list[Verdict]] = {}
 
     def belief(self, fact: Fact) -> float | None:
@@ -103,15 +115,52 @@ class Evaluation:
 
     @property
     def results(self) -> dict[str, float | str | None]:
-        """The computed numbers and the decisions."""
+        """The decisions, and the computed numbers, dates and texts."""
         results: dict[str, float | str | None] = {}
         for variable in self.network.computed:
             if variable.origin is Origin.DECISION:
                 chosen = [variable.choices[verdict.fact[1]] for verdict in self.verdicts(variable)]
                 results[variable.name] = chosen[0] if chosen else None
             else:
-                results[variable.name] = self.belief(variable.facts[0])
+                results[variable.name] = self.data(variable)
         return results
+
+    def data(self, variable: Variable) -> float | str | None:
+        """A scalar's value as JSON holds it."""
+        value = self.belief(variable.facts[0])
+        return None if value is None else self._to_data(variable, value)
+
+    def _to_data(self, variable: Variable, value: float) -> float | str:
+        own = self.answers.get(variable.key, UNKNOWN)
+        return variable.type.to_data(
+            value, chain([own], self.answers.values(), self.network.wiring.stand_ins)
+        )
+
+    def shown_as(self, variable: Variable, value: float) -> str:
+        """A number of the evaluator in words, as a scalar's type shows it."""
+        return "unknown" if math.isnan(value) else variable.type.show(self._to_data(variable, value + 0.0))
+
+    def shown(self, variable: Variable) -> str:
+        """The value of any name in words, as `{name}` shows it."""
+        if variable.type.is_scalar:
+            return self.shown_as(variable, float(self.values[self.network.wiring.belief[variable.facts[0]]]))
+        if isinstance(variable.type, AnyOf):
+            rows, level = self.network.wiring.belief, self.network.base.threshold
+            held = [fact[1] for fact in variable.slots if fact in rows and self.values[rows[fact]] > level]
+            return listing((variable.type.menu[choice] for choice in held), most=100) or "unknown"
+        leading = compress(outcomes_of(variable), leaders(self.network, variable, self.values))
+        return listing(leading, "or") or "unknown"
+
+    def filled(self, text: str) -> str:
+        """An author's text with the value of each `{name}`."""
+        return filled(text, self.network.base.variables, self.shown) if "{" in text else text
+
+    def check_refusals(self, certain: Array | None = None) -> None:
+        """Raise if a `refuse` holds: in these values or, while a dialog goes on, in its lower bounds."""
+        values = self.values if certain is None else certain
+        for refusal, row in zip(self.network.base.refusals, self.network.wiring.refusals, strict=True):
+            if values[row] > 0:
+                raise RefusedError(self.filled(refusal.text))
 
     @property
     def utilities(self) -> dict[str, dict[str, float | None]]:
@@ -123,7 +172,7 @@ class Evaluation:
 
     def in_conflict(self, fact: Fact) -> bool:
         wiring = self.network.wiring
-        if self.network.base.variables[fact[0]].kind is Kind.NUMBER:
+        if self.network.base.variables[fact[0]].type.is_scalar:
             return (
                 fact in wiring.assigned
                 and self.belief(fact) is None
@@ -157,7 +206,7 @@ class Evaluation:
     def verdicts(self, goal: Variable) -> list[Verdict]:
         """The goal's leader; several if they tie, and none while nothing stands out."""
         if goal.key not in self._verdicts:
-            self._verdicts[goal.key] = [] if goal.kind is Kind.NUMBER else list(self._leading(goal))
+            self._verdicts[goal.key] = [] if goal.type.is_scalar else list(self._leading(goal))
         return self._verdicts[goal.key]
 
     def _leading(self, goal: Variable) -> Iterator[Verdict]:
@@ -169,9 +218,16 @@ class Evaluation:
                 bool(denied) or goal.origin is Origin.DECISION or belief > doubt_band(self.network, fact)[1]
             )
             advice = self.network.base.advice.get((fact, bool(denied)), []) if believed else []
-            yield Verdict(fact, bool(denied), belief, believed, advice)
+            yield Verdict(fact, bool(denied), belief, believed, list(map(self.filled, advice)))
 
 
 def evaluate(network: Network, answers: Answers) -> Evaluation:
     """The final result: whatever has no answer is unknown."""
-    return Evaluation(network, network.run(network.encode(answers)))
+    return Evaluation(network, network.run(network.encode(answers)), answers)
+
+
+def accepted(network: Network, answers: Answers) -> Evaluation:
+    """As `evaluate`, for answers that someone gives together. Raises if a `refuse` holds for them."""
+    evaluation = evaluate(network, answers)
+    evaluation.check_refusals()
+    return evaluation

@@ -5,25 +5,18 @@ from collections.abc import Container, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from expertshell.errors import ExpertShellError
 from expertshell.files.numbers import is_number
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.graph import Graph
-from expertshell.language.answers import choices_of
-from expertshell.language.reads import FUNCTIONS
+from expertshell.language.formulas import is_period, moved_date
+from expertshell.language.functions import FUNCTIONS, ROUNDINGS
 from expertshell.language.rulebase import Fact, RuleBase, Variable
-from expertshell.language.syntax import (
-    Calculus,
-    Call,
-    Comparison,
-    Expression,
-    Is,
-    Junction,
-    Kind,
-    Known,
-    Not,
-    Word,
-)
+from expertshell.language.syntax import Calculus, Call, Comparison, Expression, Is, Junction, Known, Not, Word
+from expertshell.values.dates import Date, day_number
+from expertshell.values.quantities import Quantity
+from expertshell.values.texts import Text, TextTest, fingerprint
 
 
 class Clause(NamedTuple):
@@ -32,13 +25,6 @@ class Clause(NamedTuple):
     expression: Expression
     row: int
     parts: tuple["Clause", ...] = ()
-
-
-def slots_of(variable: Variable) -> tuple[Fact, ...]:
-    """The facts that an answer has a value for."""
-    if variable.kind is Kind.ANY_OF:
-        return tuple((variable.key, choice) for choice in choices_of(variable))
-    return variable.facts
 
 
 class Expressions:
@@ -50,10 +36,10 @@ class Expressions:
         self.level = base.threshold + ROUNDING
         self.zero = graph.constant(0.0)
         self.missing = graph.constant(math.nan)
+        self.today = graph.new()
+        graph.blank[self.today] = day_number(base.today) if base.today else 0.0
         # What conditions read: a certainty or a number.
-        self.value = {
-            slot: graph.new() for variable in base.variables.values() for slot in slots_of(variable)
-        }
+        self.value = {slot: graph.new() for variable in base.variables.values() for slot in variable.slots}
         # Rows that are asked for here and defined once all rules are in.
         self.early: dict[Fact, int] = {}
         self.believed: dict[tuple[Fact, bool, bool], int] = {}
@@ -64,7 +50,9 @@ class Expressions:
 
     def condition(self, expression: Expression) -> Clause:
         if isinstance(expression, Is):
-            return Clause(expression, self._certainty(*expression))
+            return Clause(expression, self._is(*expression))
+        if isinstance(expression, Call):
+            return Clause(expression, self._test(expression))
         if isinstance(expression, Word):
             return Clause(expression, self._certainty(expression, None))
         if isinstance(expression, Junction):
@@ -77,12 +65,48 @@ class Expressions:
                 expression, self.graph.add(op.COMPARISONS[sign.key], self.number(left), self.number(right))
             )
         if isinstance(expression, Known) and (variable := self.base.variables.get(expression.name.key)):
-            slots = slots_of(variable)
+            slots = variable.slots
             early = any(slot in self.own for slot in slots)
             row = self.known(variable, [self._read(slot, early) for slot in slots], self.level)
             self.patient.add(row)
             return Clause(expression, row)
         return Clause(expression, self.zero)
+
+    def _is(self, name: Word, value: Word) -> int:
+        """`name is value`, of a choice, a text, or a number or date in a list."""
+        variable, row = self.base.variables.get(name.key), self._certainty(name, value)
+        if variable and isinstance(variable.type, Text):
+            return self.graph.add(op.SAME_TEXT, row, self.graph.constant(fingerprint(value.text)))
+        if variable and isinstance(variable.type, Quantity):
+            return self.graph.add(op.COMPARISONS["="], row, self._literal(variable.type, value))
+        return row
+
+    def _test(self, call: Call) -> int:
+        """`contains`, `starts with` or `matches`."""
+        words = [argument for argument in call.arguments if isinstance(argument, Word)]
+        if len(words) != 2:
+            return self.zero
+        if call.function.key == "matches":
+            return self._matches(*words)
+        return self.value.get((words[0].key, TextTest(call.function.key, words[1].key).slot), self.zero)
+
+    def _matches(self, one: Word, other: Word) -> int:
+        first, second = self.base.variables.get(one.key), self.base.variables.get(other.key)
+        if first is None or second is None:
+            return self.zero
+        if first.type.is_scalar:
+            same = op.SAME_TEXT if isinstance(first.type, Text) else op.COMPARISONS["="]
+            return self.graph.add(same, self.number(one), self.number(other))
+        shared = [key for key in first.choices or first.type.menu if key in second.type.menu | second.choices]
+        values = [one._replace(key=key) for key in shared]
+        both = [self.graph.add(op.MINIMUM, self._is(one, value), self._is(other, value)) for value in values]
+        return self.graph.add(op.MAXIMUM, *both) if both else self.zero
+
+    def _literal(self, value_type: Quantity, word: Word) -> int:
+        try:
+            return self.graph.constant(value_type.literal(word.text))
+        except ExpertShellError:
+            return self.missing
 
     def negation(self, clause: Clause) -> Clause:
         return Clause(Not(clause.expression), self.graph.add(op.NOT, clause.row), (clause,))
@@ -101,9 +125,9 @@ class Expressions:
         return self.graph.add(op.ABOVE, row, parameters=(self.level if level is None else level,))
 
     def known(self, variable: Variable, rows: Sequence[int], level: float) -> int:
-        if variable.kind is Kind.NUMBER:
+        if variable.type.is_scalar:
             return self.graph.add(op.PRESENT, rows[0])
-        if variable.kind is Kind.YES_NO:
+        if not variable.choices:
             rows = [rows[0], self.graph.add(op.NOT, rows[0])]
         return self.above(self.graph.add(op.MAXIMUM, *rows), level)
 
@@ -128,18 +152,36 @@ class Expressions:
         match expression:
             case Word("NUMBER", text) if is_number(text):
                 return self.graph.constant(float(text.replace(",", ".")))
+            case Word("DATE"):
+                return self._literal(Date(), expression)
             case Word():
                 return self._certainty(expression, None)
             case Call(Word(key="belief"), (argument,)):
                 return self.belief(argument, self.base.calculus is Calculus.BAYES)
-            case Call(function, arguments) if function.key in op.ARITHMETIC:
-                rows = [self.number(argument) for argument in arguments]
-                if len(rows) == 1 and function.key in ("-", "round"):
-                    rows = [self.zero, *rows] if function.key == "-" else [*rows, self.zero]
-                if FUNCTIONS.get(function.key) == (1, 1):
-                    return self.arithmetic(function.key, rows[0])
-                return reduce(lambda left, right: self.arithmetic(function.key, left, right), rows)
+            case Call(Word(key="today")):
+                return self.today
+            case Call() if moved := moved_date(expression):
+                return self._moved(*moved, is_back=expression.function.key == "-")
+            case Call(function, arguments) if function.key in op.ARITHMETIC and not is_period(expression):
+                return self._call(function.key, [self.number(argument) for argument in arguments])
         return self.missing
+
+    def _moved(self, date: Expression, period: Call, is_back: bool) -> int:
+        count = self.number(period.arguments[0]) if period.arguments else self.missing
+        if is_back:
+            count = self.arithmetic("-", self.zero, count)
+        return self.arithmetic(period.function.key, self.number(date), count)
+
+    def _call(self, function: str, rows: list[int]) -> int:
+        if function in FUNCTIONS and len(rows) not in FUNCTIONS[function].counts:
+            return self.missing
+        if len(rows) > 1:
+            return reduce(lambda left, right: self.arithmetic(function, left, right), rows)
+        if function == "-":
+            return self.arithmetic(function, self.zero, rows[0])
+        if function in ROUNDINGS:
+            return self.arithmetic(function, rows[0], self.zero)
+        return self.arithmetic(function, rows[0])
 
     def arithmetic(self, function: str, *rows: int) -> int:
         return self.graph.add(op.ARITHMETIC[function], *rows)

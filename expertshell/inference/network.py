@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
@@ -15,15 +16,14 @@ from expertshell.errors import FaultyFileError
 from expertshell.inference.calculi import Array, probability_at
 from expertshell.inference.compiler import Wiring
 from expertshell.inference.effects import Effect, Mode
-from expertshell.inference.expressions import slots_of
 from expertshell.inference.loops import resolve_loops
 from expertshell.inference.steps import Bounds, Loop, Mask, Step
-from expertshell.language.answers import Answer
 from expertshell.language.faults import Faults
 from expertshell.language.loader import NO_TEXTS, Texts, read_rulebase
 from expertshell.language.priors import check_weights
 from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase, Variable
-from expertshell.language.syntax import Calculus, Kind
+from expertshell.language.syntax import Calculus
+from expertshell.values.base import Answer
 
 Answers: TypeAlias = Mapping[str, Answer]
 Rows: TypeAlias = np.typing.NDArray[np.intp]
@@ -53,14 +53,19 @@ class Network:
         """Another process gets the checked rules, needs none of their files, and compiles them again."""
         return _compile, (self.base, Faults())
 
+    def up_to_date(self) -> "Network":
+        """The same rules with the clock's date as `today()`, unless a date was given or none is read."""
+        base = self.base
+        if base.today is None or base.recipe.options.today or base.today == date.today():
+            return self
+        return _compile(replace(base, today=date.today()), Faults())
+
     @cached_property
     def conclusions(self) -> dict[str, Fact]:
         """Everything that has a belief, by label, in alphabetical order."""
         drawn = (Origin.RULES, Origin.TABLE, Origin.MODEL)
         variables = [
-            each
-            for each in self.base.variables.values()
-            if each.origin in drawn and each.kind is not Kind.NUMBER
+            each for each in self.base.variables.values() if each.origin in drawn and not each.type.is_scalar
         ]
         return {
             self.base.label(fact): fact for fact in sorted(fact for each in variables for fact in each.facts)
@@ -72,8 +77,7 @@ class Network:
         return [
             each
             for _, each in sorted(self.base.variables.items())
-            if each.origin is Origin.DECISION
-            or (each.kind is Kind.NUMBER and each.origin is not Origin.ANSWER)
+            if each.origin is Origin.DECISION or (each.type.is_scalar and each.origin is not Origin.ANSWER)
         ]
 
     @cached_property
@@ -158,7 +162,7 @@ class Network:
 
     def _replaced(self, key: str, given: tuple[float, ...]) -> Iterator[tuple[int, float]]:
         """The beliefs that an answer sets when it is about a conclusion and not a question."""
-        for fact, value in zip(slots_of(self.base.variables[key]), given, strict=True):
+        for fact, value in zip(self.base.variables[key].slots, given, strict=True):
             prior = self.base.probability_prior(fact)
             belief = value if prior is None else float(probability_at(value, prior))
             yield self.wiring.belief[fact], belief
@@ -193,12 +197,17 @@ class Network:
                 step.run(values, pinned)
         return values
 
+    def is_refused(self, values: Array) -> Mask:
+        """In which cases some `refuse` holds."""
+        return np.asarray((values[self.wiring.refusals] > 0).any(axis=0))
+
     def bound(self, cases: Cases, open_rows: Mask, gated: bool = False) -> Bounds:
         """The lowest and highest value of every row, whatever is answered in the open ones.
 
         If `gated`, a question is closed as soon as it turns out that it cannot be asked.
         """
         reach = np.where(np.isnan(self.blank), np.inf, 1.0)
+        reach[self.wiring.today] = np.inf
         low = np.where(open_rows.T, -reach, cases.values.T).T
         high = np.where(open_rows.T, reach, cases.values.T).T
         steps, gates = self._gated if gated else (self.steps, {})

@@ -1,13 +1,14 @@
 """What a node of the network can compute, and how far that may still move."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from expertshell.inference import calculi
+from expertshell.inference import calculi, calendar, decimals
 from expertshell.inference.calculi import Array, Numbers
 from expertshell.inference.steps import (
     Bounds,
@@ -19,12 +20,9 @@ from expertshell.inference.steps import (
     is_fixed,
     widened,
 )
-from expertshell.language.weights import mb_minus_md
+from expertshell.values.sureness import mb_minus_md
 
 _BELIEF, _NEGATION, _EITHER, _BOTH, _OTHER, _WEIGHT, _TOTAL = range(7)
-
-# Numbers this close, for their size, are equal: 0.1 + 0.2 is 0.3.
-_TOLERANCE = 1e-13
 
 
 def _or_unknown(certainty: Array) -> Array:
@@ -140,25 +138,14 @@ def _arithmetic(function: Callable[..., Numbers], by_corners: bool = False) -> O
     return Operation(Elementwise, guarded, _OTHER, partial(_arithmetic_bound, guarded, by_corners))
 
 
-def _round(number: Array, places: Array) -> Numbers:
-    """Halves go away from zero, as on paper."""
-    scale = 10.0 ** np.trunc(places)
-    return np.copysign(np.floor(np.abs(number) * scale * (1 + 1e-15) + 0.5), number) / scale
-
-
-def _order(left: Array, right: Array) -> Array:
-    equal = np.abs(left - right) <= _TOLERANCE * np.maximum(np.abs(left), np.abs(right))
-    return np.where(equal, 0.0, np.sign(left - right))
-
-
 def _compare(holds: Any, left: Array, right: Array) -> Array:
-    order = _order(left, right)
+    order = decimals.order(left, right)
     return np.where(np.isnan(order), 0.0, np.where(holds(order, 0), 1.0, -1.0))
 
 
 def _compare_bound(holds: Any, lows: list[Array], highs: list[Array]) -> Bounds:
     value = _compare(holds, lows[0], highs[1])
-    same = _order(lows[0], highs[1]) == _order(highs[0], lows[1])
+    same = decimals.order(lows[0], highs[1]) == decimals.order(highs[0], lows[1])
     settled = np.isnan(lows[0]) | np.isnan(lows[1]) | (same & np.isfinite(lows[0]) & np.isfinite(lows[1]))
     return np.where(settled, value, -1.0), np.where(settled, value, 1.0)
 
@@ -178,21 +165,36 @@ def _as_number_bound(lows: list[Array], highs: list[Array], floor: Array) -> Bou
 
 
 ARITHMETIC = {
-    "+": _arithmetic(np.add, True),
-    "-": _arithmetic(np.subtract, True),
-    "*": _arithmetic(np.multiply, True),
+    "+": _arithmetic(decimals.add, True),
+    "-": _arithmetic(decimals.subtract, True),
+    "*": _arithmetic(decimals.multiply, True),
+    "/": _arithmetic(decimals.divide),
+    "^": _arithmetic(decimals.power),
     "min": _arithmetic(np.minimum, True),
     "max": _arithmetic(np.maximum, True),
-    "sqrt": _arithmetic(np.sqrt, True),
+    "abs": _arithmetic(np.abs),
+    "sqrt": _arithmetic(decimals.square_root, True),
     "log": _arithmetic(np.log, True),
     "exp": _arithmetic(np.exp, True),
-    "/": _arithmetic(np.divide),
-    "^": _arithmetic(np.power),
-    "abs": _arithmetic(np.abs),
-    "round": _arithmetic(_round),
+    "mod": _arithmetic(decimals.modulo),
+    "round": _arithmetic(decimals.round_half_up),
+    "round even": _arithmetic(decimals.round_half_even),
+    "floor": _arithmetic(decimals.floor),
+    "ceiling": _arithmetic(decimals.ceiling),
+    # A period is compiled together with the date that it moves.
+    "days": _arithmetic(calendar.add_days),
+    "months": _arithmetic(calendar.add_months),
+    "years": _arithmetic(calendar.add_years),
+    "days between": _arithmetic(calendar.days_between, True),
+    "months between": _arithmetic(calendar.months_between, True),
+    "years between": _arithmetic(calendar.years_between, True),
+    "year": _arithmetic(calendar.year_of),
+    "month": _arithmetic(calendar.month_of),
+    "day": _arithmetic(calendar.day_of),
+    "weekday": _arithmetic(calendar.weekday_of),
 }
 SAME = _arithmetic(np.positive, True)
-AGREED = _arithmetic(lambda least, greatest: np.where(_order(least, greatest) == 0, least, np.nan))
+AGREED = _arithmetic(lambda least, greatest: np.where(decimals.order(least, greatest) == 0, least, np.nan))
 _SIGNS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -206,6 +208,8 @@ COMPARISONS = {
     for sign, holds in _SIGNS.items()
 }
 SIGN_OF = {operation: sign for sign, operation in COMPARISONS.items()}
+# Apart from `=`, so that nothing takes a text's fingerprint for a place on a number line.
+SAME_TEXT = replace(COMPARISONS["="])
 PRESENT = Operation(
     Elementwise,
     _present,

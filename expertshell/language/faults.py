@@ -16,14 +16,14 @@ from expertshell.errors import (
     shortened,
 )
 from expertshell.language import slips
-from expertshell.language.lexer import STRING
 from expertshell.language.syntax import Word
+from expertshell.values.words import STRING
 
 WARNINGS = (
     "never-fires", "below-threshold", "never-false",
     "unused-question", "unused-choice", "unused-conclusion",
     "duplicate-rule", "subsumed-rule", "shared-evidence", "same-side",
-    "contradiction", "no-conclusion", "spelling", "unknown-code",
+    "contradiction", "no-conclusion", "spelling", "swallowed-clause", "unknown-code",
 )  # fmt: skip
 # Any other error leaves a file without a meaning.
 ALLOWABLE = (*WARNINGS, "counted-twice")

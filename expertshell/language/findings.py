@@ -9,8 +9,9 @@ from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.language.faults import Faults
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import DISTRIBUTIONS, Origin, Read, RuleBase
-from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Kind, Not, Word, first_word
+from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Not, Word, first_word
 from expertshell.language.unparse import expression_text
+from expertshell.values.choices import AnyOf
 
 
 class Finding(NamedTuple):
@@ -39,13 +40,15 @@ def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
         # The values that rules give a name are independent, so they are not one variable.
         exclusive = (
             variable
-            and variable.kind is not Kind.ANY_OF
+            and not isinstance(variable.type, AnyOf)
             and not (variable.choices and variable.question is None and variable.origin is Origin.RULES)
         )
         groups[variable.key if variable and exclusive else number].append((condition, likelihoods))
     findings = []
     for key, rows in groups.items():
-        values = len(base.variables[key].choices) or 2 if isinstance(key, str) else 0
+        values = (
+            len(base.variables[key].choices or base.variables[key].type.menu) if isinstance(key, str) else 0
+        )
         conditions, shares = zip(*rows, strict=True)
         findings.append(Finding(conditions, shares, len(rows) == values))
     return findings
@@ -56,7 +59,9 @@ def _subject(condition: Expression, base: RuleBase) -> tuple[str, ...]:
     test = condition.operand if isinstance(condition, Not) else condition
     if not isinstance(test, Is | Word) or not (variable := base.variables.get(first_word(test).key)):
         return ()
-    exclusive = variable.question and variable.kind is Kind.ONE_OF
+    if variable.type.is_scalar:
+        return ()
+    exclusive = variable.question and variable.type.has_one_choice
     return (variable.key,) if exclusive else variable.fact(test.value if isinstance(test, Is) else None)[0]
 
 

@@ -6,7 +6,9 @@ from functools import partial
 from itertools import islice, takewhile
 
 from expertshell.files.numbers import SIGNED, UNSIGNED
-from expertshell.language.syntax import Word, key_of
+from expertshell.language.syntax import Word
+from expertshell.values import TYPES
+from expertshell.values.words import STRING, key_of, unquote
 
 RESERVED = {
     **{word: f"_{word.upper()}" for word in ("if", "then", "else", "and", "or", "unless", "is")},
@@ -19,13 +21,16 @@ OPENERS = {
     "decide": "_DECIDE",
     "rule": "RULE",
 }
+# These open a statement only where they can be neither a label nor a further conclusion.
+WEAK_OPENERS = {"currency": "SETTING", "refuse": "_REFUSE"}
+# The types whose keyword is not followed by choices.
+_PLAIN_TYPES = [keyword for keyword in TYPES if not keyword.endswith(" of")]
 CLAUSES = (
-    "one of", "any of", "yes/no", "number", "from model", "ahead",
-    "uncertain", "help", "when", "default", "because",
+    *TYPES, "from model", "ahead", "unit", "uncertain", "required", "help", "when", "default", "because",
 )  # fmt: skip
 
 # By exclusion, because \w leaves out the combining marks that many scripts need.
-_LETTER = r"[^\s\x00-/:-@\[-^`{-\x9f“”„‘’«»≤≥≠−–×÷\u200b\ufeff]"
+_LETTER = r"[^\s\x00-/:-@\[-^`{-\x9f“”„‘’«»≤≥≠⩽⩾≦≧∧∨¬−–×÷\u200b\ufeff]"
 _JOINER = r"[-–'’.]"
 _BLANK = r"(?:[^\S\n]|[\u200b\ufeff])"
 _GAP = r"[^\S\n]"
@@ -34,7 +39,7 @@ _WORD = rf"{_LETTER}++(?:{_JOINER}{_LETTER}++)*+"
 _RESERVED = rf"(?ai:{'|'.join(RESERVED)}){WORD_END}"
 _NEXT_WORD = rf"{_GAP}++(?!{_RESERVED}){_WORD}"
 NAME = rf"(?!{_RESERVED}){_WORD}(?:{_NEXT_WORD})*+"
-STRING = r'(?<!\\)"(?:[^"\\\n]|\\.)*+"|“(?:[^“”"\n]|“[^“”\n]*+”)*+”|[“„”«"][^“„”«»"\n]*+[”“»"]'
+
 
 _TOKEN = re.compile(
     rf"""{_BLANK}*+ ((?:[\n\#](?:(?<=\#).*+)?+[\s\u200b\ufeff]*+)++)?+ (
@@ -48,28 +53,39 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _OPENER = re.compile(rf"((?ai:{'|'.join(OPENERS)})){WORD_END}(?:{_GAP}*:)?")
+_WEAK_OPENER = re.compile(rf"((?ai:{'|'.join(WEAK_OPENERS)})){WORD_END}(?:{_GAP}*:)?")
 LABEL = rf"(?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++"
 _LABEL = re.compile(rf"{_GAP}*(?:\#(?=[0-9]))?(?:({LABEL})|({STRING}))?{_GAP}*[.:)]?")
 _NUMBERED = re.compile(rf"\(?([0-9]+|{_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
+_TYPE = "|".join(
+    keyword.replace(" ", f"{_GAP}+").replace("/", f"{_GAP}*/{_GAP}*") for keyword in _PLAIN_TYPES
+)
+_LIMIT = rf"(?:[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|{SIGNED})"
+_ANSWER = rf"(?:{STRING}|[^\#\n])*+"
+_OTHERWISE = re.compile(rf"{_GAP}*+({_ANSWER})")
+_ONE_OF = re.compile(rf"one{_GAP}+of{WORD_END}", re.IGNORECASE)
 _CLAUSE = re.compile(
     rf"""(?:
-      (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END}) | (?P<YES_NO>yes{_GAP}*/{_GAP}*no{WORD_END})
-    | (?P<NUMERIC>number(?:{_GAP}+from{_GAP}+{SIGNED}{_GAP}+to{_GAP}+{SIGNED})?{WORD_END})
+      (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END})
+    | (?P<TYPE>(?:{_TYPE})(?:{_GAP}+from{_GAP}+{_LIMIT})?(?:{_GAP}+to{_GAP}+{_LIMIT})?{WORD_END})
+    | (?P<UNIT>unit{WORD_END}) | (?P<REQUIRED>required{WORD_END})
     | (?P<MODEL>from{_GAP}+model{WORD_END}) | (?P<AHEAD>ahead{_GAP}+{SIGNED}{WORD_END})
     | (?P<UNCERTAIN>uncertain{WORD_END}) | (?P<HELP>help{WORD_END}) | (?P<WHEN>when{WORD_END})
-    | default{WORD_END}{_GAP}*+(?P<DEFAULT>(?:{STRING}|[^\#\n])*+) | (?P<_BECAUSE>because{WORD_END})
+    | default{WORD_END}{_GAP}*+(?P<DEFAULT>{_ANSWER}) | (?P<_BECAUSE>because{WORD_END})
     ):?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _RULER = re.compile(r"\|[:| \t]*+[-–][-–:| \t]*+$", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r",[0-9]+")
 _FURTHER_CONCLUSION = re.compile(rf"{NAME}{_GAP}+(?i:is){_GAP}[^{{\[\n]*[{{\[]")
-_ESCAPE = re.compile(r'\\(["\\])')
 
 _SYMBOLS = {
     **{sign: ("COMPARE", sign) for sign in ("<", "<=", ">", ">=", "!=")},
-    "≤": ("COMPARE", "<="),
-    "≥": ("COMPARE", ">="),
+    **dict.fromkeys("≤⩽≦", ("COMPARE", "<=")),
+    **dict.fromkeys("≥⩾≧", ("COMPARE", ">=")),
+    "∧": ("_AND", "and"),
+    "∨": ("_OR", "or"),
+    "¬": ("NOT", "not"),
     "≠": ("COMPARE", "!="),
     "<>": ("COMPARE", "!="),
     "=": ("EQUALS", "="),
@@ -87,19 +103,15 @@ _SYMBOLS = {
 # A line that ends in one of these goes on, so the next one starts with a name, never a keyword.
 _UNFINISHED = frozenset({
     "_IF", "_THEN", "_ELSE", "_AND", "_OR", "NOT", "_UNLESS", "_IS", "_COMMA", "_OPEN",
-    "COMPARE", "EQUALS", "PLUS", "MINUS", "TIMES", "POWER", "CHOICES", "WHEN",
+    "COMPARE", "EQUALS", "PLUS", "MINUS", "TIMES", "POWER", "CHOICES", "WHEN", "_ONE_OF",
 })  # fmt: skip
 # No name can go on after one of these, so a clause may follow on the same line.
-_CLOSED = frozenset({"STRING", "WEIGHTS", "YES_NO", "NUMERIC", "AHEAD", "UNCERTAIN"})
+_CLOSED = frozenset({"STRING", "WEIGHTS", "TYPE", "AHEAD", "UNCERTAIN", "REQUIRED"})
 _WITHIN_A_RULE = frozenset(RESERVED.values()) - {"_IF"}
 # How many tokens back the context of one may lie, so that a giant statement takes linear time.
 _REACH = 200
 # A file has many tokens, and this is twice as fast as calling the class.
 _new_word: Callable[[tuple[str, str, str, int, int]], Word] = partial(tuple.__new__, Word)
-
-
-def unquote(text: str) -> str:
-    return _ESCAPE.sub(r"\1", text[1:-1])
 
 
 def statements(text: str) -> Iterator[list[Word]]:
@@ -112,7 +124,13 @@ def statements(text: str) -> Iterator[list[Word]]:
         start, position = match.span(2)
         kind, spelling, key = meanings.get(raw) or meanings.setdefault(raw, _meaning(match))
         token = _new_word((kind, spelling, key, start, position))
-        if (line_start or closed or kind == "NUMBER") and kind not in _WITHIN_A_RULE:
+        if kind == "NAME" and key.startswith("one of") and _starts_list(text, token, tokens):
+            token = _list_opener(text, token)
+            kind, position = token.type, token.end
+        elif kind == "_ELSE" and tokens and tokens[0].type == "_ASK" and _follows_when(tokens):
+            token = _otherwise(text, token)
+            kind, position = token.type, token.end
+        elif (line_start or closed or kind == "NUMBER") and kind not in _WITHIN_A_RULE:
             token, starts_anew = _in_context(text, token, tokens, bool(line_start), closed)
             kind, position = token.type, token.end
             if starts_anew and tokens:
@@ -170,7 +188,7 @@ def _in_context(
     if (
         kind == "NAME"
         and (closed or (line_start and not _unfinished(before)))
-        and (clause := _clause(text, start))
+        and (clause := _clause(text, start, before))
     ):
         return clause, False
     if kind == "NUMBER" and (decimals := _DECIMAL_COMMA.match(text, token.end)) and _takes_no_list(before):
@@ -183,6 +201,8 @@ def _in_context(
     if kind == "NAME" and before and before[-1].type == "WEIGHTS" and _FURTHER_CONCLUSION.match(text, start):
         # Textbooks stack weighted conclusions with no word between them.
         return Word("_AND", "and", "and", start, start), False
+    if kind == "NAME" and not _unfinished(before) and (weak := _WEAK_OPENER.match(text, start)):
+        return Word(WEAK_OPENERS[weak[1].lower()], weak[1], weak[1].lower(), start, weak.end()), True
     if kind not in ("NAME", "STRAY") or not before or _unfinished(before):
         return token, False
     # Inside a rule's condition, the likelier fault is a missing `and`.
@@ -218,9 +238,45 @@ def _opener(text: str, position: int, before: list[Word]) -> Word | None:
     return None
 
 
-def _clause(text: str, position: int) -> Word | None:
+def _clause(text: str, position: int, before: list[Word]) -> Word | None:
     match = _CLAUSE.match(text, position)
     if not match or not match.lastgroup:
         return None
+    # Outside a question, `date` and `unit` may start the name of a further conclusion.
+    if match.lastgroup in ("TYPE", "UNIT", "REQUIRED") and before and before[0].type != "_ASK":
+        return None
     raw = match[match.lastgroup].rstrip()
     return Word(match.lastgroup, raw, key_of(raw), match.start(match.lastgroup), match.end())
+
+
+def _follows_when(before: list[Word]) -> bool:
+    return not _unfinished(before) and any(token.type == "WHEN" for token in before)
+
+
+def _otherwise(text: str, keyword: Word) -> Word:
+    """The answer after `when … else`, which is the rest of its line."""
+    match = _OTHERWISE.match(text, keyword.end)
+    assert match
+    raw = match[1].rstrip()
+    return Word("OTHERWISE", raw, key_of(raw), match.start(1), match.end())
+
+
+def _list_opener(text: str, token: Word) -> Word:
+    match = _ONE_OF.match(text, token.start)
+    return Word("_ONE_OF", "one of", "one of", token.start, match.end() if match else token.start)
+
+
+def _starts_list(text: str, token: Word, before: list[Word]) -> bool:
+    """Whether `one of` starts a list here: after `is` in a condition, and before a value and a comma.
+
+    Anywhere else it is the start of a value, as in `suspect is one of us`.
+    """
+    kinds = [each.type for each in before[-2:]]
+    if kinds[-1:] != ["_IS"] and kinds != ["_IS", "NOT"]:
+        return False
+    parts = (each.type for each in reversed(before) if each.type in ("_IF", "_THEN", "_ELSE"))
+    if next(parts, "_IF") != "_IF" or not (opener := _ONE_OF.match(text, token.start)):
+        return False
+    following = islice(_TOKEN.finditer(text, opener.end()), 3)
+    kinds = [kind for kind, _, _ in map(_meaning, following) if kind != "MINUS"]
+    return kinds[1:2] == ["_COMMA"] and kinds[0] in ("NAME", "STRING", "NUMBER")

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
@@ -10,9 +11,9 @@ from typing import Any, TypeAlias, TypeVar
 from expertshell.errors import ExpertShellError, FaultyFileError, Source, Span
 from expertshell.files.examples import CHAIN, HMM, RULES, locate
 from expertshell.files.text import read_source, source_of
-from expertshell.language.answers import parse_answer
 from expertshell.language.faults import Faults
 from expertshell.language.findings import check_tables
+from expertshell.language.literals import with_dates
 from expertshell.language.names import Names, use_of
 from expertshell.language.parser import parse
 from expertshell.language.priors import check_weights, gather_priors, implied_calculus
@@ -26,12 +27,13 @@ from expertshell.language.syntax import (
     Include,
     Let,
     Question,
+    Refusal,
     Rule,
     Setting,
     Statement,
     Strategy,
-    key_of,
 )
+from expertshell.values.words import key_of
 
 DEFAULT_THRESHOLD = 0.2
 MAX_INCLUDE_DEPTH = 50
@@ -54,12 +56,13 @@ def locate_include(name: str, folder: Path, texts: Texts) -> Path:
 class _Includer:
     """Lays out the statements of a file and its includes. A file that is included twice counts once."""
 
-    def __init__(self, faults: Faults, texts: Texts) -> None:
-        self.faults = faults
+    def __init__(self, faults: Faults, texts: Texts, encoding: str | None) -> None:
+        self.faults, self.encoding = faults, encoding
         self.texts = {path.resolve(): text for path, text in texts.items()}
         self.sources: list[Source] = []
         self.statements: list[Statement] = []
         self.files: dict[Path, None] = {}  # a set that keeps its order
+        self.currencies: list[Setting] = []
         self._open: list[Path] = []
 
     def add_file(self, path: Path) -> dict[str, Any]:
@@ -72,7 +75,7 @@ class _Includer:
         if real in self.files:
             return {}
         text = self.texts.get(real)
-        source = read_source(path) if text is None else source_of(str(path), text)
+        source = read_source(path, self.encoding) if text is None else source_of(str(path), text)
         self.files[real] = None
         self._open.append(real)
         settings = self.add(source, path.parent)
@@ -95,14 +98,24 @@ class _Includer:
                 self._add_tracked(statement, folder)
             elif not isinstance(statement, Setting):
                 self.statements.append(statement)
+            elif statement.name == "currency":
+                self.currencies.append(statement)
             elif own.setdefault(statement.name, statement.value) != statement.value:
                 message = f"`{statement.name}` is already set to `{own[statement.name]}`"
                 self.faults.add("duplicate", statement.span, None, message, "keep one")
         return included | own
 
+    def currency(self) -> str:
+        """Unlike other settings, it must be the same in all files, since their amounts are not converted."""
+        first = str(self.currencies[0].value) if self.currencies else ""
+        for other in self.currencies:
+            if other.value != first:
+                self.faults.add("duplicate", other.span, None, f"`currency` is already `{first}`", "keep one")
+        return first
+
     def _add_tracked(self, question: Question, folder: Path) -> None:
         """A question whose choices are the states of its model."""
-        from expertshell.language.tracking import read_tracker
+        from expertshell.values.tracking import read_tracker
 
         span, model = question.span, question.model
         assert model
@@ -125,10 +138,11 @@ class _Includer:
 
 def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> RuleBase:
     """The rule base as far as it can be made out. It is sound only if no fault was added."""
-    includer = _Includer(faults, texts)
+    includer = _Includer(faults, texts, recipe.encoding)
     settings = includer.add_file(recipe.path) if recipe.path else {}
     settings |= includer.add(Source(TYPED, recipe.typed), Path())
-    statements = includer.statements
+    named = _names_given_values(includer.statements)
+    statements = [with_dates(statement, named) for statement in includer.statements]
     if recipe.path and not statements and not faults.found:
         hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
         faults.add("empty", Span(includer.sources[0], 0, 0), None, f"{recipe.path} holds no rules", hint)
@@ -136,7 +150,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
     def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))
 
-    names = Names(statements, faults)
+    names = Names(statements, faults, includer.currency())
     base = RuleBase(
         recipe=recipe,
         files=tuple(includer.files),
@@ -158,14 +172,24 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
         lets=every(Let),
         tables=every(Hypotheses),
         decisions=every(Decision),
+        refusals=every(Refusal),
+        today=(recipe.options.today or date.today()) if names.reads_today else None,
     )
     check_weights(base, faults)
     check_tables(base, faults)
     for variable in base.questions.values():
-        if variable.question and variable.question.default:
-            with faults.catching("unknown-choice", variable.question.span, variable.question.default):
-                parse_answer(variable, variable.question.default.text)
+        assert variable.question
+        for answer in filter(None, (variable.question.default, variable.question.otherwise)):
+            with faults.catching("unknown-choice", variable.question.span, answer):
+                variable.type.from_keys(answer.text)
     return base
+
+
+def _names_given_values(statements: list[Statement]) -> set[str]:
+    """The names that are asked or computed."""
+    names = {each.name.key for each in statements if isinstance(each, Question | Let)}
+    rules = (each for each in statements if isinstance(each, Rule))
+    return names | {each.name.key for rule in rules for each in rule.conclusions if each.formula is not None}
 
 
 def _declared_goals(goals: tuple[Goal, ...], names: Names) -> tuple[Variable, ...]:

@@ -16,7 +16,8 @@ from expertshell.files.documents import Item
 from expertshell.files.numbers import parse_rational
 from expertshell.language import queries
 from expertshell.language.queries import TRUTHS, Named, Scope, value_text
-from expertshell.language.syntax import Expression, Word, key_of
+from expertshell.language.syntax import Expression, Word
+from expertshell.values.words import key_of
 
 _BLOCK_OR_QUOTED = re.compile(r"""[>|][-+]?\s|'|"[^"]*"$""")
 

@@ -2,25 +2,36 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from expertshell.errors import MAX_SUGGESTIONS, Span, listing
 from expertshell.files.numbers import is_number
 from expertshell.language.faults import Faults
+from expertshell.language.formulas import Formulas, FormulaTypes, undeclared_dates
+from expertshell.language.literals import literal_hint
 from expertshell.language.reads import Reader, Suspect
-from expertshell.language.rulebase import SOMETHING_ELSE, TRUTH_VALUES, Origin, Read, Variable, Way
+from expertshell.language.rulebase import SOMETHING_ELSE, Origin, Read, Variable, Way
 from expertshell.language.syntax import (
+    Call,
     Conclusion,
     Decision,
     Hypotheses,
-    Kind,
     Let,
     Prior,
     Question,
     Rule,
     Statement,
     Word,
+    is_literal,
 )
+from expertshell.values.base import ValueType
+from expertshell.values.choices import TRUTH_VALUES, AnyOf, Menu, OneOf, YesNo
+from expertshell.values.dates import Date
+from expertshell.values.numbers import Number
+from expertshell.values.quantities import Quantity
+from expertshell.values.states import type_of_model
+from expertshell.values.texts import Text, TextTest
 
 _BARE_WEIGHT = re.compile(r" ((?:cf|ls|ln|prior) ?[0-9.]+)$")
 _HEADING = re.compile(r"rule [0-9]+")
@@ -37,12 +48,13 @@ def use_of(conclusion: Conclusion) -> Read:
 class Names:
     """`variables` holds the declared names in order, then the others; `reads` has a list a statement."""
 
-    def __init__(self, statements: list[Statement], faults: Faults) -> None:
-        self.faults = faults
+    def __init__(self, statements: list[Statement], faults: Faults, currency: str = "") -> None:
+        self.faults, self._currency = faults, currency
         self.variables: dict[str, Variable] = {}
         self._reader = Reader(faults)
         self.reads = [self._reader.reads(statement) for statement in statements]
         self._misread: set[Word] = set()
+        self._compared: set[str] = set()
         concluded: Uses = defaultdict(list)
         read: Uses = defaultdict(list)
         for statement, reads in zip(statements, self.reads, strict=True):
@@ -63,14 +75,70 @@ class Names:
             self._conclude(key, uses)
         declares = any(isinstance(statement, Question) for statement in statements)
         self._check_suspects(read, declares)
-        for key, uses in read.items():
-            if key not in self.variables and not declares:
-                self.variables[key] = self._as_question(self._infer(key, uses, Origin.ANSWER), *uses[0])
-        for key, uses in (*concluded.items(), *read.items()):
-            if key in self.variables and key not in declared:
-                self._check_invented(self.variables[key], uses)
-            for span, use in uses:
-                self.check(span, use)
+        formulas = _formulas(statements)
+        if not declares:
+            self._invent_questions(read, formulas)
+        self._check_formulas(formulas, [each for each in statements if isinstance(each, Decision)])
+        for named in (concluded, read):
+            for key, uses in named.items():
+                if key in self.variables and key not in declared:
+                    self._check_invented(self.variables[key], uses)
+                for span, use in uses:
+                    self.check(span, use, is_test=named is read)
+
+    @property
+    def reads_today(self) -> bool:
+        return any(call.function.key == "today" for _, call in self._reader.calls)
+
+    def _invent_questions(self, read: Uses, formulas: Formulas) -> None:
+        """In a file with no `ask`, whatever nothing concludes is asked, with the type that its uses imply."""
+        comparisons = [comparison for _, comparison in self._reader.comparisons]
+        dates = undeclared_dates(comparisons, [call for _, call in self._reader.calls], formulas)
+        invented = [key for key in read if key not in self.variables]
+        for key in invented:
+            variable = self._infer(key, read[key], Origin.ANSWER)
+            if key in dates:
+                variable = replace(variable, type=Date(variable.name))
+            self.variables[key] = self._as_question(variable, *read[key][0])
+        # A name that is compared with a number, as in `401k > 5000`, is meant as a name.
+        for comparison in comparisons:
+            for name, other in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
+                if isinstance(name, Word) and isinstance(other, Word) and is_literal(other):
+                    self._compared.add(name.key)
+
+    def _check_formulas(self, formulas: Formulas, decisions: list[Decision]) -> None:
+        scalars = {key: own for key, own in formulas.items() if self.variables[key].type.is_scalar}
+        types = FormulaTypes(self.variables, self.faults)
+        types.give_types(scalars)
+        for span, comparison in self._reader.comparisons:
+            types.check_comparison(comparison, span)
+        for decision in decisions:
+            for _, utilities in decision.actions:
+                for utility in utilities:
+                    types.expect(utility, "number", decision.span)
+        for span, call in self._reader.calls:
+            match call:
+                case Call(
+                    Word(key="contains" | "starts with") as function, (Word() as name, Word() as wanted)
+                ):
+                    self._add_text_test(name, TextTest(function.key, wanted.key))
+                case Call(Word(key="matches"), (Word() as one, Word() as other)):
+                    self._check_match(span, one, other)
+
+    def _add_text_test(self, name: Word, test: TextTest) -> None:
+        variable = self.variables.get(name.key)
+        if variable and isinstance(variable.type, Text) and test not in variable.type.tests:
+            tested = replace(variable.type, tests=(*variable.type.tests, test))
+            self.variables[name.key] = replace(variable, type=tested)
+
+    def _check_match(self, span: Span, one: Word, other: Word) -> None:
+        if one.key not in self.variables or other.key not in self.variables:
+            return
+        first, second = self.variables[one.key], self.variables[other.key]
+        share_no_value = (first.choices or second.choices) and first.choices.keys().isdisjoint(second.choices)
+        if first.type.dimension != second.type.dimension or share_no_value:
+            message = f"`{one.text}` and `{other.text}` can never have the same value"
+            self.faults.add("type", span, other, message, "match two names with the same type or choices")
 
     def _check_invented(self, variable: Variable, uses: list[tuple[Span, Read]]) -> None:
         """A slip of syntax can leave something that parses as a new name or value."""
@@ -80,11 +148,15 @@ class Names:
                 hint = f"weights go in braces: `{{{weight[1]}}}`"
             elif _HEADING.fullmatch(key):
                 hint = "the line before it is unfinished"
-            elif "-" in key and variable.kind is Kind.NUMBER and variable.origin is Origin.ANSWER:
+            elif variable.type.is_scalar and variable.origin is Origin.ANSWER:
+                hint = "" if key in self._compared else literal_hint(variable.name)
                 parts = key.split("-")
-                hint = "a minus needs a space on each side" * all(
-                    is_number(each) or each in self.variables for each in parts
-                )
+                if (
+                    not hint
+                    and parts[1:]
+                    and all(is_number(each) or each in self.variables for each in parts)
+                ):
+                    hint = "a minus needs a space on each side"
             words = (
                 (span, word)
                 for span, use in uses
@@ -108,24 +180,23 @@ class Names:
         if name.key in self.variables:
             self.faults.add("duplicate", statement.span, name, f"`{name.text}` is declared twice", "keep one")
             return
-        choices: tuple[Word, ...] = ()
+        value_type: ValueType
         match statement:
+            case Question(tracker=tracker) if tracker:
+                value_type, origin = type_of_model(name.text, tracker), Origin.MODEL
             case Question():
-                kind, choices = statement.kind, statement.choices
-                origin = Origin.MODEL if statement.tracker else Origin.ANSWER
-            case Let():
-                kind, origin = Kind.NUMBER, Origin.LET
-            case Hypotheses():
-                kind, origin, choices = Kind.ONE_OF, Origin.TABLE, statement.columns
-            case Decision():
-                kind, origin, choices = (
-                    Kind.ONE_OF,
-                    Origin.DECISION,
-                    tuple(row[0] for row in statement.actions),
+                value_type, origin = (
+                    statement.kind.declared(statement.declaration(self._currency)),
+                    Origin.ANSWER,
                 )
-        spellings = {choice.key: choice.text for choice in choices}
+            case Let():
+                value_type, origin = Number(name.text), Origin.LET
+            case Hypotheses():
+                value_type, origin = _one_of(name, statement.columns), Origin.TABLE
+            case Decision():
+                value_type, origin = _one_of(name, [row[0] for row in statement.actions]), Origin.DECISION
         question = statement if isinstance(statement, Question) else None
-        self.variables[name.key] = Variable(name.text, name.key, kind, origin, spellings, question)
+        self.variables[name.key] = Variable(name.text, name.key, value_type, origin, question)
 
     def _conclude(self, key: str, uses: list[tuple[Span, Read]]) -> None:
         declared = self.variables.get(key)
@@ -146,18 +217,22 @@ class Names:
         for _, use in uses:
             if use.value is not None:
                 values[use.value.key] = max(use.value.text, values.get(use.value.key, ""))
-        if values.keys() - TRUTH_VALUES.keys():
-            kind = Kind.ANY_OF if key in self._reader.joined else Kind.ONE_OF
-            return Variable(
-                name, key, kind, origin, values if origin is Origin.ANSWER else dict(sorted(values.items()))
-            )
-        numeric = any(use.way is Way.NUMBER for _, use in uses)
-        return Variable(name, key, Kind.NUMBER if numeric else Kind.YES_NO, origin)
+        ways = {use.way for _, use in uses}
+        if Way.TEXT in ways:
+            return Variable(name, key, Text(name), origin)
+        # `is one of 1, 2` tests a number as well as a choice.
+        if values.keys() - TRUTH_VALUES.keys() and not (Way.NUMBER in ways and Way.CERTAINTY not in ways):
+            menu = AnyOf if key in self._reader.joined else OneOf
+            in_order = values if origin is Origin.ANSWER else dict(sorted(values.items()))
+            return Variable(name, key, menu(name, in_order), origin)
+        return Variable(name, key, Number(name) if Way.NUMBER in ways else YesNo(name), origin)
 
     def _as_question(self, variable: Variable, span: Span, use: Read) -> Variable:
-        text = f"{variable.name}?" if variable.kind is Kind.YES_NO else f"What is {variable.name}?"
-        choices = {**variable.choices, SOMETHING_ELSE: SOMETHING_ELSE} if variable.choices else {}
-        return replace(variable, choices=choices, question=Question(span, use.name, text, variable.kind))
+        value_type = variable.type
+        text = f"{variable.name}?" if isinstance(value_type, YesNo) else f"What is {variable.name}?"
+        if isinstance(value_type, Menu) and value_type.choices:
+            value_type = replace(value_type, spellings={**value_type.choices, SOMETHING_ELSE: SOMETHING_ELSE})
+        return replace(variable, type=value_type, question=Question(span, use.name, text, type(value_type)))
 
     def _check_suspects(self, read: Uses, declares: bool) -> None:
         suspects = self._reader.suspects
@@ -177,9 +252,10 @@ class Names:
             if self.faults.excuses(word.key):
                 continue
             if "=" in suspect.operator:
-                declared = variable is not None and (variable.question or variable.kind is not Kind.NUMBER)
+                declared = variable is not None and (variable.question or not variable.type.is_scalar)
                 if variable and declared:
-                    misread = variable.kind is not Kind.NUMBER
+                    is_text = isinstance(variable.type, Text) and word.key not in self.variables
+                    misread = is_text or not variable.type.is_scalar
                 else:
                     misread = bool(values[name.key]) or not stands_alone(word)
                     misread &= variable is not None or not stands_alone(name) or bool(values[name.key])
@@ -203,8 +279,8 @@ class Names:
             hint = f"write `{operator} {name.text} is {word.text}`, or `{operator} {word.text} is yes`"
         self.faults.add("ambiguous", span, word, message, hint)
 
-    def check(self, span: Span, use: Read) -> Variable | None:
-        """The variable that is used, if the use fits it."""
+    def check(self, span: Span, use: Read, is_test: bool = False) -> Variable | None:
+        """The variable that is used, if the use fits it. `is_test` says that the use is in a condition."""
         way, name, value = use
         variable = self.variables.get(name.key)
         if variable and value and value.key in variable.choices:
@@ -214,18 +290,34 @@ class Names:
             hint = self.faults.suggest(name.text, (known.name for known in self.variables.values()))
             if "-" in name.key and any(part in self.variables for part in name.key.split("-")):
                 hint = "a minus needs a space on each side"
+            if way is Way.NUMBER:
+                hint = literal_hint(name.text) or hint
             hint = self._as_value(name) or hint or f'to ask it, write `ask {name.text} "…"`'
-        elif way is Way.KNOWN or (way is Way.NUMBER and variable.kind is Kind.NUMBER):
+        elif use.is_of_all_values or (way is Way.NUMBER and variable.type.is_scalar):
             return variable
+        elif way is Way.TEXT:
+            if isinstance(variable.type, Text) and variable.origin is Origin.ANSWER:
+                return variable
+            code, word, message = "type", name, f"`{name.text}` is not a question of the type `text`"
+            hint = "only the text of an answer can be searched"
         elif way is Way.NUMBER:
             code, word, message = "type", name, f"`{name.text}` is not a number"
             hint = f"test it as in `{_example(variable)}`"
-        elif variable.kind is Kind.NUMBER:
-            code, word, message = "type", name, f"`{name.text}` is a number"
-            number = value.text if value and value.type == "NUMBER" else "…"
-            hint = f"write `{name.text} = {number}`, or compare it with < or >"
+        elif value and isinstance(variable.type, Text) and is_test:
+            self._add_text_test(name, TextTest("is", value.key))
+            return variable
+        elif value and isinstance(variable.type, Quantity) and way is Way.LISTED:
+            with self.faults.catching("type", span, value):
+                variable.type.literal(value.text)
+            return variable
+        elif variable.type.is_scalar:
+            code, word, message = "type", name, f"`{name.text}` is a {variable.type.dimension}"
+            written = value.text if value and value.text[:1].isdigit() else "…"
+            hint = f"write `{name.text} = {written}`, or compare it with < or >"
+            if isinstance(variable.type, Text):
+                hint = f'test it as in `{name.text} is "…"`; only `=` and another text give it a value'
         elif value is None:
-            if variable.kind is Kind.YES_NO:
+            if not variable.choices:
                 return variable
             code, word, message = "type", name, f"`{name.text}` is not a yes/no name"
             hint = f"say which value, as in `{_example(variable)}`"
@@ -247,6 +339,22 @@ class Names:
         known = self.variables.values()
         facts = [f"`{each.name} is {word.text}`" for each in known if word.key in each.choices]
         return f"it is a value, so write {listing(facts, 'or')}" if facts else ""
+
+
+def _one_of(name: Word, choices: Sequence[Word]) -> OneOf:
+    return OneOf(name.text, {choice.key: choice.text for choice in choices})
+
+
+def _formulas(statements: list[Statement]) -> Formulas:
+    found: Formulas = defaultdict(list)
+    for statement in statements:
+        if isinstance(statement, Let):
+            found[statement.name.key].append((statement.span, statement.formula))
+        elif isinstance(statement, Rule):
+            for conclusion in statement.conclusions:
+                if conclusion.formula is not None:
+                    found[conclusion.name.key].append((statement.span, conclusion.formula))
+    return found
 
 
 def _example(variable: Variable) -> str:

@@ -12,6 +12,7 @@ from lark.lexer import Lexer
 from expertshell.errors import FaultyFileError, Source, Span
 from expertshell.language import lexer
 from expertshell.language.faults import Faults
+from expertshell.language.literals import check_literals
 from expertshell.language.statements import Drafter
 from expertshell.language.syntax import (
     Call,
@@ -69,6 +70,26 @@ class _Expressions:
     @staticmethod
     def comparison(parts: Sequence[Any]) -> Comparison:
         return Comparison(parts[1], parts[0], parts[2])
+
+    @staticmethod
+    def chain(parts: Sequence[Any]) -> Junction:
+        signs = range(1, len(parts), 2)
+        return Junction(
+            "and", tuple(Comparison(parts[at], parts[at - 1], parts[at + 1]) for at in signs), True
+        )
+
+    @staticmethod
+    def member(words: Sequence[Any]) -> Word:
+        minus, value = words
+        if minus is not None:
+            return Word(value.type, f"-{value.text}", f"-{value.key}", minus.start, value.end)
+        return Word(*value)
+
+    @staticmethod
+    def membership(parts: Sequence[Any]) -> Junction | Not:
+        name, negation, *values = parts
+        either = Junction("or", tuple(Is(name, value) for value in values), True)
+        return either if negation is None else Not(either)
 
     @staticmethod
     def operation(parts: Sequence[Any]) -> Call:
@@ -165,7 +186,10 @@ def expected_after(tokens: Sequence[Word]) -> set[str]:
 
 def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | None:
     tree = _parsed(tokens, span, faults)
-    return None if tree is None else Drafter(span, faults).draft(tree)
+    if tree is None:
+        return None
+    check_literals(tokens, span, faults)
+    return Drafter(span, faults).draft(tree)
 
 
 def _parsed(tokens: list[Word], span: Span, faults: Faults) -> Any:

@@ -14,7 +14,6 @@ from expertshell.language.syntax import (
     Expression,
     Hypotheses,
     Is,
-    Kind,
     Not,
     Prior,
     Question,
@@ -106,7 +105,11 @@ def check_weights(base: RuleBase, faults: Faults) -> None:
             each.weights.weighted or each.name.key in faults.unweighed for each in _conclusions(rule)
         ):
             for way, name, value in reads:
-                if way is Way.CERTAINTY and name.key in base.variables and not faults.excuses(name.key):
+                if (
+                    way in (Way.CERTAINTY, Way.LISTED, Way.MATCHED)
+                    and name.key in base.variables
+                    and not faults.excuses(name.key)
+                ):
                     _check_plain_read(base, faults, rule, name, value)
     for rivals in tests.values():
         _check_rivals(base, faults, rivals)
@@ -133,7 +136,8 @@ def _weight_fault(base: RuleBase, fact: Fact, conclusion: Conclusion) -> tuple[s
 
 
 def _check_plain_read(base: RuleBase, faults: Faults, rule: Rule, name: Word, value: Word | None) -> None:
-    fact = base.variables[name.key].fact(value)[0]
+    variable = base.variables[name.key]
+    fact = variable.fact(value)[0] if value else variable.facts[0]
     if base.probability_prior(fact) is not None:
         label = base.label(fact)
         message = (
@@ -153,7 +157,7 @@ def _single_test(base: RuleBase, condition: Expression | None) -> tuple[Variable
         return None
     name, value = test if isinstance(test, Is) else (test, None)
     variable = base.variables.get(name.key)
-    if variable is None or variable.question is None:
+    if variable is None or variable.question is None or variable.type.is_scalar:
         return None
     fact, denied = variable.fact(value)
     return variable, fact[1], denied != negated
@@ -163,7 +167,7 @@ def _check_rivals(base: RuleBase, faults: Faults, tests: list[_Test]) -> None:
     first = {(test.value, test.denied): test for test in reversed(tests)}
     affirmed = [test for test in first.values() if not test.denied][:2]
     question = _single_test(base, tests[0].rule.branches[0].condition)
-    exclusive = question is not None and question[0].kind is Kind.ONE_OF
+    exclusive = question is not None and question[0].type.has_one_choice
     for test in tests:
         rivals = [first.get((test.value, not test.denied))]
         if exclusive and not test.denied:

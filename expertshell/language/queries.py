@@ -13,8 +13,8 @@ from expertshell.files.definitions import is_numeric
 from expertshell.files.documents import Item
 from expertshell.files.numbers import parse_rational
 from expertshell.language import lexer
+from expertshell.language.functions import FUNCTIONS
 from expertshell.language.parser import parse_expression
-from expertshell.language.reads import FUNCTIONS
 from expertshell.language.syntax import (
     Call,
     Comparison,
@@ -24,10 +24,10 @@ from expertshell.language.syntax import (
     Not,
     Word,
     first_word,
-    key_of,
     parts_of,
 )
 from expertshell.language.unparse import expression_text
+from expertshell.values.words import STRING, key_of
 
 TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _STANDARD: dict[str, tuple[Callable[..., Variable], tuple[str, ...]]] = {
@@ -45,7 +45,8 @@ _MEASURES: dict[str, Callable[[Variable, Variable | None], Fraction | float]] = 
     "sd": engine.deviation,
 }
 QUERIES = ("P", "E", "Var", "sd", "distribution", "independent")
-_BRACKETS = re.compile(rf"({lexer.STRING})|(\[)|\]")
+_ARITHMETIC = ("abs", "sqrt", "log", "exp", "round", "min", "max")
+_BRACKETS = re.compile(rf"({STRING})|(\[)|\]")
 
 
 class Named(NamedTuple):
@@ -246,11 +247,11 @@ class Scope:
             variable.is_rounded = any(isinstance(number, float) for number in numbers)
             return variable
         if call.function.type == "NAME":
-            functions = [*QUERIES, *_STANDARD, *(each for each in FUNCTIONS if each != "belief")]
+            functions = [*QUERIES, *_STANDARD, *_ARITHMETIC]
             if name not in functions:
                 hint = did_you_mean(name, functions) or f"there are {listing(functions, most=30)}"
                 raise place.fault(f"there is no function `{call.function.text[:60]}`", hint)
-            if not FUNCTIONS[name][0] <= len(arguments) <= FUNCTIONS[name][1]:
+            if len(arguments) not in FUNCTIONS[name].counts:
                 raise place.fault(f"`{name}` does not take {counted(len(arguments), 'argument')}")
         operands = list(map(self.variable, arguments))
         with place.blamed():

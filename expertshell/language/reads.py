@@ -4,9 +4,11 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from expertshell.errors import Source, Span
-from expertshell.files.numbers import parse_number
+from expertshell.errors import Source, Span, counted
+from expertshell.files.notation import read_date
+from expertshell.files.numbers import check_digits, parse_number
 from expertshell.language.faults import Faults
+from expertshell.language.functions import CONDITION, FACT, FUNCTIONS, NAME, NUMBER, QUOTED, TEXT
 from expertshell.language.rulebase import Read, Way
 from expertshell.language.syntax import (
     Call,
@@ -20,20 +22,14 @@ from expertshell.language.syntax import (
     Let,
     Not,
     Question,
+    Refusal,
     Rule,
     Statement,
     Word,
     first_word,
+    is_literal,
 )
 from expertshell.language.unparse import expression_text
-
-# The fewest and the most arguments of each function.
-FUNCTIONS = {
-    **dict.fromkeys(("abs", "sqrt", "log", "exp", "belief"), (1, 1)),
-    "round": (1, 2),
-    "min": (2, 1000),
-    "max": (2, 1000),
-}
 
 
 class Suspect(NamedTuple):
@@ -52,6 +48,9 @@ class Reader:
         self.suspects: list[Suspect] = []
         # Names of which some condition wants two values at once.
         self.joined: set[str] = set()
+        # What can be checked only once the names have their types.
+        self.comparisons: list[tuple[Span, Comparison]] = []
+        self.calls: list[tuple[Span, Call]] = []
         self._span = Span(Source("", ""), 0, 0)
         self._reads: list[Read] = []
 
@@ -71,6 +70,8 @@ class Reader:
                             self._number(conclusion.formula)
             case Question() if statement.guard is not None:
                 self._condition(statement.guard)
+            case Refusal():
+                self._condition(statement.condition)
             case Let():
                 self._number(statement.formula)
             case Hypotheses():
@@ -97,8 +98,8 @@ class Reader:
         if isinstance(expression, Is):
             self._reads.append(Read(Way.CERTAINTY, expression.name, expression.value))
         elif isinstance(expression, Junction):
-            self._junction(expression)
-        elif isinstance(expression, Word) and expression.type != "NUMBER":
+            (self._short_junction if expression.is_short else self._junction)(expression)
+        elif isinstance(expression, Word) and not is_literal(expression):
             self._reads.append(Read(Way.CERTAINTY, expression))
         elif isinstance(expression, Not):
             self._condition(expression.operand)
@@ -109,8 +110,23 @@ class Reader:
                 self._equation(expression.left, expression.right, expression.operator.key)
             self._number(expression.left)
             self._number(expression.right)
+            self.comparisons.append((self._span, expression))
+        elif isinstance(expression, Call) and _gives_condition(expression):
+            self._call(expression)
         else:
             self._fault(expression, "is a number, not a condition", "compare it, as in `… > 0.5`")
+
+    def _short_junction(self, junction: Junction) -> None:
+        signs = set()
+        for operand in junction.operands:
+            if isinstance(operand, Is):
+                self._reads.append(Read(Way.LISTED, operand.name, operand.value))
+            elif isinstance(operand, Comparison):
+                signs.add(operand.operator.key[0])
+                self._condition(operand)
+        if len(signs) > 1 or "!" in signs:
+            hint = "a chain only rises or only falls, as in `18 <= age < 65`; join others with `and`"
+            self._fault(junction, "is no range", hint)
 
     def _junction(self, junction: Junction) -> None:
         wanted: dict[str, str] = {}
@@ -137,14 +153,22 @@ class Reader:
                 self.suspects.append(Suspect(self._span, tested, operand, junction.operator))
 
     def _equation(self, left: Expression, right: Expression, operator: str) -> None:
-        if isinstance(left, Word) and isinstance(right, Word) and "NUMBER" not in (left.type, right.type):
+        if (
+            isinstance(left, Word)
+            and isinstance(right, Word)
+            and not is_literal(left)
+            and not is_literal(right)
+        ):
             self.suspects.append(Suspect(self._span, left, right, operator))
 
     def _number(self, expression: Expression) -> None:
         match expression:
             case Word("NUMBER", text):
                 with self.faults.catching("number", self._span, expression):
-                    parse_number(text)
+                    check_digits(text, parse_number(text))
+            case Word("DATE", text):
+                with self.faults.catching("number", self._span, expression):
+                    read_date(text)
             case Word():
                 self._reads.append(Read(Way.NUMBER, expression))
             case Call() if math.isinf(_power(expression)):
@@ -152,14 +176,31 @@ class Reader:
                 self.faults.add(
                     "number", self._span, first_word(expression), message, "the most is about 1e308"
                 )
-            case Call(function, arguments):
-                if function.type != "NAME" or self._check_call(function, len(arguments)):
-                    for argument in arguments:
-                        (self._belief if function.key == "belief" else self._number)(argument)
+            case Call() if not _gives_condition(expression):
+                self._call(expression)
             case _:
                 self._fault(
                     expression, "is a condition, not a number", "`belief(…)` gives a belief as a number"
                 )
+
+    def _call(self, call: Call) -> None:
+        is_operator = call.function.type != "NAME"
+        if not is_operator and not self._check_call(call.function, len(call.arguments)):
+            return
+        self.calls.append((self._span, call))
+        for place, argument in enumerate(call.arguments):
+            parameter = NUMBER if is_operator else FUNCTIONS[call.function.key].parameter(place)
+            if parameter == FACT:
+                self._belief(argument)
+            elif parameter == QUOTED:
+                if not isinstance(argument, Word) or argument.type != "STRING" or not argument.key:
+                    self._fault(argument, "is no text to look for", 'write it in quotes, as in "urgent"')
+            elif parameter not in (TEXT, NAME):
+                self._number(argument)
+            elif isinstance(argument, Word) and not is_literal(argument):
+                self._reads.append(Read(Way.TEXT if parameter == TEXT else Way.MATCHED, argument))
+            else:
+                self._fault(argument, "is not a name", f"`{call.function.key}` takes a name here")
 
     def _check_call(self, function: Word, count: int) -> bool:
         if function.key not in FUNCTIONS:
@@ -170,12 +211,14 @@ class Reader:
                 "unknown-name", self._span, function, f"there is no function `{function.text}`", hint
             )
             return False
-        fewest, most = FUNCTIONS[function.key]
-        if not fewest <= count <= most:
-            wanted = "one argument" if most == 1 else f"{fewest} to {most} arguments"
-            message = f"`{function.key}` takes {wanted}, not {count}"
+        counts = FUNCTIONS[function.key].counts
+        if count not in counts:
+            wanted = (
+                f"{counts[0]} to {counts[-1]} arguments" if counts[1:] else counted(counts[0], "argument")
+            )
+            message = f"`{function.key}` takes {wanted.replace('1 argument', 'one argument')}, not {count}"
             self.faults.add("type", self._span, function, message, "a number here has a decimal point: `2.5`")
-        return fewest <= count <= most
+        return count in counts
 
     def _belief(self, expression: Expression) -> None:
         if isinstance(expression, Is):
@@ -186,6 +229,10 @@ class Reader:
             self._fault(
                 expression, "has no belief of its own", "name one conclusion, as in `tomorrow is rain`"
             )
+
+
+def _gives_condition(call: Call) -> bool:
+    return call.function.key in FUNCTIONS and FUNCTIONS[call.function.key].result == CONDITION
 
 
 def _power(expression: Expression) -> float:

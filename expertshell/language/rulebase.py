@@ -1,35 +1,38 @@
 """A checked rule base: its statements, and what each name in them stands for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import date
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from expertshell.errors import ExpertShellError, Source, did_you_mean, listing
+from expertshell.files.notation import PLAIN, Notation
 from expertshell.language.settings import Options
 from expertshell.language.syntax import (
     Calculus,
     Decision,
     Enough,
     Hypotheses,
-    Kind,
     Let,
     Question,
+    Refusal,
     Rule,
     Statement,
     Strategy,
     Word,
-    key_of,
 )
+from expertshell.values.base import ValueType
+from expertshell.values.choices import TRUTH_VALUES
+from expertshell.values.words import key_of
 
 if TYPE_CHECKING:
-    from expertshell.language.tracking import Tracker
+    from expertshell.values.tracking import Tracker
 
 # The keys of a name and of one of its values. A yes/no name or a number has the one value "".
 Fact: TypeAlias = tuple[str, str]
 
-TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 SOMETHING_ELSE = "something else"
 
 
@@ -52,10 +55,18 @@ DISTRIBUTIONS = (Origin.TABLE, Origin.MODEL)
 class Variable:
     name: str
     key: str
-    kind: Kind
+    type: ValueType
     origin: Origin
-    choices: dict[str, str] = field(default_factory=dict)
     question: Question | None = None
+
+    @cached_property
+    def choices(self) -> dict[str, str]:
+        return self.type.choices
+
+    @cached_property
+    def slots(self) -> tuple[Fact, ...]:
+        """The facts that an answer has a number for."""
+        return tuple((self.key, slot) for slot in self.type.slots)
 
     @cached_property
     def facts(self) -> tuple[Fact, ...]:
@@ -70,9 +81,9 @@ class Variable:
 
     def fact(self, value: Word | None) -> tuple[Fact, bool]:
         """The fact that `name is value` speaks of, and whether it denies it, as `fever is no` does."""
-        if value is None:
+        if value is None or self.type.is_scalar:
             return (self.key, ""), False
-        if self.kind is Kind.YES_NO:
+        if not self.choices:
             return (self.key, ""), not TRUTH_VALUES.get(value.key, True)
         return (self.key, value.key), False
 
@@ -83,13 +94,20 @@ class Way(Enum):
     CERTAINTY = auto()
     BELIEF = auto()
     KNOWN = auto()
-    NUMBER = auto()
+    NUMBER = auto()  # in a formula, where a date or a text may stand too
+    LISTED = auto()  # by `is one of`, which tests choices and scalars alike
+    TEXT = auto()  # by `contains` or `starts with`
+    MATCHED = auto()  # by `matches`, which reads all its values
 
 
 class Read(NamedTuple):
     way: Way
     name: Word
     value: Word | None = None
+
+    @property
+    def is_of_all_values(self) -> bool:
+        return self.way in (Way.KNOWN, Way.MATCHED)
 
 
 class Recipe(NamedTuple):
@@ -98,6 +116,8 @@ class Recipe(NamedTuple):
     path: Path | None = None
     typed: str = ""
     options: Options = Options()
+    encoding: str | None = None  # of the file and its includes, if it is not UTF-8
+    notation: Notation = PLAIN  # how the people consulted write numbers and dates
 
 
 @dataclass(frozen=True)
@@ -120,6 +140,8 @@ class RuleBase:
     lets: tuple[Let, ...]
     tables: tuple[Hypotheses, ...]
     decisions: tuple[Decision, ...]
+    refusals: tuple[Refusal, ...]
+    today: date | None  # None if no formula reads it
 
     @property
     def name(self) -> str:

@@ -1,12 +1,15 @@
 """The values that settings take, wherever they are given: a rule file, a dialog file or an option."""
 
 from collections.abc import Callable
+from datetime import date
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from expertshell.errors import ExpertShellError, did_you_mean, listing
+from expertshell.files.notation import read_date
 from expertshell.files.numbers import is_number, parse_number
 from expertshell.language.syntax import Calculus, Enough, Strategy
+from expertshell.values.currencies import parse_currency
 
 Member = TypeVar("Member", bound=StrEnum)
 
@@ -17,11 +20,10 @@ class Options(NamedTuple):
     calculus: Calculus | None = None
     questions: Strategy | None = None
     enough: Enough | None = None
+    today: date | None = None  # what `today()` gives; without it, the day on which the rules are run
 
     def over(self, other: "Options") -> "Options":
-        return Options(
-            self.calculus or other.calculus, self.questions or other.questions, self.enough or other.enough
-        )
+        return Options._make(own or its for own, its in zip(self, other, strict=True))
 
 
 def _member(members: type[Member], setting: str, text: str) -> Member:
@@ -37,7 +39,7 @@ def parse_calculus(text: str) -> Calculus:
 
 
 def parse_strategy(text: str) -> Strategy:
-    return _member(Strategy, "questions", text)
+    return _member(Strategy, "questions", " ".join(text.replace("-", " ").split()))
 
 
 def parse_enough(text: str) -> Enough:
@@ -56,7 +58,15 @@ def parse_threshold(text: str) -> float:
     raise ExpertShellError(f"`{text}` is not a value of `threshold`", "write a number from 0 to below 1")
 
 
-PARSERS: dict[str, Callable[[str], str | float]] = {
+def parse_today(text: str) -> date:
+    if (day := read_date(text)) is None:
+        raise ExpertShellError(f"`{text}` is not a date", "write it as 2025-03-31")
+    return day
+
+
+PARSERS: dict[str, Callable[[str], Any]] = {
+    "today": parse_today,
+    "currency": parse_currency,
     "title": str,
     "calculus": parse_calculus,
     "questions": parse_strategy,

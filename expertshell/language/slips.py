@@ -37,15 +37,16 @@ _SLIPS = (
     (
         rf"({_TEST})(?:is ++)?between ++({_NUMBER}) ++and ++({_NUMBER})",
         "there is no `between` in a condition",
-        r"write `\1>= \2 and \1<= \3`",
+        r"write `\2 <= \1<= \3`",
     ),
+    (r"(\w++) ++mod ++([\w.]++)", "`mod` is a function", r"write `mod(\1, \2)`"),
     (r"\b(isn['’]?t|aren['’]t)\b", r"`\1` is read as part of a name", "write `is not`"),
     (
         rf"(?:(?<=[<>=≤≥] )|(?<=[<>=≤≥]))({_NUMBER})(?![eE][-+]?\d) ?"
         r"(?!(?:then|and|or|unless)\b)((?:°|[^\W\d])[\w°/]*+)"
         r"(?= *(?:$|[#){\[]|(?:then|and|or|unless)\b))",
         r"a number takes no unit such as `\2`",
-        r"write `\1` alone, and name the unit in the question's text",
+        r"write `\1` alone, and give the question a `unit`",
     ),
 )
 

@@ -7,7 +7,6 @@ from typing import Any, cast
 from lark import Tree
 
 from expertshell.errors import ExpertShellError, Span
-from expertshell.files.numbers import parse_number
 from expertshell.language import settings, tables
 from expertshell.language.faults import Faults
 from expertshell.language.syntax import (
@@ -16,10 +15,10 @@ from expertshell.language.syntax import (
     Conclusion,
     Goal,
     Include,
-    Kind,
     Let,
     Prior,
     Question,
+    Refusal,
     Rule,
     Setting,
     Statement,
@@ -28,8 +27,11 @@ from expertshell.language.syntax import (
     first_word,
 )
 from expertshell.language.weights import WeightError, check_prior, parse_weights
+from expertshell.values import TYPES
+from expertshell.values.choices import OneOf
 
 _NO_WEIGHTS = Weights()
+_TYPE = re.compile(r"(?P<keyword>.+?)(?: from (?P<low>\S+))?(?: to (?P<high>\S+))?")
 _SWALLOWED_CLAUSE = re.compile(r" (uncertain$|from model$|default |when )")
 
 
@@ -63,6 +65,8 @@ class Drafter:
                 return Goal(span, tuple(parts))
             case "let":
                 return Let(span, parts[0], parts[2])
+            case "refusal":
+                return Refusal(span, parts[0], parts[2])
             case "advice":
                 return Advice(span, parts[0], parts[1])
         build = tables.hypotheses if tree.data == "hypotheses" else tables.decision
@@ -129,25 +133,39 @@ class Drafter:
                 )
             else:
                 fields |= given
-        return Question(self.span, name, text, **fields)
+        question = Question(self.span, name, text, **fields)
+        described = [keyword for keyword, *_ in clauses if keyword.type in ("TYPE", "UNIT")]
+        try:
+            question.kind.declared(question.declaration())
+        except ExpertShellError as error:
+            self.faults.add("range", self.span, described[-1], error.message, error.help)
+            return question._replace(limits=("", ""), unit="")
+        return question
 
     def _clause(self, keyword: Word, rest: list[Any]) -> dict[str, Any]:
         match keyword.type:
             case "CHOICES":
                 self._check_choices(rest)
-                return {"kind": Kind(keyword.key), "choices": tuple(rest)}
-            case "YES_NO":
-                return {"kind": Kind.YES_NO}
-            case "NUMERIC":
-                return {"kind": Kind.NUMBER, "limits": self._limits(keyword)}
+                return {"kind": TYPES[keyword.key], "choices": tuple(rest)}
+            case "TYPE":
+                written = _TYPE.fullmatch(keyword.key.replace(" /", "/").replace("/ ", "/"))
+                assert written
+                return {
+                    "kind": TYPES[written["keyword"]],
+                    "limits": (written["low"] or "", written["high"] or ""),
+                }
             case "MODEL":
-                return {"kind": Kind.ONE_OF, "model": rest[0], "ahead": self._ahead(rest[1])}
+                return {"kind": OneOf, "model": rest[0], "ahead": self._ahead(rest[1])}
+            case "UNIT":
+                return {"unit": rest[0].text}
+            case "REQUIRED":
+                return {"required": True}
             case "UNCERTAIN":
                 return {"uncertain": True}
             case "HELP":
                 return {"help": rest[0]}
             case "WHEN":
-                return {"guard": rest[0]}
+                return {"guard": rest[0], "otherwise": rest[1]}
         return {"default": keyword}
 
     def _ahead(self, clause: Word | None) -> int:
@@ -157,15 +175,6 @@ class Drafter:
         hint = "give a whole number from 0 to 999999999"
         self.faults.add("range", self.span, clause, f"a model cannot look {steps[:40]} steps ahead", hint)
         return 0
-
-    def _limits(self, keyword: Word) -> tuple[float, float] | None:
-        if ends := keyword.text.split()[2::2]:
-            with self.faults.catching("range", self.span, keyword):
-                low, high = map(parse_number, ends)
-                if low > high:
-                    raise ExpertShellError("this range is empty", f"write `from {ends[1]} to {ends[0]}`")
-                return low, high
-        return None
 
     def _check_choices(self, choices: list[Word]) -> None:
         tables.check_distinct(choices, self.span, self.faults)

@@ -1,26 +1,17 @@
 """Rule objects: what a file says, frozen, with its place in the file."""
 
-import unicodedata
 from enum import StrEnum
-from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from expertshell.errors import Span
+from expertshell.values.base import Declaration, ValueType
+from expertshell.values.choices import YesNo
 
 if TYPE_CHECKING:
-    from expertshell.language.tracking import Tracker
+    from expertshell.values.tracking import Tracker
 
 # The name of the source that holds what was typed at the prompt.
 TYPED = "<typed>"
-
-_SAME = str.maketrans("’‘–‑", "''--", "\u00ad\u200b\u200e\u200f\u2060")
-
-
-@lru_cache(maxsize=1 << 16)
-def key_of(text: str) -> str:
-    """What two spellings of one name have in common."""
-    plain = text.lower() if text.isascii() else unicodedata.normalize("NFC", text.translate(_SAME).casefold())
-    return " ".join(plain.split())
 
 
 class Calculus(StrEnum):
@@ -32,26 +23,24 @@ class Strategy(StrEnum):
     NEEDED = "needed"
     ALL = "all"
     BEST = "best"
+    IN_ORDER = "in order"
 
 
 Enough: TypeAlias = float | Literal["settled"]
 
 
-class Kind(StrEnum):
-    YES_NO = "yes/no"
-    ONE_OF = "one of"
-    ANY_OF = "any of"
-    NUMBER = "number"
-
-
 class Word(NamedTuple):
-    """A token, and the leaf of every expression: a name of any length, a quoted text or a number."""
+    """A token, and the leaf of every expression: a name of any length, a quoted text, a number or a date."""
 
     type: str
     text: str
     key: str
     start: int
     end: int
+
+
+def is_literal(word: Word) -> bool:
+    return word.type in ("NUMBER", "DATE")
 
 
 class Is(NamedTuple):
@@ -68,8 +57,11 @@ class Not(NamedTuple):
 
 
 class Junction(NamedTuple):
+    """`is_short` marks an `or` that was written `x is one of a, b`, and an `and` written `1 <= x < 5`."""
+
     operator: Literal["and", "or", "unless"]
     operands: tuple["Expression", ...]
+    is_short: bool = False
 
 
 class Comparison(NamedTuple):
@@ -102,6 +94,8 @@ def parts_of(expression: Expression) -> tuple[Expression, ...]:
 def first_word(expression: Expression) -> Word:
     while parts := parts_of(expression):
         expression = parts[0]
+    if isinstance(expression, Call):
+        return expression.function
     assert isinstance(expression, Word | Is | Known)
     return expression if isinstance(expression, Word) else expression.name
 
@@ -145,6 +139,10 @@ class Rule(NamedTuple):
     because: str
 
     @property
+    def conclusions(self) -> list[Conclusion]:
+        return [conclusion for branch in self.branches for conclusion in branch.conclusions]
+
+    @property
     def title(self) -> str:
         if self.label:
             return f"rule {self.label}"
@@ -159,16 +157,31 @@ class Question(NamedTuple):
     span: Span
     name: Word
     text: str
-    kind: Kind = Kind.YES_NO
+    kind: type[ValueType] = YesNo
     choices: tuple[Word, ...] = ()
-    limits: tuple[float, float] | None = None
+    limits: tuple[str, str] = ("", "")  # as they are written
+    unit: str = ""
     uncertain: bool = False
+    required: bool = False
     help: str = ""
-    guard: Expression | None = None
+    guard: Expression | None = None  # the condition after `when`
+    otherwise: Word | None = None  # the answer after `when … else`
     default: Word | None = None
     model: Word | None = None
     ahead: int = 0
     tracker: "Tracker | None" = None  # the model, once the loader has read it
+
+    def declaration(self, currency: str = "") -> Declaration:
+        choices = [choice.text for choice in self.choices]
+        return Declaration(self.name.text, self.text, choices, *self.limits, self.unit, currency)
+
+
+class Refusal(NamedTuple):
+    """`refuse "…" when …`"""
+
+    span: Span
+    text: str
+    condition: Expression
 
 
 class Setting(NamedTuple):
@@ -224,5 +237,5 @@ class Decision(NamedTuple):
 
 
 Statement: TypeAlias = (
-    Rule | Question | Setting | Include | Goal | Prior | Advice | Let | Hypotheses | Decision
+    Rule | Question | Setting | Include | Goal | Prior | Advice | Let | Hypotheses | Decision | Refusal
 )

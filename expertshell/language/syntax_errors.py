@@ -5,7 +5,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from expertshell.errors import listing
-from expertshell.language.lexer import CLAUSES, OPENERS, RESERVED
+from expertshell.language.lexer import CLAUSES, OPENERS, RESERVED, WEAK_OPENERS
 from expertshell.language.syntax import Word
 
 _RULE = "a rule reads `if sky is overcast and not windy then rain {cf 0.7}`"
@@ -17,6 +17,7 @@ _SHAPES = {
     "_PRIOR": "a prior reads `prior tomorrow is rain = 0.5`",
     "_LET": "a formula reads `let bmi = weight / height ^ 2`",
     "_ADVICE": 'advice reads `advice tomorrow is rain "Take an umbrella."`',
+    "_REFUSE": 'a refusal reads `refuse "That day has not come yet." when born > today()`',
     "_INCLUDE": 'write `include "other.rules"`',
     "_HYPOTHESES": "a name comes first, then rows such as `| fever | 0.9 | 0.1 |`",
     "_DECIDE": "a name comes first, then rows such as `| take | -1 | -1 |`",
@@ -44,7 +45,7 @@ def explain(tokens: list[Word], found: Word, expected: Collection[str], text: st
     index = len(tokens) if found.type == "$END" else tokens.index(found)
     shown = text[found.start : found.end][:40]
     if index == 0:
-        keywords = [*OPENERS, "if", "then", "else", "and", *CLAUSES]
+        keywords = [*OPENERS, *WEAK_OPENERS, "if", "then", "else", "and", *CLAUSES]
         close = get_close_matches(found.key.partition(" ")[0], keywords, 1) if found.type == "NAME" else []
         hint = "a statement starts with `if`, `rule`, `ask`, `goal` or another keyword; a comment with `#`"
         return found, f"no statement starts with `{shown}`", f"did you mean `{close[0]}`?" if close else hint
@@ -87,7 +88,9 @@ def _hint(tokens: list[Word], index: int, found: Word, text: str) -> str:
     if last.type == "_IS" and found.type in ("COMPARE", "EQUALS"):
         return "compare a number without `is`, as in `age >= 65`"
     if found.type in ("COMPARE", "EQUALS") and index > 1 and tokens[index - 2].type == "COMPARE":
-        return "join two comparisons with `and`, as in `18 <= age and age < 65`"
+        return "join `=` to another comparison with `and`; only `<` and `>` chain, as in `18 <= age < 65`"
+    if last.type == "TYPE" and found.key.startswith(("from ", "to ")) and found.key.endswith("today"):
+        return 'a limit is a fixed date; write `refuse "…" when born > today()`'
     if found.type == "STRING" and (keyword := re.search(r" (because|help)$", last.key)):
         return f"`{keyword[1]}` starts a line of its own"
     if last.type == "_ELSE" and tokens[index - 2].type == "NAME" and found.type != "NAME":

@@ -17,13 +17,10 @@ from expertshell.language.syntax import (
     Weights,
     Word,
 )
+from expertshell.values.words import quoted
 
 _BINDING = {"unless": 0, "or": 1, "and": 2, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 _NOT, _TEST, _NEGATIVE, _ATOM = 3, 4, 7, 9
-
-
-def quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def label_text(label: str) -> str:
@@ -49,6 +46,14 @@ def _text(expression: Expression) -> tuple[str, int]:
             return f"{_word(name)} is known", _TEST
         case Not(Known(name)):
             return f"{_word(name)} is unknown", _TEST
+        case Junction("or", tests, True):
+            return _list_text(tests, "is"), _TEST
+        case Not(Junction("or", tests, True)):
+            return _list_text(tests, "is not"), _TEST
+        case Junction("and", (first, *others), True):
+            links = [each for each in others if isinstance(each, Comparison)]
+            rest = [f"{sign.key} {expression_text(right, _TEST + 1)}" for sign, _, right in links]
+            return " ".join([expression_text(first), *rest]), _TEST
         case Not(operand):
             return f"not {expression_text(operand, _NOT)}", _NOT
         case Junction(operator, operands):
@@ -56,6 +61,8 @@ def _text(expression: Expression) -> tuple[str, int]:
             return f" {operator} ".join([expression_text(operand, own + 1) for operand in operands]), own
         case Comparison(sign, left, right):
             return f"{expression_text(left, _TEST + 1)} {sign.key} {expression_text(right, _TEST + 1)}", _TEST
+        case Call(Word(key="contains" | "starts with") as function, (text, Word() as wanted)):
+            return f"{function.key}({expression_text(text)}, {quoted(wanted.text)})", _ATOM
         case Call(Word(type="NAME") as function, arguments):
             return f"{function.key}({', '.join([expression_text(each) for each in arguments])})", _ATOM
         case Call(_, (operand,)):
@@ -66,6 +73,11 @@ def _text(expression: Expression) -> tuple[str, int]:
             return f"{expression_text(left, before)} {sign.key} {expression_text(right, after)}", own
     assert isinstance(expression, Word)
     return _word(expression), _ATOM
+
+
+def _list_text(tests: tuple[Expression, ...], verb: str) -> str:
+    members = [test for test in tests if isinstance(test, Is)]
+    return f"{_word(members[0].name)} {verb} one of {', '.join(_word(each.value) for each in members)}"
 
 
 def conclusion_text(conclusion: Conclusion) -> str:

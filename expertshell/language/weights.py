@@ -3,9 +3,6 @@
 import math
 import re
 from functools import lru_cache
-from typing import Any
-
-import numpy as np
 
 from expertshell.errors import ExpertShellError, did_you_mean
 from expertshell.files.numbers import SIGNED, parse_number
@@ -89,8 +86,3 @@ def likelihood_ratios(sensitivity: float, specificity: float) -> tuple[float, fl
         return if_true / if_false if if_false else math.inf if if_true else 1.0
 
     return ratio(sensitivity, 1 - specificity), ratio(1 - sensitivity, specificity)
-
-
-def mb_minus_md(probability: Any, prior: Any) -> Any:
-    """The measure of belief less the measure of disbelief: how a probability reads as a certainty."""
-    return (probability - prior) / np.where(probability > prior, 1 - prior, prior)

@@ -8,13 +8,12 @@ from pathlib import Path
 import click
 
 from expertshell.errors import ExpertShellError
-from expertshell.language.answers import HEDGES, choices_of
 from expertshell.language.lexer import RESERVED
-from expertshell.language.syntax import Kind
 from expertshell.shell import registry
 from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.registry import Command, Text
 from expertshell.shell.state import Shell
+from expertshell.values.sureness import HEDGES
 
 MAX_COMPLETIONS = 200
 
@@ -34,10 +33,10 @@ def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
         part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
         if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
             found += _starting(part, symbols + ["unknown"] * (part == text))
-    elif question and question.kind is not Kind.NUMBER:
+    elif question and question.type.menu:
         part = text.rpartition(",")[2].lstrip()
         hedge = next((f"{word} " for word in HEDGES if part.lower().startswith(f"{word} ")), "")
-        found += _starting(part[len(hedge) :], [*choices_of(question).values(), "unknown"])
+        found += _starting(part[len(hedge) :], [*question.type.menu.values(), "unknown"])
     if text or not found:
         found += _starting(bare, registry.COMMANDS if " " in bare else registry.first_words())
     try:

@@ -6,7 +6,8 @@ from pygments.lexer import RegexLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, Text
 
 from expertshell.files.numbers import UNSIGNED
-from expertshell.language.lexer import CLAUSES, NAME, OPENERS, RESERVED, STRING, WORD_END
+from expertshell.language.lexer import CLAUSES, NAME, OPENERS, RESERVED, WEAK_OPENERS, WORD_END
+from expertshell.values.words import STRING
 
 
 class RulesLexer(RegexLexer):
@@ -18,13 +19,13 @@ class RulesLexer(RegexLexer):
         "root": [
             (r"#.*", Comment),
             (rf'(?:^[ \t]*|(?<=") +)(?:{"|".join(CLAUSES)}){WORD_END}', Keyword.Type),
-            (rf"^[ \t]*(?:{'|'.join(OPENERS)}){WORD_END}", Keyword.Declaration),
+            (rf"^[ \t]*(?:{'|'.join([*OPENERS, *WEAK_OPENERS])}){WORD_END}", Keyword.Declaration),
             (rf"(?:{'|'.join(RESERVED)}){WORD_END}", Keyword),
             (STRING, String),
             (r"[{\[][^}\]\n]*[}\]]?", Name.Attribute),
             (rf"{UNSIGNED}{WORD_END}", Number),
             (NAME, Name),
-            (r"[-+*/^<>=!|]", Operator),
+            (r"[-+*/^<>=!|∧∨¬]", Operator),
             (r"(?s:.)", Text),
         ]
     }

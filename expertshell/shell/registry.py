@@ -100,6 +100,7 @@ class Command(NamedTuple):
             raise self._reworded(error) from None
         shell.wants_json = as_json = options.pop("json")
         shell.encoding, shell.sheet = options.pop("encoding", None), options.pop("sheet", None)
+        shell.notation, shell.today = options.pop("locale", None), options.pop("today", None)
         assert self.parser.callback
         return self.parser.callback(shell, **options), as_json
 

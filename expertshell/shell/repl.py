@@ -8,9 +8,9 @@ from expertshell.consultation import outcome
 from expertshell.consultation.agenda import Agenda
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.language import lexer
-from expertshell.language.answers import Answer, Pick, answer_from, parse_answer, parse_picks, parse_sureness
+from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Calculus, Kind
+from expertshell.language.syntax import Calculus
 from expertshell.shell import registry
 from expertshell.shell.commands.consulting import add_typed
 from expertshell.shell.commands.probability import QUERY
@@ -19,8 +19,14 @@ from expertshell.shell.output import Line, error_lines, line, to_json
 from expertshell.shell.registry import Section
 from expertshell.shell.state import Shell
 from expertshell.shell.views import dialog
+from expertshell.values.base import Answer
+from expertshell.values.choices import Menu, Pick
+from expertshell.values.sureness import parse_sureness
+from expertshell.values.texts import Text
 
-_STATEMENT = re.compile(rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join(lexer.OPENERS)})[\s:]", re.IGNORECASE)
+_STATEMENT = re.compile(
+    rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join([*lexer.OPENERS, *lexer.WEAK_OPENERS])})[\s:]", re.IGNORECASE
+)
 _REPLIES = {"y": True, "yes": True, "1": True, "n": False, "no": False, "2": False, "": False}
 MAX_LINE_BYTES = 2**20
 
@@ -50,6 +56,11 @@ class _Pipe:
 
     def remember(self, text: str) -> None:
         pass
+
+
+def _answer_of(question: Variable, picks: list[Pick]) -> Answer:
+    assert isinstance(question.type, Menu)
+    return question.type.answer(picks)
 
 
 class Repl:
@@ -140,7 +151,7 @@ class Repl:
         if is_new:
             self._unsure = []
         if self._question and (is_new or (repeat and not self._unsure)):
-            self._show(dialog.question(self._question))
+            self._show(dialog.question(self._question, shell.current.agenda.running))
         elif is_new:
             self._show(dialog.result(shell.current.agenda.final) + dialog.next_steps() * bool(shell.confirm))
             if self.is_script:
@@ -174,7 +185,7 @@ class Repl:
         elif question and self._unsure:
             # Here a percentage can only mean how sure.
             sureness = parse_sureness(f"{text[:-1].strip()}e-2" if text.endswith("%") else text or "1")
-            self._commit(answer_from(question, [pick._replace(sureness=sureness) for pick in self._unsure]))
+            self._commit(_answer_of(question, [pick._replace(sureness=sureness) for pick in self._unsure]))
         elif question and self.shell.asking:
             self._answer(question, text)
         else:
@@ -197,6 +208,13 @@ class Repl:
         return True
 
     def _names_an_answer(self, question: Variable, text: str) -> bool:
+        if isinstance(question.type, Text):
+            # Any line would do as a text, so here a command wins, if it is typed in lower case.
+            return (
+                self.shell.asking
+                and bool(text)
+                and text.partition(" ")[0] not in [*registry.first_words(), "?"]
+            )
         try:
             parse_answer(question, text, in_full=True)
         except ExpertShellError:
@@ -209,7 +227,7 @@ class Repl:
             if words == ["undo"]:
                 self._unsure = []
                 return
-            self._commit(answer_from(self._question, self._unsure))
+            self._commit(_answer_of(self._question, self._unsure))
         status = 2
         try:
             command = None if "--help" in words else registry.find(words)[0]
@@ -218,12 +236,16 @@ class Repl:
             if not command or command.verbatim or not (command.private or "=" in text or "--set" in text):
                 self.keyboard.remember(text)
             status = self.shell.invoke(words)
+        except ExpertShellError as error:
+            if self._question and isinstance(self._question.type, Text) and not text.startswith("/"):
+                error.help = f"{error.help}\nto give this as the answer, put it in quotes".lstrip()
+            raise
         finally:
             self._status = max(self._status, status)
 
     def _answer(self, question: Variable, text: str) -> None:
         try:
-            answer = parse_answer(question, text)
+            answer = parse_answer(question, text, self.shell.consultation.base.recipe.notation)
         except ExpertShellError as error:
             self._refused = True
             if "did you mean" not in error.help and (hint := registry.suggest(text.partition(" ")[0], 0.7)):
@@ -232,9 +254,13 @@ class Repl:
         self.shell.asking, self._shown = True, self.shell.consultation.agenda
         if not self.shell.confirm:
             self._show([line(f"> {text}")])
-        graded = question.question and question.question.uncertain and question.kind is not Kind.NUMBER
-        if graded and self.shell.consultation.base.calculus is Calculus.CERTAINTY:
-            picks = parse_picks(question, text)
+        is_graded = question.question and question.question.uncertain
+        if (
+            is_graded
+            and isinstance(question.type, Menu)
+            and self.shell.consultation.base.calculus is Calculus.CERTAINTY
+        ):
+            picks = question.type.picks(text, shortcuts=True)
             if picks and all(pick.sureness is None for pick in picks):
                 self._unsure = picks
                 return
@@ -245,14 +271,18 @@ class Repl:
         if self._unsure and not self.shell.confirm:
             self._show([line(dialog.HOW_SURE), line(f"> {answer.text}")])
         before, self._unsure = consultation.agenda, []
-        consultation.answer(answer)
+        try:
+            consultation.answer(answer)
+        except ExpertShellError:
+            self._refused, self._shown = True, consultation.agenda
+            raise
         self._show(dialog.progress(before, consultation.agenda))
 
     def _finish(self) -> int:
         shell = self.shell
         if self._unsure and self._question:
             shell.notify("The input ended before saying how sure, so the last answer counts as certain.")
-            self._commit(answer_from(self._question, self._unsure))
+            self._commit(_answer_of(self._question, self._unsure))
             if not self._question:
                 self._present(False)
         self._record()

@@ -3,17 +3,20 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
+from expertshell.files.notation import PLAIN, Notation
 from expertshell.files.text import STDIN
-from expertshell.language.answers import Answer
 from expertshell.language.rulebase import Recipe
+from expertshell.language.settings import Options
 from expertshell.shell import registry
 from expertshell.shell.library import Library
 from expertshell.shell.output import Line, Screen, error_lines, line, plain, to_json
+from expertshell.values.base import Answer
 
 if TYPE_CHECKING:
     from expertshell.shell.live import Live
@@ -29,7 +32,8 @@ class Shell:
         self.wants_json = False  # the command at hand was given --json
         self.encoding: str | None = None  # its --encoding
         self.sheet: str | None = None  # its --sheet
-        self.rules_encoding: str | None = None  # that of the loaded rules' files, if one was named
+        self.notation: Notation | None = None  # from its --locale
+        self.today: date | None = None  # its --today
         self.json_result = False  # the consultation's result is all that may go to stdout
         self.live: Live | None = None  # a filter that takes each line as an observation
         self.leaving = False
@@ -45,10 +49,18 @@ class Shell:
             raise ExpertShellError(f"`{command}` needs RULES", f"name a file, as in `{command} my.rules`")
         return self.current.base.recipe
 
-    @property
-    def reload_encoding(self) -> str | None:
-        """The encoding in which to read the loaded rules again: the one named now, or else the one before."""
-        return self.encoding or self.rules_encoding
+    def new_recipe(self, path: Path | None, options: Options, is_data_read: bool = False) -> Recipe:
+        """How to load rules under the command's options. Where data are read, --encoding is for those."""
+        encoding = None if is_data_read else self.encoding
+        return Recipe(path, "", options._replace(today=self.today), encoding, self.notation or PLAIN)
+
+    def amended(self, recipe: Recipe, options: Options) -> Recipe:
+        """The recipe of the loaded rules, with whatever the command's options change."""
+        return recipe._replace(
+            options=options._replace(today=self.today).over(recipe.options),
+            encoding=self.encoding or recipe.encoding,
+            notation=self.notation or recipe.notation,
+        )
 
     @property
     def consultation(self) -> Consultation:

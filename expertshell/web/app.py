@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -94,12 +95,16 @@ def json_reply(served: Served, body: bytes) -> Response:
     if not all(map(_is_flat, given.values())):
         raise ExpertShellError("an answer may be a list or an object, but not hold another", _SHAPE)
     try:
-        consultation = served.consultation(served.parsed(given), done)
+        consultation = served.consultation(served.parsed(given), done, checked=True)
     except ExpertShellError as error:
         return _refuse_in_json(error, 422)
     question, running = consultation.question, consultation.agenda.running
-    data = {"question": question and question_of(question)._asdict(), **result_data(running)}
+    data = {"question": question and question_of(question, running)._asdict(), **result_data(running)}
     return _json(data | {"conflicts": [each._asdict() for each in running.conflicts]})
+
+
+def _up_to_date(job: Callable[[Served, bytes], Response], served: Served, body: bytes) -> Response:
+    return job(served.up_to_date(), body)
 
 
 def application(workers: Workers, hosts: Sequence[str] | None, notify: Notify) -> Starlette:
@@ -121,7 +126,7 @@ def application(workers: Workers, hosts: Sequence[str] | None, notify: Notify) -
                         return refuse(
                             ExpertShellError(f"a request is at most {MAX_BODY_BYTES >> 20} MB"), 413
                         )
-                return await workers.run(job, bytes(body))
+                return await workers.run(partial(_up_to_date, job), bytes(body))
             except ClientDisconnect:
                 return Response(status_code=400)
             except ExpertShellError as error:

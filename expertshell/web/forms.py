@@ -9,24 +9,18 @@ from hashlib import sha256
 from typing import NamedTuple, TypeAlias
 from urllib.parse import parse_qs
 
-from expertshell.api.consulting import question_of
 from expertshell.api.results import Shared
 from expertshell.consultation.alternatives import Alternatives
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, listing
+from expertshell.files.notation import Notation
+from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network
-from expertshell.language.answers import (
-    HEDGES,
-    UNKNOWN,
-    Answer,
-    Pick,
-    answer_from,
-    choices_of,
-    parse_answer,
-    parse_picks,
-    parse_sureness,
-)
+from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Variable
+from expertshell.values.base import UNKNOWN, Answer
+from expertshell.values.choices import Menu
+from expertshell.values.sureness import HEDGES, parse_sureness
 
 Form: TypeAlias = dict[str, list[str]]
 
@@ -47,12 +41,13 @@ class Served(Shared):
     def __reduce__(self) -> tuple[object, ...]:
         return Served, (self.network,)
 
-    def consultation(self, answers: dict[str, Answer], halted: bool) -> Consultation:
+    def consultation(self, answers: dict[str, Answer], halted: bool, checked: bool) -> Consultation:
+        """If `checked`, it raises for answers that the dialog would not take."""
         consultation = Consultation(self.network, self.planner)
         consultation.alternatives = self._alternatives
-        consultation.set(answers)
+        consultation.set(answers, checked=checked and not halted)
         if halted:
-            consultation.halt()
+            consultation.halt(checked=checked)
         return consultation
 
 
@@ -108,62 +103,65 @@ def restored(served: Served, form: Form) -> Visit:
             if question := served.questions.get(name):
                 answers[question.key] = parse_answer(question, text, in_full=True) if text else UNKNOWN
                 del earlier[name]
+    misfits = [f"{name[:60]} = {text[:60] or 'unknown'}" for name, text in earlier.items()]
+    try:
+        consultation = served.consultation(answers, "halted" in form and _one(form, "do") != "resume", True)
+    except ExpertShellError:
+        # The rules or the date have changed. Taken one by one, the answers show which no longer fit.
+        unchecked = served.consultation(answers, halted=False, checked=False)
+        consultation, refused = unchecked.moved_to(served.network)
+        misfits += refused
     return Visit(
-        served.consultation(answers, "halted" in form and _one(form, "do") != "resume"),
+        consultation,
         edited=_one(form, "edition", served.edition) != served.edition,
-        misfits=[f"{name[:60]} = {text[:60] or 'unknown'}" for name, text in earlier.items()],
+        misfits=misfits,
     )
 
 
 def submitted(served: Served, form: Form) -> Visit:
     """Act on the button that was pressed."""
     visit, action = restored(served, form), _one(form, "do")
-    consultation = visit.consultation
+    consultation, notation = visit.consultation, served.base.recipe.notation
     entry = Entry(tuple(filter(str.strip, form.get("value", ()))), _one(form, "sure", Entry().sure))
     if changing := served.questions.get(_one(form, "change")):
-        visit.question, visit.entry = changing, _entry_of(changing, consultation.answers.get(changing.key))
+        visit.question, visit.entry = (
+            changing,
+            _entry_of(changing, consultation.answers.get(changing.key), notation),
+        )
         return visit
     # Whoever ticks a choice and then finishes early means both.
     if action in ("answer", "unknown") or (action == "done" and entry.values):
         if question := served.questions.get(name := _one(form, "question")):
             try:
-                consultation.set({question.key: UNKNOWN if action == "unknown" else _answer(question, entry)})
+                consultation.set(
+                    {question.key: UNKNOWN if action == "unknown" else _answer(question, entry, notation)}
+                )
             except ExpertShellError as error:
                 visit.question, visit.entry, visit.error = question, entry, error
                 return visit
         else:
             visit.misfits.append(f"{name[:60]} = {listing(entry.values)[:60] or 'unknown'}")
     if action == "done":
-        consultation.halt()
+        try:
+            consultation.halt()
+        except RefusedError as error:
+            visit.error = error
     visit.question = consultation.question
     return visit
 
 
-def is_typed(variable: Variable) -> bool:
-    return question_of(variable).kind in ("number", "observations")
-
-
-def _answer(variable: Variable, entry: Entry) -> Answer:
+def _answer(variable: Variable, entry: Entry, notation: Notation) -> Answer:
     if not entry.values:
-        verb = "type" if is_typed(variable) else "choose"
-        raise ExpertShellError(f"{verb} an answer, or press “I don’t know”")
-    if is_typed(variable):
-        return parse_answer(variable, entry.values[-1], in_full=True)
-    if strays := [value for value in entry.values if value not in choices_of(variable)]:
-        raise ExpertShellError(f"`{strays[0][:60]}` is not one of the choices")
-    if len(entry.values) > 1 and "none" in set(entry.values) - variable.choices.keys():
-        raise ExpertShellError("“None of these” cannot go with another choice")
-    sureness = parse_sureness(entry.sure[:60])
-    # Reading the text back refuses choices that exclude each other.
-    text = answer_from(variable, [Pick(value, sureness) for value in entry.values]).text
-    return parse_answer(variable, text, in_full=True)
+        verb = "choose" if isinstance(variable.type, Menu) else "type"
+        is_required = variable.question and variable.question.required
+        raise ExpertShellError(
+            f"{verb} an answer" if is_required else f"{verb} an answer, or press “I don’t know”"
+        )
+    return variable.type.from_form(entry.values, parse_sureness(entry.sure[:60]), notation)
 
 
-def _entry_of(variable: Variable, answer: Answer | None) -> Entry:
+def _entry_of(variable: Variable, answer: Answer | None, notation: Notation) -> Entry:
     if answer is None or answer.unknown:
         return Entry()
-    if is_typed(variable):
-        return Entry((answer.text,))
-    picks = parse_picks(variable, answer.text, in_full=True)
-    hedge = min(HEDGES, key=lambda word: abs(HEDGES[word] - (picks[0].sureness or 1)))
-    return Entry(tuple(pick.choice for pick in picks), hedge)
+    values, sureness = variable.type.to_form(answer, notation)
+    return Entry(values, min(HEDGES, key=lambda word: abs(HEDGES[word] - sureness)))

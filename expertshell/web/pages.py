@@ -8,21 +8,20 @@ from markupsafe import Markup, escape
 
 from expertshell.api.consulting import question_of
 from expertshell.consultation import how, outcome, whatif
-from expertshell.consultation.prompts import number_wanted, observations_wanted
 from expertshell.consultation.reasons import is_barred
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.why import why
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.numbers import figure
-from expertshell.language.answers import HEDGES, Answer, choices_of, parse_picks
 from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Kind
-from expertshell.web.forms import Served, Visit, hidden_fields, is_typed
+from expertshell.values.base import Answer, ValueType
+from expertshell.values.choices import Menu
+from expertshell.values.numbers import Number
+from expertshell.values.sureness import HEDGES
+from expertshell.web.forms import Served, Visit, hidden_fields
 
 MAX_BARS = 8
 MAX_VERDICTS = 20
-
-_HEDGE_FOR = {level: word for word, level in HEDGES.items()}
 
 
 def _marked(text: str) -> Markup:
@@ -54,53 +53,49 @@ _TEMPLATES.filters.update(
 
 
 class Said(NamedTuple):
-    variable: Variable
+    name: str
+    question: str
     answer: str
     applies: bool
 
 
-def _spoken(variable: Variable, answer: Answer) -> str:
-    """In the words of the controls: `dim (probably)` for `dim 0.6`."""
-    if answer.unknown:
-        return "I don’t know"
-    picks = [] if is_typed(variable) else parse_picks(variable, answer.text, in_full=True)
-    levels = {pick.sureness or 1 for pick in picks}
-    if len(levels) != 1 or (level := levels.pop()) == 1 or level not in _HEDGE_FOR:
-        return answer.text
-    return f"{', '.join(choices_of(variable)[pick.choice] for pick in picks)} ({_HEDGE_FOR[level]})"
+def _said(consultation: Consultation, variable: Variable, answer: Answer) -> Said:
+    text = question_of(variable, consultation.agenda.running).text
+    spoken = "I don’t know" if answer.unknown else variable.type.spoken(answer)
+    return Said(variable.name, text, spoken, not is_barred(consultation, variable))
 
 
 def _standing(consultation: Consultation) -> dict[str, object]:
     base, running = consultation.base, consultation.agenda.running
-    facts, goals = outcome.contenders(running), {goal.name for goal in base.goals}
+    facts = outcome.contenders(running)
     return {
         "beliefs": [(base.label(fact), running.belief(fact)) for fact in facts[:MAX_BARS]],
         "weaker": max(0, len(facts) - MAX_BARS),
         "certainties": any(base.probability_prior(fact) is None for fact in facts),
-        "figures": {
-            name: value for name, value in running.results.items() if name in goals and value is not None
-        },
+        "figures": outcome.goal_results(running),
         "utilities": running.utilities,
         "said": [
-            Said(variable, _spoken(variable, answer), not is_barred(consultation, variable))
-            for key, answer in consultation.answers.items()
-            for variable in [base.variables[key]]
+            _said(consultation, base.variables[key], answer) for key, answer in consultation.answers.items()
         ],
     }
 
 
+def _keypad(value_type: ValueType) -> str:
+    """A phone's keypads have no minus sign, so they fit only numbers that cannot be negative."""
+    if not isinstance(value_type, Number) or value_type.low < 0:
+        return ""
+    return "numeric" if value_type.decimals == 0 else "decimal"
+
+
 def _asking(consultation: Consultation, variable: Variable) -> dict[str, object]:
-    assert variable.question
-    wanted = ""
-    if variable.kind is Kind.NUMBER:
-        wanted = number_wanted(variable.question)
-    elif variable.tracker and variable.tracker.hidden:
-        wanted = "; ".join(observations_wanted(variable.tracker))
+    value_type = variable.type
     changing = variable.key in consultation.answers
     return {
-        "question": question_of(variable),
-        "wanted": wanted,
-        "choices": choices_of(variable),
+        "question": question_of(variable, consultation.agenda.running),
+        "control": value_type.control,
+        "wanted": "" if isinstance(value_type, Menu) else value_type.wanted,
+        "keypad": _keypad(value_type),
+        "choices": value_type.menu,
         "own_choices": variable.choices,
         "hedges": HEDGES,
         "changing": changing,

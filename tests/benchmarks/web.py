@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 from expertshell.consultation.outcome import contenders
 from expertshell.consultation.session import Consultation
 from expertshell.files.numbers import figure
-from expertshell.language.answers import UNKNOWN, number_answer
+from expertshell.values.base import UNKNOWN
 from tests.benchmarks.harness import Row
 from tests.helpers import shipped
 from tests.serving import Page, serving
@@ -25,8 +25,8 @@ def script(network, seed):
         if consultation.question is None:
             consultation.restart()
         question = consultation.question
-        if limits := question.question.limits:
-            consultation.answer(number_answer(round(chance.uniform(*limits), 1)))
+        if limits := question.type.limits:
+            consultation.answer(question.type.answer(round(chance.uniform(*limits), 1)))
         else:
             consultation.answer(chance.choice([*consultation.alternatives.typical(question), UNKNOWN]))
         answers = {network.base.variables[key].name: each.text for key, each in consultation.answers.items()}

@@ -22,6 +22,8 @@ def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
             return error.diagnostics
         base, faults, logic = network.base, Faults(), Logic(network)
         spelling.check_codes(base, faults)
+        spelling.check_clauses(base, faults)
+        spelling.check_placeholders(base, faults)
         misspelt = spelling.check_names(base, faults)
         firing.check_sides(base, faults)
         live = firing.check_firing(logic, faults)

@@ -6,12 +6,11 @@ from functools import cached_property
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.authoring.checks.places import extent, place_of
 from expertshell.errors import Span
-from expertshell.files.numbers import exact
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode
 from expertshell.language.faults import Faults
 from expertshell.language.rulebase import Fact, Origin, RuleBase
-from expertshell.language.syntax import Expression, Is, Junction, Kind, Not, Rule, Word
+from expertshell.language.syntax import Expression, Is, Junction, Not, Rule, Word
 
 
 def check_sides(base: RuleBase, faults: Faults) -> None:
@@ -90,7 +89,7 @@ class _Firing:
         for test, negated in _denials(condition):
             name, value = test if isinstance(test, Is) else (test, None)
             variable = self.base.variables[name.key]
-            if variable.origin is not Origin.RULES:
+            if variable.origin is not Origin.RULES or variable.type.is_scalar:
                 continue
             fact, denied = variable.fact(value)
             if (
@@ -145,8 +144,12 @@ class _Firing:
         if not alone:
             return f"it needs values of {name} that exclude each other"
         scale = self.logic.scales.get(subject)
-        if scale and scale.limits:
-            return f"{name if variable else 'a belief'} lies between {' and '.join(map(exact, scale.limits))}"
+        if scale and scale.quantity.limits and None not in scale.quantity.limits:
+            low, high = map(scale.quantity.written, (scale.quantity.low, scale.quantity.high))
+            if scale.quantity.decimals != 0:
+                return f"{name if variable else 'a belief'} lies between {low} and {high}"
+        if scale and variable:
+            return f"{name} is {variable.type.wanted}"
         return f"{name} has no other choice"
 
     def _check_guards(self, lacking: set[Fact]) -> None:
@@ -168,7 +171,7 @@ class _Firing:
         """A weak value still ranks among others, so it is a fault only if all are weak or it has advice."""
         logic = self.logic
         for goal in self.base.goals:
-            if goal.origin is not Origin.RULES or goal.kind is Kind.NUMBER:
+            if goal.origin is not Origin.RULES or goal.type.is_scalar:
                 continue
             aims = {fact: (self.wiring.value[fact], TRUE) for fact in goal.facts}
             hopeless = all(logic.reach(aim) <= logic.level for aim in aims.values())

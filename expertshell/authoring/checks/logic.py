@@ -17,7 +17,9 @@ from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Kind
+from expertshell.values.choices import Menu
+from expertshell.values.numbers import Number
+from expertshell.values.quantities import Quantity
 
 # What is wanted of a row. Negating a row negates what is wanted of it.
 TRUE, FALSE, NOT_TRUE = 1, -1, -2
@@ -49,7 +51,7 @@ class Logic:
         self.level = self.base.threshold + ROUNDING
         open_rows = np.zeros(len(self.nodes), bool)
         self.input_rows = [row for rows in network.wiring.inputs.values() for row in rows]
-        open_rows[self.input_rows] = True
+        open_rows[[*self.input_rows, network.wiring.today]] = True
         low, high = network.bound(network.encode({}), open_rows)
         self.low: list[float] = low.tolist()
         self.high: list[float] = high.tolist()
@@ -69,11 +71,11 @@ class Logic:
         wiring = self.network.wiring
         for key, variable in self.base.questions.items():
             rows = wiring.inputs[key]
-            if variable.kind is Kind.NUMBER:
+            if isinstance(variable.type, Quantity):
                 self.questions[wiring.value[key, ""]] = variable
-            elif variable.tracker:
+            elif variable.tracker or not isinstance(variable.type, Menu):
                 self._tests.update(dict.fromkeys(rows, (-1, 0)))
-            elif variable.kind is Kind.ONE_OF:
+            elif variable.type.has_one_choice:
                 self.questions[rows[0]], self.known[rows[0]] = variable, (2 << len(rows)) - 2
                 self._tests.update((row, (rows[0], 2 << place)) for place, row in enumerate(rows))
             else:
@@ -91,19 +93,20 @@ class Logic:
                 if self._is_constant(right) and not self._is_constant(left):
                     compared[left].append((row, sign, self.low[right]))
         for subject, tests in compared.items():
-            self.scales[subject] = scale = Scale((cut for _, _, cut in tests), self._limits(subject))
+            self.scales[subject] = scale = self._scale(subject, [cut for _, _, cut in tests])
             self.known[subject] = scale.known
             self._tests.update((row, (subject, scale.where(sign, cut))) for row, sign, cut in tests)
 
     def _is_constant(self, row: int) -> bool:
         return self.low[row] == self.high[row] and math.isfinite(self.low[row])
 
-    def _limits(self, row: int) -> tuple[float, float] | None:
+    def _scale(self, row: int, cuts: list[float]) -> Scale:
         if self.nodes[row].operation is op.AS_NUMBER:
-            return self.nodes[row].parameters[0], 1.0
+            return Scale(cuts, Number("", self.nodes[row].parameters[0], 1.0))
         variable = self.questions.get(row)
-        asked = variable.question if variable and variable.origin is Origin.ANSWER else None
-        return asked.limits if asked else None
+        if variable and isinstance(variable.type, Quantity):
+            return Scale(cuts, variable.type, is_bounded=variable.origin is Origin.ANSWER)
+        return Scale(cuts, Number(), is_bounded=False)
 
     def reach(self, aim: Aim) -> float:
         """How far a row can go in the wanted direction."""

@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from expertshell.values.quantities import Quantity
+
 UNKNOWN_BIT, YES_BIT, NO_BIT = 1, 2, 4
 
 
@@ -15,24 +17,34 @@ def lowest_bit(mask: int) -> int:
     return (mask & -mask).bit_length() - 1
 
 
-def _rounded(number: float) -> float:
-    return float(f"{number:.13g}")
-
-
 class Scale:
     """A number line, cut where rules compare it. Cut i has the bit 2i + 2, and the gaps have the odd bits."""
 
-    def __init__(self, cuts: Iterable[float], limits: tuple[float, float] | None) -> None:
-        self.limits = limits
-        self.cuts = sorted({_rounded(cut): cut for cut in (*cuts, *(limits or ()))}.values())
-        self._keys = list(map(_rounded, self.cuts))
+    def __init__(self, cuts: Iterable[float], quantity: Quantity, is_bounded: bool = True) -> None:
+        """Unless `is_bounded`, rules may give it values that are no answers."""
+        self.quantity = quantity
+        self.cuts = sorted({*cuts, *filter(math.isfinite, (quantity.low, quantity.high))})
         self.known = (1 << 2 * len(self.cuts) + 2) - 2
-        if limits:
-            self.known = self.where(">=", limits[0]) & self.where("<=", limits[1])
+        if is_bounded:
+            possible = (bit for bit in range(1, 2 * len(self.cuts) + 2) if self._has_answer(bit))
+            self.known = sum(1 << bit for bit in possible)
+
+    def _has_answer(self, bit: int) -> bool:
+        """No whole number lies between 2 and 3. An amount between two cents does, though none is offered."""
+        place, is_gap = divmod(bit, 2)
+        if not is_gap:
+            return self.quantity.allows(self.cuts[place - 1])
+        low, high = self._gap(place)
+        inside = self.quantity.between(low, high)
+        return self.quantity.allows(low / 2 + high / 2 if inside is None else inside)
+
+    def _gap(self, place: int) -> tuple[float, float]:
+        low = self.cuts[place - 1] if place else -math.inf
+        return low, self.cuts[place] if place < len(self.cuts) else math.inf
 
     def where(self, sign: str, cut: float) -> int:
         """The numbers that compare so with one of the cuts."""
-        at = 1 << 2 * bisect_left(self._keys, _rounded(cut)) + 2
+        at = 1 << 2 * bisect_left(self.cuts, cut) + 2
         below, above = at - 1, -2 * at
         if sign == "!=":
             return self.known & ~at
@@ -43,8 +55,6 @@ class Scale:
         place, is_gap = divmod(bit, 2)
         if not is_gap:
             return self.cuts[place - 1]
-        if place in (0, len(self.cuts)):
-            return math.ceil(self.cuts[0]) - 1.0 if place == 0 else math.floor(self.cuts[-1]) + 1.0
-        low, high = self.cuts[place - 1 : place + 1]
-        middle = low / 2 + high / 2
-        return next((each for digits in range(12) if low < (each := round(middle, digits)) < high), middle)
+        low, high = self._gap(place)
+        inside = self.quantity.between(low, high)
+        return low / 2 + high / 2 if inside is None else inside

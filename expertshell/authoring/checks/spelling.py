@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from expertshell.authoring.checks.usage import readers
 from expertshell.errors import Span, did_you_mean, listing
 from expertshell.language.faults import ALLOWABLE, Faults, allowances
+from expertshell.language.placeholders import texts_of
 from expertshell.language.rulebase import Fact, RuleBase
 from expertshell.language.syntax import Advice, Decision, Goal, Hypotheses, Let, Prior, Question, Rule, Word
+from expertshell.values.words import key_of
 
 # What is written more often than this is taken to be meant.
 MAX_USES = 2
@@ -19,6 +21,9 @@ MIN_LENGTH_TO_CHANGE = 5
 _JOINERS = re.compile(r"[-_ '.]")
 _DIGITS = re.compile(r"\d+")
 
+_CLAUSE_AT_END = re.compile(r" (required)$")
+_IN_BRACES = re.compile(r"(?<!\{)\{([^{}]+)\}")
+
 Uses = dict[str, list[tuple[Span, Word]]]
 
 
@@ -28,6 +33,28 @@ def check_codes(base: RuleBase, faults: Faults) -> None:
             if span.text.lower() not in ALLOWABLE:
                 hint = did_you_mean(span.text, ALLOWABLE) or f"the codes are {listing(ALLOWABLE, most=20)}"
                 faults.add("unknown-code", span, None, f"`{span.text}` is no code that can be allowed", hint)
+
+
+def check_clauses(base: RuleBase, faults: Faults) -> None:
+    """A clause on the line of the choices is read as the end of the last one."""
+    for variable in base.questions.values():
+        question = variable.question
+        last = question.choices[-1] if question and question.choices and not question.model else None
+        clause = _CLAUSE_AT_END.search(last.key) if last and last.type == "NAME" else None
+        # Among `not required, visa required`, the word is meant as a part of the choice.
+        if question and last and clause and sum(clause[1] in choice.key for choice in question.choices) == 1:
+            hint = f"start a new line with `{clause[1]}`, or put the choice in quotes"
+            faults.add("swallowed-clause", question.span, last, f"`{last.text}` is one choice", hint)
+
+
+def check_placeholders(base: RuleBase, faults: Faults) -> None:
+    """Braces around a misspelt name stay as typed."""
+    names = [variable.name for variable in base.variables.values()]
+    for statement in base.statements:
+        for match in (each for text in texts_of(statement) for each in _IN_BRACES.finditer(text)):
+            if key_of(match[1]) not in base.variables and (hint := did_you_mean(match[1], names, 0.8)):
+                message = f"`{match[0]}` is no name, so it is shown as it is"
+                faults.add("spelling", statement.span, None, message, hint)
 
 
 def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
@@ -65,8 +92,7 @@ def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
             yield statement.span, statement.about.name, statement.about.value
         elif isinstance(statement, Goal):
             yield from ((statement.span, name, None) for name in statement.names)
-        else:
-            assert isinstance(statement, Question | Let | Hypotheses | Decision)
+        elif isinstance(statement, Question | Let | Hypotheses | Decision):
             yield statement.span, statement.name, None
 
 

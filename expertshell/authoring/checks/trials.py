@@ -6,7 +6,7 @@ import shlex
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from random import Random
 
 from expertshell.authoring.checks.logic import Aim, Logic, Needs, narrow
@@ -15,9 +15,10 @@ from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
 from expertshell.inference.steps import Mask
-from expertshell.language.answers import Answer, Pick, answer_from, choices_of, number_answer
-from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Kind
+from expertshell.language.rulebase import Origin, Variable
+from expertshell.values.base import Answer
+from expertshell.values.choices import NONE, AnyOf, Menu, Pick
+from expertshell.values.quantities import Quantity
 
 # Work is counted, not timed, so that every run gives the same warnings.
 SAMPLED_CELLS = 1_500_000
@@ -39,6 +40,12 @@ class Trials:
 
     def run(self, cases: list[Answers]) -> Array:
         return self.network.run(self.network.vary({}, cases))
+
+    def accepted(self, cases: list[Answers]) -> list[Answers]:
+        """Without those that a `refuse` would turn away."""
+        if not cases or not self.network.base.refusals:
+            return cases
+        return list(compress(cases, ~self.network.is_refused(self.run(cases))))
 
     def meeting(self, aims: list[Aim], at_random: bool) -> Answers | None:
         """Answers that may well meet these aims. Each `or` takes its strongest way, or any."""
@@ -68,12 +75,21 @@ class Trials:
         bits: dict[str, int] = defaultdict(int)
         for subject, mask in needs.items():
             if (variable := self.logic.questions.get(subject)) and not mask & UNKNOWN_BIT:
-                if variable.kind is Kind.ANY_OF:
+                if isinstance(variable.type, AnyOf):
                     place = subject - self.network.wiring.inputs[variable.key][0]
                     bits[variable.key] |= (mask == YES_BIT) << place
-                elif variable.kind is not Kind.NUMBER or subject in self.logic.scales:
-                    bits[variable.key] = lowest_bit(mask)
+                elif possible := self._possible(variable, mask):
+                    bits[variable.key] = lowest_bit(possible)
         return {key: self._answer(self.logic.base.variables[key], bit) for key, bit in bits.items()}
+
+    def _possible(self, variable: Variable, mask: int) -> int:
+        """Without the ranges that only rules can give a number, and no answer."""
+        if not isinstance(variable.type, Quantity):
+            return mask
+        scale = self.logic.scales.get(self.network.wiring.value[variable.key, ""])
+        if scale is None or variable.origin is Origin.ANSWER:
+            return mask if scale else 0
+        return sum(1 << bit for bit in bits_of(mask) if variable.type.allows(scale.number(bit)))
 
     @cached_property
     def _alternatives(self) -> Alternatives:
@@ -82,12 +98,12 @@ class Trials:
     def _options(self, variable: Variable) -> list[int]:
         """Each sure answer as its bit, as a mask of `any of` choices, or as ~place among the typical ones."""
         subject = self.network.wiring.value[variable.facts[0]]
-        if variable.kind is Kind.NUMBER and subject in self.logic.scales:
-            return bits_of(self.logic.known[subject])
-        if variable.kind is Kind.NUMBER or variable.tracker:
+        if isinstance(variable.type, Quantity) and subject in self.logic.scales:
+            return bits_of(self._possible(variable, self.logic.known[subject]))
+        if variable.tracker or not isinstance(variable.type, Menu):
             return [~place for place in range(self._alternatives.count(variable))]
         count = len(variable.choices) or 2
-        if variable.kind is not Kind.ANY_OF:
+        if not isinstance(variable.type, AnyOf):
             return list(range(1, count + 1))
         if count <= 6:
             return list(range(1 << count))
@@ -99,18 +115,17 @@ class Trials:
 
     def _answer(self, variable: Variable, option: int) -> Answer:
         if (variable.key, option) not in self._answers:
-            choices = list(choices_of(variable))
+            value_type, choices = variable.type, list(variable.type.menu)
             if option < 0:
                 (answer,) = self._alternatives.typical(variable, slice(~option, ~option + 1))
-            elif variable.kind is Kind.NUMBER:
-                answer = number_answer(
-                    self.logic.scales[self.network.wiring.value[variable.key, ""]].number(option)
-                )
-            elif variable.kind is Kind.ANY_OF:
-                picked = [choices[place] for place in bits_of(option) if choices[place] != "none"] or ["none"]
-                answer = answer_from(variable, [Pick(choice, None) for choice in picked])
+            elif isinstance(value_type, Quantity):
+                scale = self.logic.scales[self.network.wiring.value[variable.key, ""]]
+                answer = value_type.answer(scale.number(option))
+            elif isinstance(value_type, AnyOf):
+                picked = [choices[place] for place in bits_of(option) if choices[place] != NONE] or [NONE]
+                answer = value_type.answer(map(Pick, picked))
             else:
-                answer = answer_from(variable, [Pick(choices[option - 1], None)])
+                answer = value_type.samples()[option - 1]
             self._answers[variable.key, option] = answer
         return self._answers[variable.key, option]
 
@@ -143,7 +158,10 @@ class Trials:
             self._cells -= len(self.network.steps) * STEP_COST + len(cuts) * each_case
             if self._cells < 0:
                 break
-            shown = shows([{key: answers[key] for key in kept + rest[cut:]} for cut in cuts])
+            cases: list[Answers] = [{key: answers[key] for key in kept + rest[cut:]} for cut in cuts]
+            shown = shows(cases)
+            if self.network.base.refusals:
+                shown &= ~self.network.is_refused(self.run(cases))
             if dropped := max((cut for cut, still in zip(cuts, shown, strict=True) if still), default=0):
                 del rest[:dropped]
             else:
@@ -154,6 +172,7 @@ class Trials:
         """To paste after `run RULES`, at the prompt or in the system's shell."""
         base = self.logic.base
         words = ["--calculus", base.calculus] if base.recipe.options.calculus else []
+        words += ["--today", str(base.today)] if base.today else []
         for key, variable in base.questions.items():
             if key in answers:
                 text = f"{variable.name}={answers[key].text}"

@@ -7,10 +7,13 @@ from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.errors import Span, listing
 from expertshell.inference.effects import Mode
 from expertshell.language.faults import Faults
+from expertshell.language.placeholders import shown_in, texts_of
 from expertshell.language.reads import Reader
 from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
-from expertshell.language.syntax import Decision, Hypotheses, Kind, Let, Question, Word
+from expertshell.language.syntax import Decision, Hypotheses, Let, Question, Refusal, Word
 
+# Stands among the names for all `refuse` statements. No name has an empty key.
+REFUSALS = ""
 _CATCH_ALLS = ("none", "other", "something else")
 
 
@@ -22,6 +25,8 @@ def readers(base: RuleBase) -> Iterator[tuple[Span, list[Word], list[Read]]]:
     for statement in base.statements:
         if isinstance(statement, Question | Let | Hypotheses | Decision):
             yield statement.span, [statement.name], reader.reads(statement)
+        elif isinstance(statement, Refusal):
+            yield statement.span, [Word("NAME", "", REFUSALS, 0, 0)], reader.reads(statement)
 
 
 def inputs_of(base: RuleBase) -> dict[str, set[str]]:
@@ -49,12 +54,19 @@ def check_usage(logic: Logic, faults: Faults, misspelt: set[Fact]) -> None:
     if not base.goals:  # questions alone, for other files to include
         return
     inputs, goals = inputs_of(base), {goal.key for goal in base.goals}
-    useful = behind(inputs, goals)
+    shown = {
+        each.key
+        for statement in base.statements
+        for text in texts_of(statement)
+        for each in shown_in(text, base.variables)
+    }
+    useful = behind(inputs, [*goals, *shown, REFUSALS])
     _check_names(base, faults, inputs, useful | {key for key, value in misspelt if not value})
 
     reads = [each for _, _, some in readers(base) for each in some]
     read = {(name.key, value.key) for way, name, value in reads if way is not Way.KNOWN and value}
-    tested = ({key for key, _ in read} & useful) - goals
+    tested = ({key for key, _ in read} & useful) - goals - shown
+    tested -= {name.key for way, name, _ in reads if way is Way.MATCHED}
     read |= misspelt
     _check_choices(logic, faults, [each for key, each in base.questions.items() if key in tested], read)
     # A value that nothing tests still makes its name known, and keeps a question from being asked.
@@ -107,7 +119,7 @@ def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read
     for variable in questions:
         if not variable.question or variable.origin is not Origin.ANSWER:
             continue
-        choices, alike = variable.question.choices, variable.kind is Kind.ONE_OF
+        choices, alike = variable.question.choices, variable.type.has_one_choice
         unread = [each for each in choices if (variable.key, each.key) not in read]
         unread = unread if alike else [each for each in unread if each.key not in _CATCH_ALLS]
         # One choice of a `one of` may stand for "none of the others".

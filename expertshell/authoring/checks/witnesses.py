@@ -14,7 +14,7 @@ from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.authoring.checks.repeats import claim_of
 from expertshell.authoring.checks.scales import lowest_bit
 from expertshell.authoring.checks.trials import Trials
-from expertshell.authoring.checks.usage import behind, inputs_of
+from expertshell.authoring.checks.usage import REFUSALS, behind, inputs_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.effects import Effect, Mode
@@ -22,7 +22,7 @@ from expertshell.inference.network import Answers
 from expertshell.inference.steps import Mask
 from expertshell.language.faults import Faults
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Goal, Kind, Word
+from expertshell.language.syntax import Goal, Word
 
 # Of each code. Mending these brings out the next.
 MAX_WITNESSES = 10
@@ -63,7 +63,7 @@ def _may_stay_open(logic: Logic, goal: Variable) -> bool:
     if goal.origin is not Origin.RULES or goal.question:
         return False
     plain = all(logic.base.probability_prior(fact) is None for fact in goal.facts)
-    return goal.kind is Kind.NUMBER or (len(goal.facts) > 1 and plain)
+    return goal.type.is_scalar or (len(goal.facts) > 1 and plain)
 
 
 def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[Claim]]:
@@ -81,7 +81,7 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
                 claims = [Claim(effect, aim, side) for aim in logic.cause((effect.row, side)).parts]
                 groups[effect.fact] += claims
                 variable = logic.base.variables[effect.fact[0]]
-                if side == TRUE and variable.question and variable.kind is Kind.ONE_OF:
+                if side == TRUE and variable.question and variable.type.has_one_choice:
                     value = logic.network.wiring.value[effect.fact]
                     groups[variable.key] += [each._replace(side=value + 2) for each in claims]
     yield from groups.values()
@@ -120,13 +120,13 @@ class _Search:
         self.logic, self.faults, self.base, self.network = logic, faults, logic.base, logic.network
         self.trials, self.inputs = Trials(logic), inputs_of(logic.base)
         keys = behind(
-            self.inputs, [*(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)]
+            self.inputs,
+            [REFUSALS, *(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)],
         )
         aimed = [answers for claims in disputes for answers in islice(self._aimed(claims), PAIRS_FOR_A_NAME)]
-        self.first_spread = len(aimed := aimed[: 8 * self.network.chunk])
-        self.cases = aimed + self.trials.spread(
-            [each for key, each in self.base.questions.items() if key in keys]
-        )
+        aimed = self.trials.accepted(aimed[: 8 * self.network.chunk])
+        spread = self.trials.spread([each for key, each in self.base.questions.items() if key in keys])
+        self.first_spread, self.cases = len(aimed), aimed + self.trials.accepted(spread)
         self.values = self.trials.run(self.cases)
 
     def _aimed(self, claims: list[Claim]) -> Iterator[Answers]:
@@ -144,7 +144,7 @@ class _Search:
                 rivals = rivals & rivals - 1 or rivals
 
     def _relevant(self, key: str, case: int) -> Answers:
-        keys = behind(self.inputs, [key])
+        keys = behind(self.inputs, [key, REFUSALS])
         return {name: answer for name, answer in self.cases[case].items() if name in keys}
 
     def _help(self, advice: str, answers: Answers) -> str:
@@ -212,7 +212,7 @@ class _Search:
 
     def _open(self, goal: Variable, values: Array) -> Mask:
         """In which cases nothing concludes the goal. A conflict is another fault."""
-        if goal.kind is Kind.NUMBER:
+        if goal.type.is_scalar:
             return np.asarray(np.isnan(values[self.network.wiring.assigned[goal.facts[0]]]))
         return np.asarray((values[_rows(self.logic, goal)] <= ROUNDING).all(axis=0))
 
@@ -224,7 +224,7 @@ class _Search:
         for column, answers in enumerate(cases):
             open_rows[[row for key in answers for row in network.wiring.inputs[key]], column] = False
         high = network.bound(network.vary({}, cases), open_rows)[1]
-        if goal.kind is Kind.NUMBER:
+        if goal.type.is_scalar:
             return np.asarray(
                 np.isnan(high[[each.row for each in network.wiring.effects_on[goal.facts[0]]]]).all(axis=0)
             )

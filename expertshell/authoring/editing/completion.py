@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,12 +10,12 @@ from expertshell.authoring.editing.mentions import read, spelled
 from expertshell.authoring.editing.projects import Project
 from expertshell.files.text import source_of
 from expertshell.language import lexer
-from expertshell.language.answers import choices_of
+from expertshell.language.functions import FUNCTIONS
 from expertshell.language.parser import expected_after
-from expertshell.language.reads import FUNCTIONS
 from expertshell.language.rulebase import RuleBase, Variable
-from expertshell.language.syntax import Calculus, Kind, Strategy, Word, key_of
+from expertshell.language.syntax import Calculus, Strategy, Word
 from expertshell.language.weights import RANGES
+from expertshell.values.words import key_of
 
 MAX_OFFERS = 200
 
@@ -23,7 +23,7 @@ MAX_OFFERS = 200
 _LETTER = "x"
 _KEYWORDS = {
     word: next(lexer.statements(f"{word} 1"))[0].type
-    for word in (*lexer.RESERVED, *lexer.OPENERS, *lexer.CLAUSES)
+    for word in (*lexer.RESERVED, *lexer.OPENERS, *lexer.WEAK_OPENERS, *lexer.CLAUSES)
 }
 _SETTINGS: dict[str, Iterable[str]] = {"calculus": Calculus, "questions": Strategy, "enough": ["settled"]}
 _DECLARING = ("_ASK", "_LET", "_HYPOTHESES", "_DECIDE")
@@ -56,16 +56,16 @@ def completions(project: Project, path: Path, offset: int) -> tuple[int, int, li
         before = tokens[: tokens.index(opened)]
         found = _matching(_operands(base, before, expected_after(before)), text[start:offset])
         return opened.start, end, [each for each in found if each.kind != "function"]
-    elif last.type == "DEFAULT":
+    elif last.type in ("DEFAULT", "OTHERWISE"):
         start = offset - len(text[last.start : offset].rpartition(",")[2].lstrip())
         variable = base.variables.get(tokens[1].key) if tokens[1:] else None
-        offers = _values(choices_of(variable).values()) if variable else ()
+        offers = _values(variable.type.menu.values()) if variable else ()
     elif last.type == "NAME":
         before = tokens[:-1] or (earlier[0] if earlier else [])
         expected = expected_after(before) if before else set()
         words = [word for word, kind in _KEYWORDS.items() if kind in expected and before]
         if "NAME" not in expected and (not before or before[-1].end <= line_start):
-            words += ["if", *lexer.OPENERS]
+            words += ["if", *lexer.OPENERS, *lexer.WEAK_OPENERS]
         offers = [*_operands(base, before, expected), *_keywords(dict.fromkeys(words))]
         found = _matching(offers, text[start:offset])
         return start, end, found + _following(before, last, text[start:offset])
@@ -87,18 +87,24 @@ def _values(texts: Iterable[str]) -> Iterator[Offer]:
 
 
 def _detail(variable: Variable) -> str:
-    return variable.question.text if variable.question else str(variable.kind)
+    return variable.question.text if variable.question else variable.type.keyword
+
+
+def _listed_name(before: list[Word]) -> Word | None:
+    """The name before `is one of`, if a member of its list comes next."""
+    rest = list(dropwhile(lambda word: word.type in ("_COMMA", "NAME", "STRING", "NUMBER"), reversed(before)))
+    if before[-1].type not in ("_COMMA", "_ONE_OF") or not rest or rest[0].type != "_ONE_OF":
+        return None
+    return next(word for word in rest if word.type in ("NAME", "STRING"))
 
 
 def _operands(base: RuleBase, before: list[Word], expected: set[str]) -> Iterator[Offer]:
     if not before or "NAME" not in expected or before[-1].type in _DECLARING:
         return
     stem = before[:-1] if before[-1].type == "NOT" else before
-    if stem[-1].type == "_IS":
-        if variable := base.variables.get(stem[-2].key):
-            yield from _values(
-                (choices_of(variable) if variable.kind is Kind.YES_NO else variable.choices).values()
-            )
+    if name := _listed_name(before) or (stem[-2] if stem[-1].type == "_IS" else None):
+        if variable := base.variables.get(name.key):
+            yield from _values((variable.choices or variable.type.menu).values())
     elif before[-1].type == "SETTING":
         yield from _values(_SETTINGS.get(before[-1].key, ()))
     elif "_OPEN" in expected or "NUMBER" not in expected:  # else it is a new choice

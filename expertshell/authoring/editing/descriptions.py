@@ -7,7 +7,7 @@ import numpy as np
 
 from expertshell.authoring.editing.mentions import Mention, Reading, Role, touches
 from expertshell.errors import ExpertShellError, counted, listing
-from expertshell.files.numbers import exact, figure, short
+from expertshell.files.numbers import figure, short
 from expertshell.inference import calculi
 from expertshell.language import lexer
 from expertshell.language.rulebase import RuleBase
@@ -25,6 +25,7 @@ from expertshell.language.syntax import (
 )
 from expertshell.language.unparse import expression_text, rule_text
 from expertshell.language.weights import parse_weights
+from expertshell.values.base import ValueType
 
 MAX_RULES = 8
 
@@ -119,15 +120,16 @@ def _effect(
     return f"{when} {_moves(0, first)}; a second such rule {_moves(first, second)}"
 
 
-def _question(question: Question) -> Iterator[str]:
-    kind = " ".join([question.kind, listing((each.text for each in question.choices), "or")]).strip()
-    if question.limits:
-        kind += f" from {exact(question.limits[0])} to {exact(question.limits[1])}"
-    yield f"Asked: {question.text} ({kind})"
+def _question(question: Question, value_type: ValueType) -> Iterator[str]:
+    words = [question.kind.keyword, listing((each.text for each in question.choices), "or")]
+    words += [f"{word} {limit}" for word, limit in zip(("from", "to"), question.limits, strict=True) if limit]
+    words += [f"in {value_type.unit}"] if value_type.unit else []
+    yield f"Asked: {question.text} ({' '.join(filter(None, words))})"
     if question.tracker:
         yield f"The state of {question.tracker.title}, {question.tracker.time}."
     if question.guard:
-        yield f"Only when {expression_text(question.guard)}."
+        otherwise = f", and otherwise {question.otherwise.text}" if question.otherwise else ""
+        yield f"Only when {expression_text(question.guard)}{otherwise}."
     if question.help:
         yield question.help
 
@@ -141,7 +143,7 @@ def _symbol(reading: Reading, mention: Mention) -> Iterator[str]:
     values = listing(variable.choices.values(), "or")
     match reading.definitions((variable.key, ""))[0].statement:
         case Question(name=name) as question if name.key == variable.key:
-            yield from _question(question)
+            yield from _question(question, variable.type)
         case Let(name=name, formula=formula) if name.key == variable.key:
             yield f"Computed as {expression_text(formula)}."
         case Hypotheses(name=name, rows=rows) if name.key == variable.key:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache
@@ -13,9 +13,9 @@ from expertshell.authoring.editing.projects import Project
 from expertshell.errors import ExpertShellError, Span
 from expertshell.inference.network import without_collection
 from expertshell.language import lexer
-from expertshell.language.answers import PART, Pick, parse_picks
 from expertshell.language.faults import Faults
 from expertshell.language.loader import read_rulebase
+from expertshell.language.placeholders import placeholders, texts_of
 from expertshell.language.reads import Reader
 from expertshell.language.rulebase import Fact, Recipe, Variable
 from expertshell.language.syntax import (
@@ -23,7 +23,6 @@ from expertshell.language.syntax import (
     Decision,
     Goal,
     Hypotheses,
-    Kind,
     Let,
     Prior,
     Question,
@@ -31,7 +30,8 @@ from expertshell.language.syntax import (
     Statement,
     Word,
 )
-from expertshell.language.unparse import quoted
+from expertshell.values.choices import PART, Menu, Pick
+from expertshell.values.words import quoted
 
 # Unless in quotes, these head a table's row or column of their own.
 TABLE_WORDS = ("prior", "otherwise", "utility")
@@ -85,12 +85,13 @@ def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
 
 def _picked(variable: Variable, default: Word) -> Iterator[Word]:
     """The choices in a default, which is an answer: each may be cut short, hedged, or given a sureness."""
-    if variable.kind not in (Kind.ONE_OF, Kind.ANY_OF) or (variable.tracker and variable.tracker.hidden):
+    menu = variable.type
+    if not isinstance(menu, Menu) or not menu.choices:
         return
 
     def picks(text: str) -> list[Pick]:
         with suppress(ExpertShellError):
-            return parse_picks(variable, text)
+            return menu.picks(text, shortcuts=True)
         return []
 
     chosen = picks(default.text)
@@ -103,6 +104,17 @@ def _picked(variable: Variable, default: Word) -> Iterator[Word]:
             if pick.choice in variable.choices and picks(text) == [Pick(pick.choice, None)]:
                 yield Word(default.type, text, pick.choice, default.start + start, default.start + end)
                 break
+
+
+def _shown(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[Word]:
+    """Each `{name}` in the statement's texts."""
+    if not any("{" in text for text in texts_of(statement)):
+        return
+    source, start, end = statement.span
+    for token in lexer.words(source.text, start, end):
+        if token.type == "STRING":
+            for variable, first, last in placeholders(source.text[token.start : token.end], variables):
+                yield Word("NAME", variable.name, variable.key, token.start + first, token.start + last)
 
 
 class Reading:
@@ -118,14 +130,17 @@ class Reading:
         path, variables = self.paths[statement.span.source], self.base.variables
         for name, value, role in _named(statement):
             yield Mention((name.key, ""), role, path, name, statement)
-            if value and not (name.key in variables and variables[name.key].kind is Kind.YES_NO):
+            if value and not (name.key in variables and not variables[name.key].choices):
                 yield Mention((name.key, value.key), role, path, value, statement)
             if role is Role.DECLARED:
                 for word in declared_values(statement):
                     yield Mention((name.key, word.key), role, path, word, statement)
-        if isinstance(statement, Question) and statement.default:
-            for word in _picked(variables[statement.name.key], statement.default):
-                yield Mention((statement.name.key, word.key), Role.USED, path, word, statement)
+        if isinstance(statement, Question):
+            for answer in filter(None, (statement.default, statement.otherwise)):
+                for word in _picked(variables[statement.name.key], answer):
+                    yield Mention((statement.name.key, word.key), Role.USED, path, word, statement)
+        for word in _shown(statement, variables):
+            yield Mention((word.key, ""), Role.USED, path, word, statement)
 
     @cached_property
     def mentions(self) -> dict[Fact, list[Mention]]:

@@ -52,22 +52,6 @@ def _gather(root: Path, unsaved: Texts) -> Project:
     return Project(root, tuple(texts.items()))
 
 
-def rule_texts(root: Path | None, encoding: str | None) -> dict[Path, str]:
-    """The texts of a rule file and its includes, read in this encoding, for the loader to use.
-
-    Without an encoding there are none, and the loader reads the files as UTF-8.
-    """
-    if root is None or encoding is None:
-        return {}
-    texts: dict[Path, str] = {}
-    paths = [root]
-    for path in paths:
-        if (real := path.resolve()) not in texts:
-            texts[real] = read_text(path, encoding)
-            paths += _included(path, texts[real], {})
-    return texts
-
-
 def _included(path: Path, text: str, unsaved: Texts) -> list[Path]:
     """The files that this one includes, as far as they can be found."""
     paths = []

@@ -1,6 +1,5 @@
 """Renames a name or a value everywhere, and reads the result again to see that it means the same."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,8 +12,7 @@ from expertshell.files.text import source_of
 from expertshell.language import lexer
 from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Fact
-from expertshell.language.syntax import key_of
-from expertshell.language.unparse import quoted
+from expertshell.values.words import key_of, quoted, without_quotes
 
 _KEYWORDS = {*lexer.RESERVED, *lexer.OPENERS, *lexer.CLAUSES, *TABLE_WORDS}
 # With any other error, some mention may have been misread or dropped.
@@ -47,7 +45,7 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
 def rename(symbol: Fact, typed: str, readings: Sequence[Reading]) -> tuple[list[Mention], str]:
     """The mentions, and the text to put in place of each."""
     mentions, typed = renamable(symbol, readings), typed.strip()
-    text = lexer.unquote(typed) if re.fullmatch(lexer.STRING, typed) else typed
+    text = without_quotes(typed)
     if not key_of(text) or len(typed.splitlines()) > 1:
         raise ExpertShellError("a name is one line, and cannot be empty")
     if key_of(typed) in _KEYWORDS:
@@ -86,11 +84,11 @@ def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
 
     variables = {}
     for key, variable in reading.base.variables.items():
-        default = None
-        if variable.question and variable.question.default:
+        question, stand_ins = variable.question, []
+        for answer in filter(None, (question.default, question.otherwise) if question else ()):
             with suppress(ExpertShellError):
-                default = parse_answer(variable, variable.question.default.text).values
+                stand_ins.append(parse_answer(variable, answer.text).values)
         facts = sorted(map(renamed, variable.facts))
-        variables[renamed((key, ""))] = variable.kind, variable.origin, facts, default
+        variables[renamed((key, ""))] = variable.type.keyword, variable.origin, facts, stand_ins
     roles = {renamed(symbol): [each.role for each in found] for symbol, found in reading.mentions.items()}
     return variables, roles, Counter(fault.code for fault in reading.faults.found)

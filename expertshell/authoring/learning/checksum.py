@@ -7,7 +7,7 @@ from pathlib import Path
 
 from expertshell.authoring.formatter import format_text
 from expertshell.errors import ExpertShellError, FaultyFileError
-from expertshell.files.text import read_source, reporting
+from expertshell.files.text import reporting, source_of
 
 _LINE = "# Checksum {}: `learn` replaces this file only while it is unedited.\n"
 _STAMP = re.compile(_LINE.format("[0-9a-f]{8}"))
@@ -21,7 +21,9 @@ def stamped(text: str) -> str:
 
 def refuse_if_edited(path: Path) -> None:
     with reporting("write", path):
-        if not path.is_file() or not (text := read_source(path).text):
+        if not path.is_file() or not (
+            text := source_of("", path.read_bytes().decode("utf-8-sig", "replace")).text
+        ):
             return
     with suppress(FaultyFileError):
         if _STAMP.match(text) and stamped(text) == text:

@@ -13,17 +13,20 @@ from expertshell.authoring.learning.evidence import Evidence, Numbers
 from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
+from expertshell.files.notation import NUMBER_PATTERNS
 from expertshell.files.numbers import SIGNED, is_number
 from expertshell.files.tables import Block
-from expertshell.language.cells import DASHES, PERCENTAGE, TRUTH_CELLS
-from expertshell.language.rulebase import TRUTH_VALUES
-from expertshell.language.syntax import Kind, key_of
+from expertshell.values.base import DASHES, ValueType
+from expertshell.values.choices import TRUTH_CELLS, TRUTH_VALUES, OneOf, YesNo
+from expertshell.values.numbers import Number
+from expertshell.values.words import key_of
 
 MAX_VALUES = 100
 MAX_FINDINGS = 1000
 MAX_VALUE_LENGTH = 200
 
-_NUMBER = f"^{SIGNED}$"
+_NUMBER = f"^(?:{'|'.join([SIGNED, *NUMBER_PATTERNS.values()])})$"
+_PERCENTAGE = rf"^({SIGNED})\s*%$"
 _YES_NO = ("yes", "no")
 _IDENTIFIER = re.compile(r"(?i:^(?:index|row|no|nr|#)\.?$|(?:^|[ _.-])id$|^id[ _.-])|[a-z]I[Dd]$")
 _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
@@ -37,7 +40,7 @@ _MAX_NOTICES = 5
 
 class Finding(NamedTuple):
     column: str
-    kind: Kind
+    kind: type[ValueType]
     evidence: Evidence | Numbers
     values: Sequence[str] = ()
     is_percent: bool = False
@@ -86,7 +89,7 @@ def _are_slips(strays: int, cells: int, share: float) -> bool:
 
 
 def _known(block: Block, column: str) -> pl.Series:
-    cells = block.known(column)
+    cells = block.known(column).alias("")
     return cells.set(cells.is_in(_UNKNOWN).fill_null(False), None)
 
 
@@ -98,31 +101,32 @@ def _without_dashes(cells: pl.Series) -> pl.Series:
     return cells if others.n_unique() == 1 or others.str.contains(r"^\++$").any() else cells.set(dashes, None)
 
 
-def _category(block: Block, cells: pl.Series, is_kept: bool) -> Finding:
+def _category(block: Block, column: str, cells: pl.Series, is_kept: bool) -> Finding:
     """Spellings of one value are merged under the first."""
     texts, codes = Block.coded(cells)
     texts = list(map(one_line, texts))
     keys = list(map(key_of, texts))
     present = set(keys) - {""}
     truths = {key for key in present if folded(key) in TRUTH_CELLS}
+    kind: type[ValueType]
     if truths == present and _is_yes_no(truths):
         keys = [key and _YES_NO[not TRUTH_CELLS[folded(key)]] for key in keys]
-        kind, spellings = Kind.YES_NO, {each: each for each in _YES_NO}
+        kind, spellings = YesNo, {each: each for each in _YES_NO}
     else:
         if not is_kept and _is_yes_no(truths) and not any(map(is_number, present - truths)):
             strays = np.isin(codes, [code for code, key in enumerate(keys) if key in present - truths])
             if _are_slips(int(strays.sum()), cells.count(), _SLIPS_IN_YES_NO):
                 row = int(strays.argmax())
-                message = f"column `{cells.name}`: `{cells[row][:60]}` is neither yes nor no"
+                message = f"column `{column}`: `{cells[row][:60]}` is neither yes nor no"
                 raise block.fault(
                     row, message, "correct it, or name the column with --keep to take it as a choice"
                 )
         first = dict(zip(keys[::-1], texts[::-1], strict=True))
         keys = [key[:-2] if key.endswith(".0") and key[:-2] in present else key for key in keys]
-        kind, spellings = Kind.ONE_OF, {key: first[key] for key in sorted(set(keys) - {""}, key=_natural)}
+        kind, spellings = OneOf, {key: first[key] for key in sorted(set(keys) - {""}, key=_natural)}
     places = {key: place for place, key in enumerate(spellings)}
     codes = np.array([*(places.get(key, -1) for key in keys), -1], np.int16)[codes]
-    return Finding(cells.name, kind, Evidence(codes, len(places)), list(spellings.values()))
+    return Finding(column, kind, Evidence(codes, len(places)), list(spellings.values()))
 
 
 def _holds_numbers(present: pl.Series, is_kept: bool) -> bool:
@@ -150,25 +154,28 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
     if not len(present := cells.drop_nulls()):
         raise _UselessError("no value")
     if is_percent := present.str.ends_with("%").any():
-        bare = cells.str.replace(PERCENTAGE, "${1}")
+        bare = cells.str.replace(_PERCENTAGE, "${1}")
         if is_percent := _holds_numbers(bare.drop_nulls(), is_kept):
             if len(rows := ((bare == cells) & cells.str.contains(_NUMBER)).arg_true()):
                 message = f"column `{column}`: `{cells[rows[0]][:60]}` has no %, as other cells do"
                 raise block.fault(rows[0], message, "write % in all of them, or in none")
             cells, present = bare, bare.drop_nulls()
     if _holds_numbers(present, is_kept):
-        numbers = block.numbers(cells, f"column `{column}`")
+        numbers = block.numbers(column, cells, f"column `{column}`")
         known = numbers[~np.isnan(numbers)]
         if known.min() == known.max():
             raise _UselessError("only one value")
         if not is_kept and _numbers_rows(column, known):
             raise _UselessError("an identifier")
-        return Finding(column, Kind.NUMBER, Numbers(numbers, most_cuts), is_percent=is_percent)
+        return Finding(column, Number, Numbers(numbers, most_cuts), is_percent=is_percent)
     distinct = present.n_unique()
     if not is_kept and (distinct == len(present) > 4 or (distinct > 10 and 2 * distinct > len(present))):
         raise _UselessError("an identifier")
     # Each value may come in several spellings.
-    if distinct > 10 * MAX_VALUES or len((found := _category(block, cells, is_kept)).values) > MAX_VALUES:
+    if (
+        distinct > 10 * MAX_VALUES
+        or len((found := _category(block, column, cells, is_kept)).values) > MAX_VALUES
+    ):
         raise _UselessError(f"more than {MAX_VALUES} values")
     if len(found.values) < 2:
         raise _UselessError("only one value")
@@ -183,7 +190,7 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
 def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> Finding:
     cells = _known(block, column)
     distinct, most = cells.n_unique(), min(MAX_VALUES, max(10, len(cells) // 2))
-    if distinct > 10 * MAX_VALUES or len((target := _category(block, cells, is_kept)).values) > most:
+    if distinct > 10 * MAX_VALUES or len((target := _category(block, column, cells, is_kept)).values) > most:
         hint = f"the target sorts the cases into a few classes, {MAX_VALUES} at most; group its values first"
         raise ExpertShellError(
             f"`{column}` has {distinct:,} different values in {counted(len(cells), 'row')}", hint
@@ -194,7 +201,7 @@ def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> F
             f"`{column}` is `{target.values[0]}` in every row of {block.file}",
             "add cases with another outcome",
         )
-    if len(keys) != 2 or target.kind is Kind.YES_NO:
+    if len(keys) != 2 or target.kind is YesNo:
         if positive is not None:
             raise ExpertShellError(
                 f"--positive does not apply to `{column}`", "it picks one of two values other than yes and no"

@@ -279,7 +279,7 @@ def refit(
             f"{block.file} has no case in which `{column}` is {listing(lacking, 'or')}",
             "weights need cases of every outcome",
         )
-    values = _certainties(network, findings_in(base, block, column, notify), rows, effects)
+    values = _certainties(network, findings_in(network, block, column, notify), rows, effects)
     refitter = _Refitter(network, values, method, smoothing)
     if is_table:
         table = next(each for each in base.tables if each.name.key == target.goal.key)

@@ -14,11 +14,12 @@ from expertshell.authoring.learning.findings import Cases, one_line
 from expertshell.authoring.learning.weights import Fit
 from expertshell.errors import counted, listing
 from expertshell.files.numbers import exact
-from expertshell.language.cells import PERCENT_UNIT
 from expertshell.language.lexer import CLAUSES, NAME, OPENERS
 from expertshell.language.settings import Options
-from expertshell.language.syntax import Kind, Strategy, key_of
-from expertshell.language.unparse import quoted
+from expertshell.language.syntax import Strategy
+from expertshell.values.choices import OneOf, YesNo
+from expertshell.values.numbers import PERCENT_UNIT
+from expertshell.values.words import key_of, quoted
 
 _WIDTH = 108
 # What would be read as a number, a keyword, or a slip of syntax.
@@ -72,7 +73,7 @@ class _Writer:
         self.target = self._fresh(target)
         self.names = {number: self._fresh(each.column) for number, each in self.findings.items()}
         self.goal = _word(self.target)
-        if len(self.classes) == 2 and cases.target.kind is not Kind.YES_NO:
+        if len(self.classes) == 2 and cases.target.kind is not YesNo:
             self.goal += f" is {_word(self.classes[0])}"
 
     def _fresh(self, wish: str) -> str:
@@ -109,14 +110,14 @@ class _Writer:
         spoken = one_line(name.replace("_", " ").rstrip("?")) or name
         text = (
             f"{spoken[0].upper()}{spoken[1:]}?"
-            if finding.kind is Kind.YES_NO or name.endswith("?")
+            if finding.kind is YesNo or name.endswith("?")
             else f"What is {spoken}?"
         )
         if finding.is_percent and not PERCENT_UNIT.search(text):
             text = f"{text[:-1]}, in %?"
         # A table's column also answers the question whose text it is.
         text = text if name == one_line(finding.column) else one_line(finding.column)
-        kind = f"{finding.kind} {', '.join(map(_word, finding.values)) * (finding.kind is Kind.ONE_OF)}"
+        kind = f"{finding.kind.keyword} {', '.join(map(_word, finding.values)) * (finding.kind is OneOf)}"
         if isinstance(finding.evidence, Numbers):
             low, high = (float(f"{end(finding.evidence.values):.6g}") for end in (np.nanmin, np.nanmax))
             kind += f'\nhelp "The cases run from {exact(low)} to {exact(high)}."'
@@ -125,9 +126,9 @@ class _Writer:
     def _tests(self, number: int) -> list[str]:
         """The condition for each outcome."""
         finding, name = self.findings[number], _word(self.names[number])
-        if finding.kind is Kind.YES_NO:
+        if finding.kind is YesNo:
             return [name, f"not {name}"]
-        if finding.kind is Kind.ONE_OF:
+        if finding.kind is OneOf:
             return [f"{name} is {_word(value)}" for value in finding.values]
         cuts = list(map(exact, self.fit.evidence[number].cuts))
         between = [f"{name} > {low} and {name} <= {high}" for low, high in pairwise(cuts)]
@@ -137,7 +138,7 @@ class _Writer:
         own, other = np.bincount(self.cases.labels).tolist()
         yield ""
         yield f"prior {self.goal} = {probability(self.fit.priors[0])}  # {own:,} of {own + other:,} cases"
-        if self.cases.target.kind is not Kind.YES_NO:
+        if self.cases.target.kind is not YesNo:
             yield f"advice not {self.goal} {quoted(f'More likely, {self.target} is {self.classes[1]}.')}"
         yield ""
         groups = [f"where {self.target} is {each}" for each in self.classes]
@@ -146,7 +147,7 @@ class _Writer:
             ratios, counts = self.fit.ratios(number), self.fit.counts[number]
             weights = {outcome: f"LS {rounded(ratio)}" for outcome, ratio in enumerate(ratios)}
             if len(ratios) == 2:
-                first = int(ratios[1] > ratios[0] and finding.kind is not Kind.YES_NO)
+                first = int(ratios[1] > ratios[0] and finding.kind is not YesNo)
                 weights = {first: f"{weights[first]}, LN {rounded(ratios[1 - first])}"}
             yield ""
             tests = self._tests(number)
@@ -173,7 +174,7 @@ class _Writer:
                     f"if {test} then {each} {{cf 1}}" for test, each in zip(tests, bands, strict=True)
                 )
                 tests = bands
-            outcomes = range(len(tests)) if finding.kind is Kind.ONE_OF or len(tests) > 2 else [0]
+            outcomes = range(len(tests)) if finding.kind is OneOf or len(tests) > 2 else [0]
             for outcome in outcomes:
                 shares = map(probability, self.fit.likelihoods[number][outcome].tolist())
                 rows.append(_row(tests[outcome], shares, self.fit.counts[number][outcome]))

@@ -1,6 +1,7 @@
 """`batch`: a rule base over a table of any length."""
 
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import click
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.text import replacing
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus
 from expertshell.shell.commands import parameters as take
@@ -34,6 +34,8 @@ from expertshell.shell.state import Shell
 @click.option("--reasons", is_flag=True, help="Add the three weightiest reasons for each goal's leader.")
 @click.option("--rejects", type=take.TABLE, help="Write rows with a bad cell here, and go on.")
 @click.option("--cluster", type=Text("ADDRESS"), help="Let this Dask scheduler's workers do the work.")
+@take.today_option
+@take.locale_option
 @take.data_options
 def batch(
     shell: Shell,
@@ -47,15 +49,15 @@ def batch(
 ) -> Result:
     """Add the rules' conclusions to every row of a table.
 
-    A column answers the question that it is named after, and a cell takes any form that an answer takes.
+    A column answers the question that it is named after, and a cell holds an answer in full.
     """
     from expertshell.engines.dispatch import on_cluster, on_cores
     from expertshell.files.export import appending, format_of
     from expertshell.inference.batch import Batch, Results, partitions
-    from expertshell.inference.columns import answering
+    from expertshell.inference.columns import Conventions, answering, with_notations
     from expertshell.shell.commands.cases import case_blocks, open_cases
 
-    network = load(Recipe(rules, "", Options(calculus)))
+    network = load(shell.new_recipe(rules, Options(calculus), is_data_read=True))
     paths = [output, rejects] if rejects else [output]
     for path in paths:
         check_output(path, [table, *network.base.files])
@@ -76,12 +78,18 @@ def batch(
         # Both files are complete before either takes its name.
         files = [stack.enter_context(replacing(path)) for path in paths]
         write = [stack.enter_context(appending(*each)) for each in zip(files, paths, empty, strict=False)]
-        parts = partitions(chain([first], blocks), len(added))
+        again = partial(case_blocks, cases, network.base)
+        parts = partitions(with_notations(network.base, columns, chain([first], blocks), again), len(added))
+        conventions = Conventions(first.file)
         done = on_cluster(cluster, job, parts) if cluster else on_cores(job, parts)
         for each in stack.enter_context(closing(done)):
+            conventions.add(each.conventions)
             write[0](each.kept)
             write[-1](each.rejected)
-            totals = [total + count for total, count in zip(totals, each[2:], strict=True)]
+            totals = [
+                total + count
+                for total, count in zip(totals, (each.rows, each.rejects, each.conflicts), strict=True)
+            ]
     rows, rejected, conflicts = totals
     shell.notify(f"Wrote {counted(rows, 'row')} to {output}.")
     if rejected:

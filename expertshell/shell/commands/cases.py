@@ -7,6 +7,7 @@ from pathlib import Path
 from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import ExpertShellError
 from expertshell.files.case_rows import only_cases
+from expertshell.files.notation import PLAIN
 from expertshell.files.opening import Table, open_table
 from expertshell.files.tables import Block, has_column, joined
 from expertshell.inference.columns import matched
@@ -40,4 +41,4 @@ def case_blocks(table: Table, base: RuleBase | None, progress: Progress = unobse
 def read_cases(shell: Shell, path: Path, base: RuleBase | None, target: str) -> Block:
     """All cases at once."""
     with shell.progress("Reading") as progress, open_cases(shell, path, base, target) as table:
-        return joined(case_blocks(table, base, progress))
+        return joined(case_blocks(table, base, progress))._replace(locale=shell.notation or PLAIN)

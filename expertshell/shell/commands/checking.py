@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
@@ -29,6 +28,7 @@ SHOWN_OF_A_CODE = 10
 @take.calculus_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @take.all_option
+@take.today_option
 @take.encoding_option
 def check_rules(
     shell: Shell, names: tuple[str, ...], calculus: Calculus | None, strict: bool, whole: bool
@@ -43,15 +43,13 @@ def check_rules(
     found: dict[object, Diagnostic] = {}
     unreadable: list[str] = []
     options = Options(calculus)
-    encoding = shell.encoding if names else shell.reload_encoding
     recipes: list[Recipe] = []
     for name in names or [None]:
         with shell.surviving(unreadable):
-            recipes += [shell.recipe("check")] if name is None else _recipes(name, encoding)
+            recipes += [shell.recipe("check")] if name is None else _recipes(name, shell.encoding)
     for recipe in recipes:
         with shell.surviving(unreadable):
-            texts = rule_texts(recipe.path, encoding)
-            for each in check(recipe._replace(options=options.over(recipe.options)), texts):
+            for each in check(shell.amended(recipe, options)):
                 # Several of the files may include the same one.
                 found.setdefault((Path(each.span.source.name).resolve(), each.span.start, each.message), each)
     diagnostics = list(found.values())
@@ -69,7 +67,7 @@ def _recipes(name: str, encoding: str | None) -> list[Recipe]:
     reads: dict[Path, set[Path]] = {path: set() for path in paths}
     for path in paths if len(paths) > 1 else ():
         with suppress(ExpertShellError):
-            reads[path] = {*read_rulebase(Recipe(path), Faults(), rule_texts(path, encoding)).files}
+            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults()).files}
     return [
         Recipe(path)
         for path, own in reads.items()

@@ -1,20 +1,20 @@
 """Loading rules and starting a consultation. A failure leaves the rules and answers as they were."""
 
 import re
+from datetime import date
 from pathlib import Path
 
 import click
 
-from expertshell.authoring.editing.projects import rule_texts
 from expertshell.consultation import outcome
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
 from expertshell.files import examples
 from expertshell.files.text import STDIN, read_source, refuse_sheet, refuse_to_replace, write_text
-from expertshell.inference.evaluation import evaluate
+from expertshell.inference.evaluation import accepted
 from expertshell.inference.network import load, under
 from expertshell.language import settings
-from expertshell.language.answers import Answer, parse_settings
+from expertshell.language.answers import parse_settings
 from expertshell.language.rulebase import Recipe, RuleBase
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Enough, Strategy
@@ -26,6 +26,7 @@ from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell, perform
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns
+from expertshell.values.base import Answer
 
 
 def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
@@ -40,11 +41,10 @@ def _warn(shell: Shell, misfits: list[str]) -> None:
         shell.tell([line(misfit, indent=2) for misfit in misfits])
 
 
-def _begin(shell: Shell, consultation: Consultation, asking: bool, encoding: str | None) -> None:
+def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
     saving.offer_to_save(shell)
     shell.current, shell.asking = consultation, asking
     shell.record, shell.saved, shell.save_path = None, {}, None
-    shell.rules_encoding = encoding
 
 
 @command(
@@ -61,6 +61,8 @@ def _begin(shell: Shell, consultation: Consultation, asking: bool, encoding: str
 @take.set_option
 @click.option("--record", type=take.NEW_DIALOG, help="Write the dialog to this file after every answer.")
 @click.option("--resume", type=take.DIALOG, help="Go on from a saved dialog.")
+@take.today_option
+@take.locale_option
 @take.encoding_option
 def consult(
     shell: Shell,
@@ -86,19 +88,17 @@ def consult(
         from expertshell.consultation import dialogs, replay
 
         saved = dialogs.parse_dialog(read_source(resume, shell.encoding), resume)
-        consultation, misfits = replay.resume(saved, Recipe(rules, "", options), perform)
+        consultation, misfits = replay.resume(
+            saved, shell.new_recipe(rules, options, is_data_read=True), perform
+        )
+        if consultation.base.today not in (None, shell.today or date.today()):
+            shell.notify(f"`today()` is {consultation.base.today}, as it was saved; --today changes it.")
     elif rules is not None:
-        consultation = Consultation(load(Recipe(rules, "", options), rule_texts(rules, shell.encoding)))
+        consultation = Consultation(load(shell.new_recipe(rules, options)))
     else:
         recipe = shell.consultation.base.recipe
-        network = (
-            load(
-                recipe._replace(options=options.over(recipe.options)),
-                rule_texts(recipe.path, shell.rules_encoding),
-            )
-            if any(options)
-            else shell.consultation.network
-        )
+        amended = shell.amended(recipe, options)
+        network = shell.consultation.network if amended == recipe else load(amended)
         consultation, misfits = shell.consultation.moved_to(network)
     restored = dict(consultation.answers)
     if given:
@@ -111,7 +111,7 @@ def consult(
     if recording:
         recording(consultation)
     if rules or resume:
-        _begin(shell, consultation, asking=True, encoding=None if resume else shell.encoding)
+        _begin(shell, consultation, asking=True)
     shell.current, shell.asking, shell.json_result = consultation, True, shell.wants_json
     shell.record = recording or shell.record
     if resume is not None:
@@ -137,6 +137,8 @@ def consult(
 @click.argument("rules", type=take.RULES, required=False)
 @take.calculus_option
 @take.set_option
+@take.today_option
+@take.locale_option
 @take.encoding_option
 def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tuple[str, ...]) -> Result:
     """Give the result without asking; what is not set is unknown.
@@ -144,11 +146,13 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
     Without RULES, the loaded rules and answers are used, and stay as they are.
     """
     if rules is not None:
-        network, answers = load(Recipe(rules, "", Options(calculus)), rule_texts(rules, shell.encoding)), {}
+        network, answers = load(shell.new_recipe(rules, Options(calculus))), {}
     else:
         network, answers = shell.consultation.network, shell.consultation.answers
+        if shell.today or shell.notation:
+            network = load(shell.amended(network.base.recipe, Options()))
         network = under(calculus, network.base) if calculus else network
-    evaluation = evaluate(network, answers | _given(network.base, given))
+    evaluation = accepted(network, answers | _given(network.base, given))
     return Result(dialog.result(evaluation, ""), lambda: outcome.result_data(evaluation))
 
 
@@ -160,6 +164,8 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.today_option
+@take.locale_option
 @take.data_options
 def load_file(
     shell: Shell, name: str, calculus: Calculus | None, questions: Strategy | None, enough: Enough | None
@@ -170,8 +176,8 @@ def load_file(
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
     refuse_sheet(rules, shell.sheet)
-    network = load(Recipe(rules, "", Options(calculus, questions, enough)), rule_texts(rules, shell.encoding))
-    _begin(shell, Consultation(network), asking=False, encoding=shell.encoding)
+    network = load(shell.new_recipe(rules, Options(calculus, questions, enough)))
+    _begin(shell, Consultation(network), asking=False)
     return _loaded(shell.consultation)
 
 
@@ -187,9 +193,8 @@ def _loaded(consultation: Consultation) -> Result:
     return Result(dialog.heading(base) + kept, lambda: data)
 
 
-def _move(shell: Shell, recipe: Recipe, encoding: str | None) -> Consultation:
-    network = load(recipe, rule_texts(recipe.path, encoding))
-    shell.rules_encoding = encoding
+def _move(shell: Shell, recipe: Recipe) -> Consultation:
+    network = load(recipe)
     shell.current, misfits = shell.current.moved_to(network) if shell.current else (Consultation(network), [])
     _warn(shell, misfits)
     return shell.current
@@ -206,8 +211,8 @@ def reload(shell: Shell, path: Path | None = None) -> Result:
     if (path := path or recipe.path) in (None, STDIN):
         raise ExpertShellError("these rules have no file", "`load` one, or `edit my.rules`")
     is_loaded_file = path and recipe.path and path.resolve() == recipe.path.resolve()
-    encoding = shell.reload_encoding if is_loaded_file else shell.encoding
-    consultation = _move(shell, recipe._replace(path=path, typed=""), encoding)
+    encoding = shell.encoding or (recipe.encoding if is_loaded_file else None)
+    consultation = _move(shell, recipe._replace(path=path, typed="", encoding=encoding))
     if recipe.typed:
         shell.notify("Dropped what was typed at the prompt:")
         shell.tell([line(text, indent=2) for text in recipe.typed.splitlines()])
@@ -254,10 +259,10 @@ def add_typed(shell: Shell, text: str) -> list[Line]:
     keyword, _, value = text.partition(" ")
     if keyword.lower() in Options._fields:
         chosen = {keyword.lower(): settings.PARSERS[keyword.lower()](value.strip())}
-        recipe = recipe._replace(options=recipe.options._replace(**chosen))  # type: ignore[arg-type]
+        recipe = recipe._replace(options=recipe.options._replace(**chosen))
     else:
         recipe = recipe._replace(typed=f"{recipe.typed}{text}\n")
-    consultation = _move(shell, recipe, shell.rules_encoding)
+    consultation = _move(shell, recipe)
     added = line(
         f"Now {dialog.summary(consultation.base)}." + " `consult` asks the questions." * (not shell.asking)
     )

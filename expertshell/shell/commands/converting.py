@@ -10,13 +10,14 @@ import numpy as np
 from expertshell.errors import ExpertShellError
 from expertshell.files.numbers import parse_fraction
 from expertshell.inference import calculi
-from expertshell.language.weights import check_prior, likelihood_ratios, mb_minus_md
+from expertshell.language.weights import check_prior, likelihood_ratios
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands.results import number
 from expertshell.shell.output import Result
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
+from expertshell.values.sureness import mb_minus_md
 
 
 def _share(name: str) -> Callable[[Any], Any]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
@@ -31,6 +30,8 @@ from expertshell.shell.views.confusion import confusion
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.today_option
+@take.locale_option
 @take.data_options
 def evaluate(
     shell: Shell,
@@ -46,7 +47,7 @@ def evaluate(
     from expertshell.authoring.evaluation import NO_CLASS, Target, findings_in, score
     from expertshell.shell.commands.cases import read_cases
 
-    network = load(Recipe(rules, "", Options(calculus, questions, enough)))
+    network = load(shell.new_recipe(rules, Options(calculus, questions, enough), is_data_read=True))
     block = read_cases(shell, table, network.base, target)
     column = block.named(target)
     wanted = Target(network.base, network.base.variable(goal).name if goal else column)
@@ -57,7 +58,7 @@ def evaluate(
             f"no value of `{column}` is one of `{wanted.goal.name}`",
             f"those are {listing(wanted.classes[:known])}",
         )
-    answered = findings_in(network.base, block, column, shell.notify)
+    answered = findings_in(network, block, column, shell.notify)
     if foreign := listing((f"`{each}`" for each in wanted.classes[known:]), "or"):
         shell.notify(f"The rules never conclude {foreign}.")
     with shell.progress("Consulting") as progress:

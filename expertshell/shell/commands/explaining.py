@@ -89,6 +89,7 @@ def whatif(shell: Shell, text: str) -> Result:
     consultation = shell.consultation
     changes = parse_settings(consultation.base, text)
     then = consultation.planner.plan(consultation.answers | changes, finished=False)
+    then.check_refusals()
     shifts = trying.shifts(consultation.agenda.final, then.final)
     lines = [line("With ", (trying.changes_text(consultation, changes), "bold"), " and the rest as it is:")]
     lines += [line(str(shift), indent=2) for shift in shifts[: dialog.MAX_VERDICTS]] or [
@@ -169,7 +170,8 @@ def compare(shell: Shell) -> Result:
     both = [results[calculus] for calculus in Calculus]
     facts = outcome.ranked(consultation.agenda.final, consultation.network.conclusions.values())
     rows = [(base.label(fact), *(figure(each.belief(fact)) for each in both)) for fact in facts[:MAX_ROWS]]
-    rows += [(name, *(outcome.value_text(each.results[name]) for each in both)) for name in both[0].results]
+    values = [outcome.shown_results(each) for each in both]
+    rows += [(name, *(each[name] for each in values)) for name in values[0]]
     lines = columns(rows, ("", *dialog.CALCULI.values())) + more(len(facts) - MAX_ROWS, "--json has all")
     lines.append(
         line(("A probability runs from 0 to 1; a certainty from -1 to 1, where 0 is unknown.", "dim"))
@@ -220,7 +222,7 @@ def beliefs(shell: Shell, whole: bool) -> Result:
     lines = dialog.belief_bars(running, shown, 4) + more(
         len(ranked) - len(shown), f"weaker or unknown; {_ALL}"
     )
-    lines += dialog.value_lines(running.results) + dialog.utility_lines(running)
+    lines += dialog.value_lines(base, outcome.shown_results(running)) + dialog.utility_lines(running)
     lines += [line(text) for text in outcome.conflict_texts(running)[:MAX_ROWS]]
     return Result(lines, lambda: outcome.result_data(running))
 

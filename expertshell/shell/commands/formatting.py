@@ -1,11 +1,12 @@
 """`fmt` and `graph`: a rule file's layout, and its network."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from expertshell.authoring.editing.projects import rule_texts
+from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, FaultyFileError, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import gather, needs_converting, rewrite
@@ -13,6 +14,7 @@ from expertshell.files.text import STDIN, read_source
 from expertshell.language.faults import Faults
 from expertshell.language.loader import read_rulebase
 from expertshell.language.rulebase import Recipe
+from expertshell.language.settings import Options
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
@@ -55,7 +57,7 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
             if differs and not check:
                 rewrite(file, source, text, shell.encoding, as_utf8=True)
                 if shell.encoding and shell.current and file.path.resolve() in shell.current.base.files:
-                    shell.rules_encoding = None
+                    _mark_as_utf8(shell.current)
             (changed if differs else unchanged).append(source.name)
     verb = "would change" if check else "formatted"
     counts = ((changed, verb), (unchanged, "already formatted"), (errors, "left alone because of errors"))
@@ -100,9 +102,7 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
     # Not compiled, so that a loop of rules can be looked at.
     faults = Faults()
     recipe = Recipe(rules) if rules else shell.recipe("graph")
-    base = read_rulebase(
-        recipe, faults, rule_texts(recipe.path, shell.encoding if rules else shell.reload_encoding)
-    )
+    base = read_rulebase(shell.amended(recipe, Options()), faults)
     if faults.found:
         raise FaultyFileError(faults.found)
     outline = Outline(base)
@@ -122,3 +122,9 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
         rest = f"{counted(missing, 'more conclusion')} not shown; `--goal NAME` picks one, `--all` shows all."
         lines += [line(), line((rest, "dim"))]
     return Result(lines, data)
+
+
+def _mark_as_utf8(consultation: Consultation) -> None:
+    """So that `reload` reads the rules as they now are."""
+    base = consultation.base
+    consultation.base = replace(base, recipe=base.recipe._replace(encoding=None))

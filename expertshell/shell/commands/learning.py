@@ -8,7 +8,6 @@ import click
 
 from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Enough, Strategy
 from expertshell.shell.commands import parameters as take
@@ -63,6 +62,8 @@ if TYPE_CHECKING:
 @click.option("--credit", type=Text("TEXT"), help="Whose data these are, for the file's first lines.")
 @take.questions_option
 @take.enough_option
+@take.today_option
+@take.locale_option
 @take.data_options
 def learn(
     shell: Shell,
@@ -87,7 +88,7 @@ def learn(
         raise ExpertShellError(f"--{given} does not go with --refit", "that changes nothing but the weights")
     if goal and not refit:
         raise ExpertShellError("--goal needs --refit", "learned rules conclude the target")
-    network = load(Recipe(refit)) if refit else None
+    network = load(shell.new_recipe(refit, Options(), is_data_read=True)) if refit else None
     outputs = Outputs(shell, [table, *(network.base.files if network else ())], output)
     if output:
         take.fit_name(output, "a rule file", ".rules")

@@ -9,10 +9,10 @@ import click
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
 from expertshell.files.decoding import USUAL_ENCODINGS, encoding_named
+from expertshell.files.notation import parse_locale
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import OTHER_TABLES, STDIN
 from expertshell.language import settings
-from expertshell.language.answers import choices_of
 from expertshell.language.rulebase import Origin
 from expertshell.language.syntax import Calculus, Strategy
 from expertshell.shell.registry import Text
@@ -41,7 +41,7 @@ def _conclusions(shell: Shell) -> Iterator[str]:
 
 def _settings(shell: Shell) -> Iterator[str]:
     for variable in shell.current.base.questions.values() if shell.current else ():
-        yield from (f"{variable.name}={choice}" for choice in choices_of(variable).values() or [""])
+        yield from (f"{variable.name}={choice}" for choice in variable.type.menu.values() or [""])
 
 
 def _answered(shell: Shell) -> Iterable[str]:
@@ -102,7 +102,15 @@ def _encoding(label: str) -> str:
     return label
 
 
-# A command finds these two in `shell.encoding` and `shell.sheet`.
+# A command finds these in `shell.notation`, `shell.today`, `shell.encoding` and `shell.sheet`.
+locale_option = click.option(
+    "--locale",
+    type=Text("CODE", lambda shell: ["de", "en_GB", "en_US", "fr"], parse_locale),
+    help="How `1,200` and `03/04/2025` are meant: de, en_GB, en_US or any other.",
+)
+today_option = click.option(
+    "--today", type=Text("DATE", parse=settings.parse_today), help="The date that `today()` gives."
+)
 encoding_option = click.option(
     "--encoding",
     type=Text("NAME", lambda shell: USUAL_ENCODINGS, _encoding),
@@ -121,8 +129,8 @@ calculus_option = click.option(
 )
 questions_option = click.option(
     "--questions",
-    type=Text("Q", lambda shell: Strategy, settings.parse_strategy),
-    help="needed, all or best.",
+    type=Text("Q", lambda shell: [each.replace(" ", "-") for each in Strategy], settings.parse_strategy),
+    help="needed, in-order, all or best.",
 )
 enough_option = click.option(
     "--enough",

@@ -9,7 +9,7 @@ import click
 
 from expertshell.errors import ExpertShellError, FaultyFileError, Source, counted, did_you_mean, listing
 from expertshell.files import examples
-from expertshell.language.syntax import TYPED, key_of
+from expertshell.language.syntax import TYPED
 from expertshell.language.unparse import expression_text
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands.results import MAX_ROWS
@@ -17,6 +17,7 @@ from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command, unquoted
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
+from expertshell.values.words import key_of
 
 if TYPE_CHECKING:
     from expertshell.files.definitions import Definition

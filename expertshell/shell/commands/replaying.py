@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import ExpertShellError, Source, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import Found, gather, rewrite
@@ -124,7 +123,7 @@ def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[lis
     def loaded(recipe: Recipe) -> Network:
         inputs.update([recipe.path] if recipe.path else ())
         # The rules that a dialog refers to are UTF-8, whatever the dialog is.
-        network = load(recipe, rule_texts(recipe.path, shell.encoding if recipe.path == rules else None))
+        network = load(recipe._replace(encoding=shell.encoding if recipe.path == rules else None))
         inputs.update(network.base.files)
         return network
 

@@ -75,7 +75,7 @@ def save(shell: Shell, file: Path | None) -> Result:
     write = recording(shell, path)
     may_replace(shell, path)
     write(shell.consultation)
-    if encoding := shell.rules_encoding:
+    if encoding := shell.consultation.base.recipe.encoding:
         rules = shell.consultation.base.recipe.path
         shell.notify(
             f"To resume or replay it, first make the rules UTF-8: `fmt --encoding {encoding} {rules}`."

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from expertshell.authoring.editing.projects import rule_texts
 from expertshell.errors import ExpertShellError, lacking_extra
 from expertshell.files.text import STDIN
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
 from expertshell.language.settings import Options
 from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
@@ -31,6 +29,8 @@ from expertshell.shell.state import Shell
 @take.calculus_option
 @take.questions_option
 @take.enough_option
+@take.today_option
+@take.locale_option
 @take.encoding_option
 def serve(
     shell: Shell,
@@ -49,7 +49,7 @@ def serve(
         from expertshell.web.server import Listener
     if rules == STDIN:
         raise ExpertShellError("rules from stdin cannot be served", "put them in a file")
-    network = load(Recipe(rules, "", Options(calculus, questions, enough)), rule_texts(rules, shell.encoding))
+    network = load(shell.new_recipe(rules, Options(calculus, questions, enough)))
     listener = Listener(host, port)
     with listener.socket:
         if not listener.is_loopback:

@@ -2,18 +2,17 @@
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import Firing, newly_fired
-from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, value_text
-from expertshell.consultation.prompts import number_wanted, observations_wanted
+from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.tracks import shares_in, shares_text
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation
-from expertshell.language.answers import choices_of, is_numbered
 from expertshell.language.rulebase import Fact, RuleBase, Variable
-from expertshell.language.syntax import Calculus, Kind
+from expertshell.language.syntax import Calculus
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
+from expertshell.values.choices import AnyOf, Menu
 
 HOW_SURE = "How sure, 0 to 1? (Enter is 1)"
 CALCULI = {Calculus.BAYES: "Bayesian odds", Calculus.CERTAINTY: "certainty factors"}
@@ -72,30 +71,34 @@ def status(consultation: Consultation | None) -> str:
     )
 
 
-def question(variable: Variable) -> list[Line]:
-    asked = variable.question
+def question(variable: Variable, running: Evaluation) -> list[Line]:
+    """`running` has the values of the names that the question shows."""
+    asked, value_type = variable.question, variable.type
     assert asked
-    lines = [line(), line((asked.text, "bold"))]
+    lines = [line(), line((running.filled(asked.text), "bold"))]
     if asked.help:
-        lines.append(line((asked.help, "dim"), indent=2))
-    unknown = "unknown" + (f" (taken as {asked.default.text})" if asked.default else "")
-    if variable.kind is Kind.NUMBER:
-        return [*lines, line(number_wanted(asked), (f", or {unknown}", "dim"), indent=2)]
-    if variable.tracker and variable.tracker.hidden:
-        step, manner = observations_wanted(variable.tracker)
-        return [*lines, line(step, indent=2), line((f"({manner}; or {unknown})", "dim"), indent=2)]
-    choices = list(choices_of(variable).values())
+        lines.append(line((running.filled(asked.help), "dim"), indent=2))
+    unknown = f"or unknown (taken as {asked.default.text})" if asked.default else "or unknown"
+    notes = [] if asked.required else [unknown]
+    if not isinstance(value_type, Menu):
+        wanted, _, manner = value_type.wanted.partition("; ")
+        if manner:
+            return [
+                *lines,
+                line(wanted, indent=2),
+                line((f"({'; '.join([manner, *notes])})", "dim"), indent=2),
+            ]
+        return [*lines, line(wanted, *((f", {note}", "dim") for note in notes), indent=2)]
+    choices = list(value_type.menu.values())
     entries: list[list[Part]] = [
-        [(f"{number} ", "cyan"), choice] if is_numbered_menu else [choice]
-        for is_numbered_menu in [is_numbered(variable)]
+        [(f"{number} ", "cyan"), choice] if value_type.is_numbered else [choice]
         for number, choice in enumerate(choices, 1)
     ]
-    notes = [f"or {unknown}"]
-    if variable.kind is Kind.ANY_OF:
+    if isinstance(value_type, AnyOf):
         notes.insert(0, "any that apply, with commas")
     if asked.uncertain:
         notes.append(f"or say how sure: {choices[0]} 0.8")
-    hint = (f"({'; '.join(notes)})", "dim")
+    hint = (f"({'; '.join(notes)})" if notes else "", "dim")
     if sum(width(choice) + 5 for choice in choices) + len(hint[0]) > _MENU_WIDTH + 16:
         return [*lines, *(line(*entry, indent=2) for entry in entries), line(hint, indent=2)]
     return [*lines, line(*(part for entry in entries for part in (*entry, "   ")), hint, indent=2)]
@@ -139,21 +142,18 @@ def belief_bars(evaluation: Evaluation, facts: list[Fact], places: int = 2) -> l
     )
 
 
-def value_lines(values: dict[str, float | str | None]) -> list[Line]:
+def value_lines(base: RuleBase, shown: dict[str, str]) -> list[Line]:
+    """`shown` has decisions and computed values in words, by name."""
     return [
-        line(f"{name}: " if isinstance(value, str) else f"{name} = ", (value_text(value), "bold"), indent=2)
-        for name, value in values.items()
+        line(f"{name} = " if base.variable(name).type.is_scalar else f"{name}: ", (text, "bold"), indent=2)
+        for name, text in shown.items()
     ]
 
 
 def standings(evaluation: Evaluation, most: int) -> list[Line]:
-    facts = contenders(evaluation)
-    goals = {goal.name for goal in evaluation.network.base.goals}
-    values = {
-        name: value for name, value in evaluation.results.items() if name in goals and value is not None
-    }
+    facts, values = contenders(evaluation), list(goal_results(evaluation).items())
     lines = belief_bars(evaluation, facts[:most]) + more(len(facts) - most, "`beliefs` lists all")
-    return lines + value_lines(dict(list(values.items())[:most]))
+    return lines + value_lines(evaluation.network.base, dict(values[:most]))
 
 
 def utility_lines(evaluation: Evaluation) -> list[Line]:

@@ -61,15 +61,24 @@ def report(consultation: Consultation) -> str:
             f"- **{_escaped(subject)}**" + (words and f": {words}"),
             *(f"  - {_escaped(text)}" for text in advice),
         ]
-    answers = [(base.variables[key], answer.text) for key, answer in consultation.answers.items()]
+    answers = [
+        (
+            base.variables[key],
+            base.variables[key].type.spoken(answer) if base.variables[key].type.is_scalar else answer.text,
+        )
+        for key, answer in consultation.answers.items()
+    ]
     lines += ["", "## Answers", ""]
     lines += _table(
         ("Question", "Answer"),
-        ((each.question.text if each.question else each.name, text) for each, text in answers),
+        (
+            (running.filled(each.question.text) if each.question else each.name, text)
+            for each, text in answers
+        ),
     )
     facts = outcome.ranked(running, consultation.network.conclusions.values())
     rows = [(base.label(fact), figure(running.belief(fact))) for fact in facts if running.belief(fact) != 0]
-    rows += [(name, outcome.value_text(value)) for name, value in running.results.items()]
+    rows += outcome.shown_results(running).items()
     lines += ["", "## Beliefs", "", *_table(("Conclusion", "Belief"), rows)]
     lines += ["", "## Reasons", "", *_outline(how(consultation, leading_facts(consultation), whole=True))]
     return "\n".join(lines) + "\n"

@@ -21,7 +21,7 @@ from expertshell.files.layouts import Layout
 from expertshell.files.numbers import exact
 from expertshell.files.observations import observed
 from expertshell.files.text import read_source
-from expertshell.language.syntax import key_of
+from expertshell.values.words import key_of
 
 # Each state is a value of the question, and the long run takes dense matrix products.
 MAX_STATES = 500
