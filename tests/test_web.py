@@ -359,3 +359,15 @@ def test_the_lecture_in_a_browser_without_javascript(url):
     assert "answer: dry" in text and "tomorrow is rain: 0.3506" in text
     replays(text)
     assert (fetched, complaints) == ({url, f"{url}style.css", f"{url}dialog"}, [])
+
+
+@pytest.mark.parametrize(("name", "value"), [("risk", "no"), ("risk", None), ("double", 1)])
+def test_the_api_takes_no_answer_to_a_conclusion_without_an_ask(name, value):
+    rules = (
+        'ask age "?" number\nask old "?"\nlet double = age * 2\nif double > 130 then old\nif old then risk'
+    )
+    served = Served(compiled(rules))
+    refused = app.json_reply(served, json.dumps({"answers": {name: value}}).encode())
+    assert refused.status_code == 422
+    assert json.loads(refused.body)["error"] == f"`{name}` is a conclusion, not a question"
+    assert app.json_reply(served, b'{"answers": {"old": true}}').status_code == 200

@@ -1,7 +1,7 @@
 """The routes: the pages, the dialog file and the JSON endpoint."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -80,6 +80,17 @@ def _is_flat(answer: object) -> bool:
     return not any(isinstance(item, dict | list) for item in items)
 
 
+def _check_are_questions(served: Served, keys: Iterable[str]) -> None:
+    """An answer to a conclusion would replace it, and a client could then choose its own result."""
+    for key in keys:
+        if key not in served.base.questions:
+            name = served.base.variables[key].name
+            raise ExpertShellError(
+                f"`{name}` is a conclusion, not a question",
+                "leave it out; only a name with an `ask` takes an answer",
+            )
+
+
 def json_reply(served: Served, body: bytes) -> Response:
     try:
         request = json.loads(body)
@@ -95,7 +106,9 @@ def json_reply(served: Served, body: bytes) -> Response:
     if not all(map(_is_flat, given.values())):
         raise ExpertShellError("an answer may be a list or an object, but not hold another", _SHAPE)
     try:
-        consultation = served.consultation(served.parsed(given), done, checked=True)
+        answers = served.parsed(given)
+        _check_are_questions(served, answers)
+        consultation = served.consultation(answers, done, checked=True)
     except ExpertShellError as error:
         return _refuse_in_json(error, 422)
     question, running = consultation.question, consultation.agenda.running
