@@ -146,3 +146,31 @@ def test_certainty_factors_have_an_accuracy_but_no_log_loss():
     assert (run.json["accuracy"], run.json["log_loss"]) == (0.25, None)
     assert run.json["confusion"]["dry"]["(no conclusion)"] == 1
     assert "never conclude `snow`" in run.err
+
+
+@pytest.mark.parametrize(
+    ("rules", "outcome"),
+    [("if a then y", "yes"), ("if a then y is ill", "ill"), ("if a then y is ill else y is well", "ill")],
+)
+def test_rows_whose_outcome_is_unknown_are_left_out(rules, outcome):
+    Path("my.rules").write_text(rules)
+    cells = [outcome, "unknown", "Unknown", "don't know", "not sure", "?", "NA", "-"]
+    Path("cases.csv").write_text("a,y\n" + "".join(f"yes,{cell}\n" for cell in cells))
+    run = shell("evaluate my.rules cases.csv --target y --json")
+    assert (run.json["cases"], run.json["accuracy"]) == (1, 1)
+    assert "Left out: 7 rows" in run.err
+
+
+def test_an_outcome_that_is_a_value_of_the_goal_counts_whatever_it_is_called():
+    Path("my.rules").write_text('if a then y is ill else y is "not sure"')
+    Path("cases.csv").write_text("a,y\nyes,ill\nno,not sure\nno,unknown\n")
+    report = shell("evaluate my.rules cases.csv --target y --json").json
+    assert (report["cases"], report["accuracy"]) == (2, 1)
+
+
+def test_a_tie_is_no_conclusion():
+    Path("my.rules").write_text("if a then y is cold\nif b then y is flu")
+    Path("cases.csv").write_text("a,b,y\nyes,yes,cold\nyes,yes,flu\nyes,no,cold\nno,yes,flu\n")
+    run = shell("evaluate my.rules cases.csv --target y")
+    assert "Accuracy 0.5000 (2 of 4)" in run.out
+    assert "(no conclusion)" in run.out

@@ -9,7 +9,6 @@ from expertshell.consultation.session import Consultation
 from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
-from expertshell.files.numbers import MISSING
 from expertshell.files.tables import Block
 from expertshell.inference.columns import (
     Answered,
@@ -26,7 +25,7 @@ from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, stan
 from expertshell.inference.network import Network
 from expertshell.language.answers import column_key, parse_answer
 from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
-from expertshell.values.base import UNKNOWN
+from expertshell.values.base import UNKNOWN, UNKNOWN_WORDS
 from expertshell.values.choices import TRUTH_CELLS
 from expertshell.values.words import key_of
 
@@ -105,8 +104,11 @@ class Target:
         texts, codes = block.coded(block.cells[column])
         numbers, found = {key_of(name): number for number, name in enumerate(self.classes)}, []
         for code, text in enumerate(texts):
+            if self._is_unknown(text):
+                found.append(NO_CLASS)
+                continue
             key = key_of(text)
-            if not self.goal.choices and text not in MISSING:
+            if not self.goal.choices:
                 if folded(text) not in TRUTH_CELLS:
                     message = f"column `{column}`: `{text[:60]}` is neither yes nor no"
                     raise block.fault(
@@ -114,20 +116,29 @@ class Target:
                     )
                 key = "yes" if TRUTH_CELLS[folded(text)] else "no"
             key = key.removesuffix(".0") if key not in numbers and key.removesuffix(".0") in numbers else key
-            if key not in numbers and text not in MISSING:
+            if key not in numbers:
                 numbers[key] = 1 if self.is_lone else len(self.classes)
                 self.classes += [text] * (not self.is_lone)
-            found.append(numbers.get(key, NO_CLASS))
+            found.append(numbers[key])
         truth = np.array([*found, NO_CLASS])[codes]
         return with_outcome(block, column, truth != NO_CLASS, notify), truth[truth != NO_CLASS]
 
+    def _is_unknown(self, outcome: str) -> bool:
+        """Whether a cell is a gap or a word for unknown, and not a value of the goal."""
+        if key_of(outcome) in self.goal.choices or (not self.goal.choices and folded(outcome) in TRUTH_CELLS):
+            return False
+        return self.goal.type.is_gap(outcome) or key_of(outcome) in UNKNOWN_WORDS
+
     def guesses(self, network: Network, values: Floats) -> tuple[Integers, Floats]:
-        """Each case's leader or NO_CLASS, and by class and case the beliefs, scaled to add up to 1."""
+        """Each case's leader, and by class and case the beliefs, scaled to add up to 1.
+
+        The leader is NO_CLASS where nothing stands out, and where several values tie.
+        """
         leading, beliefs = leaders(network, self.goal, values), values[standing_rows(network, self.goal)]
         beliefs = np.concatenate([beliefs, 1 - beliefs]) if self.is_lone else beliefs
         with np.errstate(all="ignore"):
             shares = beliefs / beliefs.sum(axis=0)
-        return np.where(leading.any(axis=0), leading.argmax(axis=0), NO_CLASS), shares
+        return np.where(leading.sum(axis=0) == 1, leading.argmax(axis=0), NO_CLASS), shares
 
 
 class Band(NamedTuple):
@@ -207,9 +218,9 @@ def score(
     if not target.has_probabilities:
         return Scores(guesses, None, [], questions / done, done)
     loss = -np.log(np.maximum(beliefs[truth, rows], _LEAST_PROBABILITY)).mean()
-    return Scores(
-        guesses, float(loss), _calibration(beliefs.max(axis=0), guesses == truth), questions / done, done
-    )
+    has_leader = guesses != NO_CLASS
+    calibration = _calibration(beliefs.max(axis=0)[has_leader], (guesses == truth)[has_leader])
+    return Scores(guesses, float(loss), calibration, questions / done, done)
 
 
 def _calibration(beliefs: Floats, right: np.typing.NDArray[np.bool_]) -> list[Band]:
