@@ -264,3 +264,33 @@ def test_junit_never_costs_another_file(target):
         Path(name).write_text(text)
     assert shell(f"replay t.yaml --junit {target}").status == 2
     assert {path.name: path.read_text() for path in Path().iterdir()} == files
+
+
+def test_coverage_counts_branches():
+    rules = (
+        "if n > 9 then size is big\nelse if n > 5 then size is fair\nelse size is small\nif n > 0 then some\n"
+    )
+    Path("my.rules").write_text(rules)
+    Path("my.dialog.yaml").write_text("rulebase: my.rules\ncases:\n  - answers: {n: 7}\n")
+    assert shell("replay my.dialog.yaml --coverage").out.splitlines()[2:] == [
+        "my.rules:1:1: branch 1 of 3 of rule at line 1 never fired",
+        "my.rules:3:6: branch 3 of 3 of rule at line 1 never fired",
+        "2 of 4 branches fired",
+    ]
+
+
+def test_coverage_counts_the_rows_of_tables():
+    Path("my.rules").write_text(
+        'ask sky "?" one of clear, grey\nask windy "?"\n'
+        "hypotheses day\n  | | wet | dry |\n  | prior | 0.5 | 0.5 |\n"
+        "  | sky is clear | 0.1 | 0.8 |\n  | windy | 0.6 | 0.4 |\n  | sky is grey | 0.9 | 0.2 |\n"
+        "decide coat\n  | | day is wet | day is dry |\n  | take | 1 | 0 |\n  | leave | 0 | 1 |\n"
+    )
+    Path("my.dialog.yaml").write_text("rulebase: my.rules\ncases:\n  - answers: {sky: grey, windy: no}\n")
+    report = shell("replay my.dialog.yaml --coverage --json").json
+    assert report["never_fired"] == [
+        "my.rules:6:5: row `sky is clear` of table day never held",
+        "my.rules:7:5: row `windy` of table day never held",
+        "my.rules:12:5: row `leave` of table coat was never chosen",
+    ]
+    assert report["coverage"] == {"branches": 0, "branches_fired": 0, "rows": 5, "rows_held": 2}

@@ -258,7 +258,9 @@ def test_a_saved_consultation_replays_and_resumes_exactly(random, calculus, stra
         path.write_text(recorder.text(consultation, path), encoding="utf-8")
     dialog = read_dialog(path)
     resumed, misfits = resume(dialog, Recipe(), perform)
-    assert (state(resumed), misfits) == (state(consultation), [])
+    going_on = Consultation(consultation.network)  # a `done` is not resumed
+    going_on.set(consultation.answers, checked=False)
+    assert (state(resumed), misfits) == (state(going_on), [])
     assert [outcome.failures for outcome in replay(dialog, consultation.network, perform)] == [[]]
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from expertshell.consultation.agenda import Agenda
+from expertshell.consultation.coverage import Coverage
 from expertshell.consultation.dialogs import Case, Dialog, DialogStep
 from expertshell.consultation.expectations import Change, Difference, changes, conclusions, differences
-from expertshell.consultation.firings import has_fired
 from expertshell.consultation.session import Consultation
 from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, ExpertShellError, FaultyFileError, Span
 from expertshell.inference.evaluation import RefusedError
@@ -31,15 +31,15 @@ class Outcome(NamedTuple):
     beliefs: dict[str, float | None]
     conclusions: dict[str, str | None]
     changes: list[Change]
-    fired: set[Span]  # the rules whose condition held at some point
+    fired: set[Span]  # the places of the branches and table rows that held at some point
 
 
 def replay(dialog: Dialog, network: Network, perform: Perform) -> Iterator[Outcome]:
-    start = Consultation(network)
+    start, coverage = Consultation(network), Coverage(network)
     if dialog.steps is not None:
-        yield _play(dialog, dialog.steps, start, perform)
+        yield _play(dialog, dialog.steps, start, perform, coverage)
     for case in dialog.cases:
-        yield _try(case, Consultation(network, start.planner))
+        yield _try(case, Consultation(network, start.planner), coverage)
 
 
 def compared(before: Outcome, after: Outcome) -> Outcome:
@@ -54,14 +54,9 @@ def compared(before: Outcome, after: Outcome) -> Outcome:
     return after._replace(changes=found, failures=after.failures or failures)
 
 
-def _fired(agenda: Agenda) -> set[Span]:
-    effects, values = agenda.running.network.wiring.effects, agenda.running.values
-    return {
-        each.origin.span for each in effects if values[each.clauses[0].row] > 0 and has_fired(agenda, each)
-    }
-
-
-def _play(dialog: Dialog, steps: list[DialogStep], consultation: Consultation, perform: Perform) -> Outcome:
+def _play(
+    dialog: Dialog, steps: list[DialogStep], consultation: Consultation, perform: Perform, coverage: Coverage
+) -> Outcome:
     """Once the questions part from the saved ones, the answers go by name, to see where they lead today."""
     failures: list[Diagnostic] = []
     differing: list[Difference] = []
@@ -69,7 +64,7 @@ def _play(dialog: Dialog, steps: list[DialogStep], consultation: Consultation, p
     last, on_track = None, True
     for number, step in enumerate(steps, 1):
         if step.do is not None:
-            fired |= _fired(consultation.agenda)
+            fired |= coverage.reached(consultation.agenda)
         found: list[Diagnostic] = []
         try:
             if on_track:
@@ -95,7 +90,7 @@ def _play(dialog: Dialog, steps: list[DialogStep], consultation: Consultation, p
         agenda.final.beliefs,
         conclusions(agenda.final),
         changes(*last) if last and failures else [],
-        fired | _fired(agenda),
+        fired | coverage.reached(agenda),
     )
 
 
@@ -128,7 +123,7 @@ def _play_by_name(step: DialogStep, consultation: Consultation, perform: Perform
         perform(consultation, step.do.text)
 
 
-def _try(case: Case, consultation: Consultation) -> Outcome:
+def _try(case: Case, consultation: Consultation, coverage: Coverage) -> Outcome:
     answers, failures = {}, []
     for name, text in case.answers:
         try:
@@ -158,7 +153,7 @@ def _try(case: Case, consultation: Consultation) -> Outcome:
         agenda.final.beliefs,
         conclusions(agenda.final),
         changes(case.expect, agenda.final) if unmet else [],
-        _fired(agenda),
+        coverage.reached(agenda),
     )
 
 
@@ -177,8 +172,30 @@ def _refusal_faults(case: Case, agenda: Agenda) -> list[Diagnostic]:
     )
 
 
+def _command_of(step: DialogStep) -> tuple[str, str]:
+    """The first word of a `do` step and the rest; both are empty for any other step."""
+    command, _, rest = (step.do.text if step.do else "").strip().partition(" ")
+    return command, rest
+
+
+def _without_done(steps: list[DialogStep]) -> Iterator[DialogStep]:
+    """The steps without `done`, and without an `undo` that takes one back and would now take an answer."""
+    undoable: list[str] = []  # the command of each change that is still in force
+    for step in steps:
+        command, _ = _command_of(step)
+        if step.answer is not None or command in ("set", "forget", "restart", "done"):
+            undoable.append(command)
+        elif command == "undo" and undoable and undoable.pop() == "done":
+            continue
+        if command != "done":
+            yield step
+
+
 def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultation, list[str]]:
-    """The saved consultation under today's rules, and why some of its answers no longer fit."""
+    """The saved consultation under today's rules, and why some of its answers no longer fit.
+
+    Whoever resumes wants to go on, so a saved `done` no longer stops the questions.
+    """
     same = wanted.path is None or (
         dialog.rulebase is not None and Path(dialog.rulebase.text).stem == wanted.path.stem
     )
@@ -192,8 +209,8 @@ def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultati
         DialogStep(name, name, text, None, [], []) for case in dialog.cases[:1] for name, text in case.answers
     ]
     misfits = []
-    for step in steps:
-        command, _, rest = (step.do.text if step.do else "").strip().partition(" ")
+    for step in _without_done(steps):
+        command, rest = _command_of(step)
         name = step.ask.text if step.ask else ""
         try:
             if step.answer is not None:
@@ -201,7 +218,7 @@ def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultati
                 consultation.restore(name, step.answer.text, was_asked=True)
             elif command == "set":
                 consultation.set(parse_settings(consultation.base, rest, in_full=True))
-            elif step.do and command in ("forget", "undo", "restart", "done"):
+            elif step.do and command in ("forget", "undo", "restart"):
                 perform(consultation, step.do.text)
         except ExpertShellError as error:
             misfits.append(

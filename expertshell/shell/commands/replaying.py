@@ -1,5 +1,6 @@
 """`replay`: dialog files as tests."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from expertshell.errors import ExpertShellError, Source, counted
+from expertshell.errors import ExpertShellError, Source, Span, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import Found, gather, rewrite
 from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
@@ -61,7 +62,7 @@ class _Played:
 @click.argument("paths", type=_PATH, nargs=-1, required=True)
 @click.option("--rules", type=take.RULES, help="Use this rule file instead, and compare the conclusions.")
 @click.option("--update", is_flag=True, help="Rewrite the expected values that differ.")
-@click.option("--coverage", is_flag=True, help="List the rules that no dialog fired.")
+@click.option("--coverage", is_flag=True, help="List the rules, branches and table rows that never held.")
 @click.option(
     "--junit", type=take.output_type("a JUnit report", ".xml"), help="Write the results as JUnit XML."
 )
@@ -106,9 +107,9 @@ def replay(
     data: dict[str, object] = {"cases": cases, "errors": list(errors), "updated": mended}
     lines = list(_report(played, update))
     if coverage:
-        idle, count = _never_fired(played)
-        lines += [*map(line, idle), line(f"{count - len(idle)} of {counted(count, 'rule')} fired")]
-        data["never_fired"] = idle
+        texts, figures = _coverage(played)
+        lines += map(line, texts)
+        data |= figures
     return Result(lines, lambda: data, 2 if errors else int(not all(case["passed"] for case in cases)))
 
 
@@ -216,13 +217,37 @@ def _write_junit(path: Path, played: list[_Played]) -> None:
     write_text(path, junit(suites))
 
 
-def _never_fired(played: list[_Played]) -> tuple[list[str], int]:
-    """The rules that never fired, and how many rules there are. A file may be reached by several paths."""
-    real = cache(lambda name: Path(name).resolve())
+def _coverage(played: list[_Played]) -> tuple[list[str], dict[str, object]]:
+    """What never held and how much did, as lines of text and as keys for the JSON."""
+    from expertshell.consultation.coverage import PartKind, parts_to_cover
+
+    real_path = cache(lambda name: Path(name).resolve())
+
+    def position(place: Span) -> tuple[Path, int]:
+        """The same for a file that is reached by several paths."""
+        return real_path(place.source.name), place.start
+
     bases = {id(each.network): each.network.base for each in played if each.network}.values()
-    rules = {(real(rule.span.source.name), rule.span.start): rule for base in bases for rule in base.rules}
-    spans = (span for each in played for outcome in each.outcomes for span in outcome.fired)
-    fired = {(real(span.source.name), span.start) for span in spans}
-    return [f"{rule.span}: {rule.title} never fired" for at, rule in rules.items() if at not in fired], len(
-        rules
-    )
+    parts = {position(part.place): part for base in bases for part in parts_to_cover(base)}
+    reached = {position(place) for each in played for outcome in each.outcomes for place in outcome.fired}
+    missed = [part for at, part in parts.items() if at not in reached]
+    never_fired = [f"{part.place}: {part.complaint}" for part in missed]
+
+    total = Counter(part.kind for part in parts.values())
+    held = total - Counter(part.kind for part in missed)
+    branches = total[PartKind.RULE] + total[PartKind.BRANCH]
+    fired = held[PartKind.RULE] + held[PartKind.BRANCH]
+    lines = list(never_fired)
+    if total[PartKind.BRANCH]:
+        lines.append(f"{fired:,} of {branches:,} branches fired")
+    elif branches or not total[PartKind.ROW]:
+        lines.append(f"{fired:,} of {counted(branches, 'rule')} fired")
+    if total[PartKind.ROW]:
+        lines.append(f"{held[PartKind.ROW]:,} of {counted(total[PartKind.ROW], 'table row')} held")
+    counts = {
+        "branches": branches,
+        "branches_fired": fired,
+        "rows": total[PartKind.ROW],
+        "rows_held": held[PartKind.ROW],
+    }
+    return lines, {"never_fired": never_fired, "coverage": counts}
