@@ -30,10 +30,26 @@ def _prepare_streams() -> None:
         sys.stdin.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
 
 
+def _exit_cleanly_on_signals() -> None:
+    """After `kill` or a closed terminal, unfinished files are cleared away as they are after Ctrl-C."""
+    numbers = [signal.SIGTERM]
+    # Under `nohup` the signal is ignored, and the run is meant to outlive its terminal.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+
+    def leave(received: int, frame: object) -> None:
+        # A closing terminal sends several signals, and a later one must not cut the clearing short.
+        for number in numbers:
+            signal.signal(number, lambda received, frame: None)
+        sys.exit(128 + received)
+
+    for number in numbers:
+        signal.signal(number, leave)
+
+
 def main() -> int:
     _prepare_streams()
-    # So that unfinished files are cleared away, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    _exit_cleanly_on_signals()
     try:
         # Imported here so that Ctrl-C during start-up is as quiet as later on.
         # Importing makes no garbage, so looking for some would only delay the first question.

@@ -16,8 +16,10 @@ from expertshell.shell.commands.consulting import add_typed
 from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.commands.saving import offer_to_save
 from expertshell.shell.output import Line, error_lines, line, to_json
+from expertshell.shell.recovery import offer_to_recover
 from expertshell.shell.registry import Section
 from expertshell.shell.state import Shell
+from expertshell.shell.unsaved import Journal
 from expertshell.shell.views import dialog
 from expertshell.values.base import Answer
 from expertshell.values.choices import Menu, Pick
@@ -27,7 +29,8 @@ from expertshell.values.texts import Text
 _STATEMENT = re.compile(
     rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join([*lexer.OPENERS, *lexer.WEAK_OPENERS])})[\s:]", re.IGNORECASE
 )
-_REPLIES = {"y": True, "yes": True, "1": True, "n": False, "no": False, "2": False, "": False}
+_YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
+_REPLIES = _YES_OR_NO | {"1": True, "2": False, "": False}
 MAX_LINE_BYTES = 2**20
 
 
@@ -70,10 +73,12 @@ class Repl:
         self.shell = shell
         self.is_script = is_script
         screen = shell.err if shell.json_result else shell.out
+        self._journal: Journal | None = None  # piped answers can be piped again, so they have none
         if keyboard is None and sys.stdin and sys.stdin.isatty() and screen:
             from expertshell.shell.terminal import Terminal
 
             keyboard = Terminal(shell, screen.stream if screen.is_terminal else sys.stderr)
+            self._journal = Journal(shell.notify)
         self.keyboard = keyboard or _Pipe()
         if keyboard is not None:
             shell.confirm = self.confirm
@@ -87,6 +92,8 @@ class Repl:
         shell = self.shell
         if self.is_script and shell.confirm:
             self._show(dialog.welcome())
+        if self._journal and not shell.live:
+            offer_to_recover(shell, self._journal, self._ask_without_default)
         repeat = False
         while not shell.leaving:
             text = None
@@ -121,6 +128,15 @@ class Repl:
         except EOFError:
             return False
 
+    def _ask_without_default(self, question: str) -> bool | None:
+        """For a choice that a stray Enter must not make. Ctrl-C and Ctrl-D give None."""
+        try:
+            while (reply := self.keyboard.read(f"{question} [y/n] ").strip().lower()) not in _YES_OR_NO:
+                self.shell.notify("Answer y or n, or press Ctrl-C to decide at the next start.")
+            return _YES_OR_NO[reply]
+        except (EOFError, KeyboardInterrupt):
+            return None
+
     def _show(self, lines: list[Line]) -> None:
         if screen := self.shell.screen:
             screen.show(lines)
@@ -138,9 +154,20 @@ class Repl:
 
     def _record(self) -> None:
         shell = self.shell
-        if shell.current and shell.record and shell.current.agenda is not self._recorded:
-            self._recorded = shell.current.agenda
-            shell.record(shell.current)
+        try:
+            if shell.current and shell.record and shell.current.agenda is not self._recorded:
+                self._recorded = shell.current.agenda
+                shell.record(shell.current)
+        finally:
+            self._keep_unsaved_answers()
+
+    def _keep_unsaved_answers(self) -> None:
+        if self._journal is None:
+            return
+        if self.shell.has_unsaved_answers:
+            self._journal.keep(self.shell.consultation)
+        else:
+            self._journal.discard()
 
     def _present(self, repeat: bool) -> None:
         shell = self.shell
@@ -242,6 +269,7 @@ class Repl:
             raise
         finally:
             self._status = max(self._status, status)
+            self._keep_unsaved_answers()
 
     def _answer(self, question: Variable, text: str) -> None:
         try:
@@ -276,6 +304,8 @@ class Repl:
         except ExpertShellError:
             self._refused, self._shown = True, consultation.agenda
             raise
+        # Before anything is shown, which fails once the terminal is closed.
+        self._keep_unsaved_answers()
         self._show(dialog.progress(before, consultation.agenda))
 
     def _finish(self) -> int:
@@ -293,6 +323,8 @@ class Repl:
             shell.notify(f"{counted(len(unanswered), 'question')} left unanswered: {listing(unanswered)}.")
         self._print_json(unanswered)
         offer_to_save(shell)
+        if self._journal:
+            self._journal.discard()
         # After a refused line, answers that run out have probably gone to the wrong questions.
         return 0 if shell.confirm else 2 if unanswered and self._refused else self._status
 

@@ -70,6 +70,10 @@ class Shell:
             )
         return self.current
 
+    @property
+    def has_unsaved_answers(self) -> bool:
+        return self.current is not None and self.current.answers not in ({}, self.saved)
+
     def tell(self, lines: Sequence[Line]) -> None:
         if self.err is not None:
             self.err.show(lines)

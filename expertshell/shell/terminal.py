@@ -25,6 +25,7 @@ from expertshell.shell.output import visible
 from expertshell.shell.state import Shell
 from expertshell.shell.views.dialog import status
 
+_HUNG_UP = 129  # the exit status after SIGHUP
 _STYLE = {
     "prompt": "bold ansigreen",
     "pygments.keyword": "bold ansiblue",
@@ -77,6 +78,7 @@ class Terminal:
             tokens = {"root": [(rf"^\s*/?(?:{'|'.join(registry.first_words())})\b", Name.Builtin), inherit]}  # noqa: RUF012
 
         self.shell = shell
+        self._had_terminal = os.isatty(0)
         self.history = _History()
         self.session: PromptSession[str] = PromptSession(
             history=self.history,
@@ -91,7 +93,14 @@ class Terminal:
         )
 
     def read(self, prompt: str) -> str:
-        return self.session.prompt(visible(prompt), bottom_toolbar=visible(status(self.shell.current)))
+        """Raises EOFError for Ctrl-D, and exits if the terminal has been closed."""
+        try:
+            return self.session.prompt(visible(prompt), bottom_toolbar=visible(status(self.shell.current)))
+        except (EOFError, OSError):
+            # The input may end before SIGHUP arrives. That must not pass for declining to save.
+            if self.session.input.closed or (self._had_terminal and not os.isatty(0)):
+                raise SystemExit(_HUNG_UP) from None
+            raise
 
     def remember(self, text: str) -> None:
         self.history.keep(text)

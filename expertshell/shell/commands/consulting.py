@@ -33,12 +33,29 @@ def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
     return {key: answer for text in texts for key, answer in parse_settings(base, text).items()}
 
 
-def _warn(shell: Shell, misfits: list[str]) -> None:
+def warn_of_misfits(shell: Shell, misfits: list[str]) -> None:
     if misfits:
         shell.notify(
             f"{counted(len(misfits), 'answer')} no longer {'fits' if len(misfits) == 1 else 'fit'} the rules:"
         )
         shell.tell([line(misfit, indent=2) for misfit in misfits])
+
+
+def tell_of_saved_day(shell: Shell, consultation: Consultation) -> None:
+    if consultation.base.today not in (None, shell.today or date.today()):
+        shell.notify(f"`today()` is {consultation.base.today}, as it was saved; --today changes it.")
+
+
+def going_on(consultation: Consultation) -> list[Line]:
+    """What is known before the first question: how many answers there are, and what follows from them."""
+    lines = []
+    if consultation.answers:
+        lines.append(
+            line(f"Going on from {counted(len(consultation.answers), 'answer')}; `facts` lists them.")
+        )
+    if consultation.answers or not consultation.question:
+        lines += dialog.progress(None, consultation.agenda)
+    return lines
 
 
 def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
@@ -91,8 +108,7 @@ def consult(
         consultation, misfits = replay.resume(
             saved, shell.new_recipe(rules, options, is_data_read=True), perform
         )
-        if consultation.base.today not in (None, shell.today or date.today()):
-            shell.notify(f"`today()` is {consultation.base.today}, as it was saved; --today changes it.")
+        tell_of_saved_day(shell, consultation)
     elif rules is not None:
         consultation = Consultation(load(shell.new_recipe(rules, options)))
     else:
@@ -116,16 +132,8 @@ def consult(
     shell.record = recording or shell.record
     if resume is not None:
         shell.saved, shell.save_path = restored, None if misfits else resume
-    _warn(shell, misfits)
-    lines = dialog.heading(consultation.base)
-    if consultation.answers:
-        lines += [line(f"Going on from {counted(len(consultation.answers), 'answer')}; `facts` lists them.")]
-    return Result(
-        lines
-        + dialog.progress(None, consultation.agenda)
-        * bool(consultation.answers or not consultation.question),
-        lambda: None,
-    )
+    warn_of_misfits(shell, misfits)
+    return Result(dialog.heading(consultation.base) + going_on(consultation), lambda: None)
 
 
 @command(
@@ -196,7 +204,7 @@ def _loaded(consultation: Consultation) -> Result:
 def _move(shell: Shell, recipe: Recipe) -> Consultation:
     network = load(recipe)
     shell.current, misfits = shell.current.moved_to(network) if shell.current else (Consultation(network), [])
-    _warn(shell, misfits)
+    warn_of_misfits(shell, misfits)
     return shell.current
 
 

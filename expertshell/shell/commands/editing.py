@@ -27,6 +27,8 @@ def lsp(shell: Shell) -> Result:
     # There is no file to clear away, and a gentler exit would wait for the thread that reads stdin.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
     # The server closes its output as it leaves, so it gets a copy.
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as outgoing:
         return Result(data=lambda: None, status=serve(sys.stdin.buffer, outgoing))

@@ -111,7 +111,7 @@ def report(shell: Shell, file: Path | None) -> Result:
 
 def offer_to_save(shell: Shell) -> None:
     """Where someone is there to ask, and would otherwise lose answers."""
-    if not shell.confirm or not shell.current or shell.current.answers in ({}, shell.saved):
+    if not shell.confirm or not shell.has_unsaved_answers:
         return
     path = _default_path(shell)
     while shell.confirm(f"Save your answers to {path}?"):
