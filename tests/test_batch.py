@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -57,7 +58,9 @@ def check_all_ways(random, calculus, options):
     table = pl.DataFrame(cases)
     found = batched(rules, table.write_csv(), f"--calculus {calculus} {options}")
     loaded = expertshell.load("my.rules", calculus=calculus)
-    many = loaded.evaluate_many(table).to_dicts()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The column .* overrules the rules")
+        many = loaded.evaluate_many(table).to_dicts()
     goals = {goal.name for goal in network.base.goals}
     goals |= {network.base.label(fact) for goal in network.base.goals for fact in goal.facts}
     for case, row, in_memory in zip(cases, found, many, strict=True):
@@ -236,7 +239,7 @@ def test_a_refused_run_changes_no_file(table, options, message):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
-@pytest.mark.parametrize("mishap", ["full disk", "interrupt", "terminate"])
+@pytest.mark.parametrize("mishap", ["full disk", "interrupt", "terminate", "hang up"])
 def test_a_run_that_is_cut_short_leaves_the_earlier_output(mishap, output):
     Path(output).write_text("earlier")
     limit = "ulimit -f 2; " * (mishap == "full disk")
@@ -247,9 +250,12 @@ def test_a_run_that_is_cut_short_leaves_the_earlier_output(mishap, output):
         while not limit and len(list(Path().iterdir())) == 1:
             time.sleep(0.01)
         if not limit:
-            process.send_signal(signal.SIGINT if mishap == "interrupt" else signal.SIGTERM)
+            signals = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM, "hang up": signal.SIGHUP}
+            process.send_signal(signals[mishap])
         errors = process.communicate()[1].decode()
-    assert process.returncode == {"full disk": 2, "interrupt": 130, "terminate": 143}[mishap], errors
+    assert (
+        process.returncode == {"full disk": 2, "interrupt": 130, "terminate": 143, "hang up": 129}[mishap]
+    ), errors
     assert "Traceback" not in errors and ("cannot write" in errors) == bool(limit)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {output: "earlier"}
 
@@ -368,3 +374,30 @@ def test_a_json_array_is_named_as_one(name, indent):
     Path(name).write_text(json.dumps([{"today": "rain"}], indent=indent))
     run = shell(f"batch weather {name} -o out.csv")
     assert run.status == 2 and "array" in run.err and "one object on each line" in run.err
+
+
+@pytest.mark.parametrize(
+    ("question", "rule", "same", "other"),
+    [
+        ("default no", "if age > 65 then x else not x\nif x then y", "yes", "no"),
+        (
+            "one of old, young\n  default young",
+            "if age > 65 then x is old\nif x is old then y",
+            "old",
+            "young",
+        ),
+        ("number default 0", "if age > 65 then x = 2\nif x > 1 then y", "2", "3"),
+    ],
+)
+def test_a_column_that_overrules_rules_is_reported(question, rule, same, other):
+    text = f'ask age "?" number\nask x "?" {question}\n{rule}'
+    Path("my.rules").write_text(text)
+    # They agree, disagree twice, and then one or the other says nothing.
+    table = {"age": ["70", "70", "80", "70", "?"], "x": [same, other, other, "?", same]}
+    Path("in.csv").write_text(pl.DataFrame(table).write_csv() + f"bad,{other}\n")
+    notice = "The column `x` overrules the rules for `x`; they disagree in 2 rows."
+    run = shell("batch my.rules in.csv -o out.csv --rejects bad.csv --json")
+    assert run.json["overruled"] == {"x": 2}
+    assert notice in run.err
+    with pytest.warns(UserWarning, match=notice):
+        expertshell.loads(text).evaluate_many(table)

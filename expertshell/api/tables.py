@@ -15,7 +15,7 @@ from expertshell.files.formats import as_text
 from expertshell.files.numbers import MAX_WHOLE
 from expertshell.files.survey import beyond_doubt
 from expertshell.files.tables import Block
-from expertshell.inference.batch import Results, partitions
+from expertshell.inference.batch import Found, Results, partitions
 from expertshell.inference.columns import (
     Conventions,
     Meanings,
@@ -26,6 +26,7 @@ from expertshell.inference.columns import (
     with_notations,
 )
 from expertshell.inference.network import Network
+from expertshell.inference.overruling import overruled, overruling_notice
 from expertshell.language.rulebase import Variable
 from expertshell.values.numbers import Number
 
@@ -96,23 +97,27 @@ class Tables:
             raise ExpertShellError(f"the columns differ in their number of rows: {sizes}")
         for notice in notices:
             warnings.warn(notice, stacklevel=3)
-        found = self._found(pl.DataFrame(cells), columns, reasons, table.index if is_pandas else None)
+        parts = self._found(pl.DataFrame(cells), columns, reasons, table.index if is_pandas else None)
+        for variable in overruled(base, columns):
+            count = sum(int(part.disagreeing[variable.key].sum()) for part in parts)
+            warnings.warn(overruling_notice(columns[variable.key], variable, count), stacklevel=3)
+        found = pl.concat(part.results for part in parts)
         if isinstance(table, pl.DataFrame):
             return found
         arrays = {column.name: column.to_numpy(writable=True) for column in found}
         return sys.modules["pandas"].DataFrame(arrays, table.index, copy=False) if is_pandas else arrays
 
-    def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> pl.DataFrame:
+    def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> list[Found]:
         if reasons not in self._results:
             self._results[reasons] = Results(self.network, reasons)
         base, results, known = self.network.base, self._results[reasons], self._known
         variables = [base.variables[key] for key in columns]
 
-        def job(block: Block) -> tuple[pl.DataFrame, Mapping[str, Collection[tuple[str, str]]]]:
+        def job(block: Block) -> tuple[Found, Mapping[str, Collection[tuple[str, str]]]]:
             texts = pl.DataFrame(list(map(_readable, variables, block.cells)))
             answered = read_answers(base, block._replace(cells=texts), columns, known)
-            found, refusals = results.of(answered, texts.height)
-            if fault := first_fault(answered, refusals):
+            found = results.of(answered, texts.height)
+            if fault := first_fault(answered, found.refusals):
                 row, message, hint = fault
                 place = block.lines[row]
                 raise ExpertShellError(f"row {place if index is None else index[place]}, {message}", hint)
@@ -124,4 +129,4 @@ class Tables:
         conventions = Conventions("the table")
         for _, own in done:
             conventions.add(own)
-        return pl.concat(found for found, _ in done)
+        return [found for found, _ in done]

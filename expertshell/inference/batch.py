@@ -24,6 +24,7 @@ from expertshell.inference.columns import (
 from expertshell.inference.evaluation import in_conflict, leaders_among, outcomes_of, standing_rows
 from expertshell.inference.grounds import MAIN_REASONS, Grounds
 from expertshell.inference.network import Network
+from expertshell.inference.overruling import disagreements, overruled
 from expertshell.inference.steps import Mask
 from expertshell.language.rulebase import Origin, Variable
 from expertshell.values.dates import Date
@@ -63,6 +64,14 @@ def _frame(columns: Mapping[str, pl.Series | _Coded], height: int) -> pl.DataFra
     return pl.DataFrame({**columns, **spelled})
 
 
+class Found(NamedTuple):
+    """What the rules make of some rows."""
+
+    results: pl.DataFrame
+    refusals: dict[int, str]  # by row, the text of any `refuse` that holds
+    disagreeing: dict[str, Mask]  # by the key of a name with a column and rules, the rows where they differ
+
+
 class Results:
     """For each goal its beliefs, number or decision, and its leader; then the conclusions in conflict."""
 
@@ -75,10 +84,11 @@ class Results:
             for goal in base.goals
             if reasons and any(map(wiring.effects_on.get, goal.facts))
         }
-        self.names = self.of([], 0)[0].columns
+        self.names = self.of([], 0).results.columns
 
-    def of(self, answered: Sequence[Answered], height: int) -> tuple[pl.DataFrame, dict[int, str]]:
-        """The results of all rows; and by row, the text of any `refuse` that holds."""
+    def of(self, answered: Sequence[Answered], height: int) -> Found:
+        with_rules = overruled(self.network.base, [each.variable.key for each in answered])
+        disagreeing = {variable.key: np.zeros(height, bool) for variable in with_rules}
         refusals: dict[int, str] = {}
         rows = np.array([row for _, own in self._goals for row in own], np.intp)
         standings = np.empty((len(rows), height))
@@ -87,6 +97,8 @@ class Results:
         for part, values in evaluated(self.network, answered, height):
             standings[:, part] = values[rows]
             refusals |= refusals_in(self.network, answered, part, values)
+            for variable in with_rules:
+                disagreeing[variable.key][part] = disagreements(self.network, variable, values)
             if (marks := in_conflict(self.network, values)).any():
                 texts, codes = self._conflicts(marks)
                 conflicts.codes[part] = codes + len(conflicts.texts)
@@ -102,7 +114,8 @@ class Results:
             first += len(own)
             if goal.key in reasons:
                 columns[f"{goal.name} (reasons)"] = self._grounds[goal.key].worded(reasons[goal.key])
-        return _frame(columns | {free_name(CONFLICTS, columns): conflicts}, height), refusals
+        results = _frame(columns | {free_name(CONFLICTS, columns): conflicts}, height)
+        return Found(results, refusals, disagreeing)
 
     def _scalars(self, goal: Variable, values: Floats, answered: Sequence[Answered]) -> pl.Series:
         if isinstance(goal.type, Number):
@@ -178,6 +191,7 @@ class Done(NamedTuple):
     rejects: int
     conflicts: int
     conventions: Mapping[str, Collection[tuple[str, str]]]  # by column
+    disagreements: dict[str, int]  # as `Found.disagreeing`, but counted, and without the rejects
 
 
 class _Rows(NamedTuple):
@@ -235,11 +249,13 @@ class Batch:
             cells = cells.with_columns(pl.Series(name, texts, pl.String))
         return cells
 
-    def _sorted(self, block: Block) -> tuple[_Rows, _Rows, list[Answered]]:
-        """The good rows with their results; the others with their line and reason; and all answers."""
+    def _sorted(self, block: Block) -> tuple[_Rows, _Rows, list[Answered], dict[str, int]]:
+        """The good rows with their results; the others with their line and reason; all answers; and,
+        for each name whose rules a column overrules, in how many good rows the two disagree.
+        """
         readable = block._replace(cells=self._answers(block))
         answered = read_answers(self.results.network.base, readable, self._columns, self._known)
-        results, reasons = self.results.of(answered, block.cells.height)
+        results, reasons, disagreeing = self.results.of(answered, block.cells.height)
         if self._rejects_form is None:
             refuse_faults(block, answered, reasons)
         faults = {row: each for each in reversed(answered) for row in each.bad_rows.tolist()}
@@ -254,12 +270,13 @@ class Batch:
             _Rows(block.reordered(good), results[good], self._form),
             _Rows(block.reordered(np.array(bad, np.intp)), pl.DataFrame(notes), self._rejects_form),
             answered,
+            {key: int(rows[good].sum()) for key, rows in disagreeing.items()},
         )
 
     def frames(self, block: Block) -> list[pl.DataFrame]:
         return [rows.frame() for rows in self._sorted(block)[:2]]
 
     def __call__(self, block: Block) -> Done:
-        kept, rejected, answered = self._sorted(block)
+        kept, rejected, answered, disagreeing = self._sorted(block)
         counts = kept.added.height, rejected.added.height, kept.added[:, -1].count()
-        return Done(kept.encoded(), rejected.encoded(), *counts, conventions_in(answered))
+        return Done(kept.encoded(), rejected.encoded(), *counts, conventions_in(answered), disagreeing)

@@ -1,5 +1,6 @@
 """`batch`: a rule base over a table of any length."""
 
+from collections import Counter
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
@@ -55,6 +56,7 @@ def batch(
     from expertshell.files.export import appending, format_of
     from expertshell.inference.batch import Batch, Results, partitions
     from expertshell.inference.columns import Conventions, answering, with_notations
+    from expertshell.inference.overruling import overruled, overruling_notice
     from expertshell.shell.commands.cases import case_blocks, open_cases
 
     network = load(shell.new_recipe(rules, Options(calculus), is_data_read=True))
@@ -65,6 +67,7 @@ def batch(
         raise ExpertShellError("the results and the rejects would go to the same file", "name two")
     forms = format_of(output), format_of(rejects) if rejects else None
     results, totals = Results(network, reasons), [0, 0, 0]
+    disagreements = Counter[str]()
     with shell.progress("Consulting") as progress, ExitStack() as stack:
         cases = stack.enter_context(open_cases(shell, table, network.base))
         blocks = case_blocks(cases, network.base, progress)
@@ -84,6 +87,7 @@ def batch(
         done = on_cluster(cluster, job, parts) if cluster else on_cores(job, parts)
         for each in stack.enter_context(closing(done)):
             conventions.add(each.conventions)
+            disagreements.update(each.disagreements)
             write[0](each.kept)
             write[-1](each.rejected)
             totals = [
@@ -96,5 +100,16 @@ def batch(
         shell.notify(f"Rejected {counted(rejected, 'row')}; see {rejects}.")
     if conflicts:
         shell.notify(f"The rules conflict in {counted(conflicts, 'row')}; see `{added[-1]}`.")
-    data = {"rows": rows, "rejected": rejected, "conflicts": conflicts, "columns": added}
+    overruling = {}
+    for variable in overruled(network.base, columns):
+        column, count = columns[variable.key], disagreements[variable.key]
+        shell.notify(overruling_notice(column, variable, count))
+        overruling[variable.name] = count
+    data = {
+        "rows": rows,
+        "rejected": rejected,
+        "conflicts": conflicts,
+        "overruled": overruling,
+        "columns": added,
+    }
     return Result((), lambda: data)
