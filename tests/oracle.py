@@ -10,28 +10,8 @@ from functools import reduce
 
 from expertshell.language.rulebase import Origin
 from expertshell.language.syntax import Call, Comparison, Is, Junction, Known, Not, Word
-
-SIGNS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "=": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
-FUNCTIONS = {
-    "+": operator.add,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": math.pow,
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "sqrt": math.sqrt,
-    "log": math.log,
-    "exp": math.exp,
-    "-": lambda a, b=None: -a if b is None else a - b,
-}
+from expertshell.language.unparse import expression_text
+from tests.oracle_ranges import ANY, Cases, compared, computed, hull, is_belief, point
 
 
 def combine(a, b):
@@ -116,10 +96,7 @@ class Oracle:
                 )
                 return 1 if said_none or self.known(variable, lambda fact: self.belief(fact, early)) else -1
             case Comparison(sign, left, right):
-                a, b = self.number(left, own), self.number(right, own)
-                if a is None or b is None:
-                    return 0
-                return 1 if SIGNS[sign.key](a, a if math.isclose(a, b, rel_tol=1e-13) else b) else -1
+                return compared(sign.key, self.span(left, own), self.span(right, own))
 
     def known(self, variable, belief_of):
         if variable.type.is_scalar:
@@ -134,20 +111,102 @@ class Oracle:
         return 0 if belief is None else belief if prior is None else mb_md(belief, prior)
 
     def number(self, formula, own=()):
-        match formula:
-            case Word("NUMBER", text):
-                return float(text)
-            case Word():
-                return self.belief((formula.key, ""), (formula.key, "") in own)
-            case Call(Word(key="belief"), (about,)):
-                fact, _ = self.fact(*about) if isinstance(about, Is) else self.fact(about, None)
-                return self.belief(fact, fact in own)
-            case Call(function, arguments):
-                numbers = [self.number(argument, own) for argument in arguments]
-                try:
-                    return None if None in numbers else FUNCTIONS[function.key](*numbers)
-                except (ArithmeticError, ValueError):
-                    return None
+        return point(self.span(formula, own))
+
+    def span(self, formula, own=()):
+        """The least and the greatest of a formula; None if it may have no value."""
+        if isinstance(formula, Word):
+            fact = (formula.key, "")
+            return (
+                (float(formula.text),) * 2 if formula.type == "NUMBER" else self.range_of(fact, fact in own)
+            )
+        if is_belief(formula):
+            (about,) = formula.arguments
+            fact, _ = self.fact(*about) if isinstance(about, Is) else self.fact(about, None)
+            belief = self.belief(fact, fact in own)
+            return None if belief is None else (belief, belief)
+        return computed(formula.function.key, [self.span(argument, own) for argument in formula.arguments])
+
+    def range_of(self, fact, early=False):
+        variable = self.base.variables[fact[0]]
+        if (answer := self.stated(variable)) is not None:
+            return answer, answer
+        if variable.question:
+            return ANY if self.applies(variable) else None
+        if variable.origin is Origin.LET:
+            return self.span(next(let.formula for let in self.base.lets if let.name.key == variable.key))
+        branches = self.branches(fact, early)
+        if any(each.operator != "=" for _, _, each, _ in branches):
+            return reduce(
+                lambda total, branch: computed("+", [total, self.points(*branch)]), branches, (0, 0)
+            )
+        given = [
+            self.number(each.formula, own)
+            for tests, own, each, _ in branches
+            if self.holds(self.all_of(tests, own))
+        ]
+        if given := [number for number in given if number is not None]:
+            return (min(given),) * 2 if math.isclose(min(given), max(given), rel_tol=1e-13) else None
+        claims = [(tests, own, expression_text(each.formula)) for tests, own, each, _ in branches]
+        if not self.holds(-Cases(self, claims).failure()):
+            return None
+        return hull(
+            [
+                self.span(each.formula, own)
+                for tests, own, each, _ in branches
+                if not self.holds(-self.all_of(tests, own))
+            ]
+        )
+
+    def points(self, tests, own, conclusion, _):
+        points = self.span(conclusion.formula, own)
+        points = computed("-", [points]) if conclusion.operator == "-=" else points
+        if self.holds(self.all_of(tests, own)):
+            return points
+        return (
+            hull([(0, 0), points])
+            if all(self.may_become(test, holds, own) for test, holds in tests)
+            else (0, 0)
+        )
+
+    def may_become(self, test, is_true, own):
+        """Whether a test is true (or false), or hangs on a question that applies and has no answer."""
+        if isinstance(test, Not):
+            return self.may_become(test.operand, not is_true, own)
+        if isinstance(test, Junction) and test.operator != "unless":
+            parts = [self.may_become(part, is_true, own) for part in test.operands]
+            return all(parts) if (test.operator == "and") == is_true else any(parts)
+        if isinstance(test, Word | Is):
+            fact, sign = self.fact(*test) if isinstance(test, Is) else self.fact(test, None)
+            if branches := self.definition(fact, fact in own):
+                wanted = is_true == (sign > 0)
+                ways = [
+                    (all if wanted else any)(
+                        self.may_become(each, holds == wanted, its) for each, holds in tests
+                    )
+                    for tests, its in branches
+                ]
+                return any(ways) if wanted else all(ways)
+        certainty = self.condition(test, own) * (1 if is_true else -1)
+        return self.holds(certainty) or (not self.holds(-certainty) and self.awaits_answer(test))
+
+    def awaits_answer(self, expression):
+        for variable in self.base.variables.values():
+            if not any(self.reads(expression, fact) for fact in variable.facts):
+                continue
+            if variable.question and self.stated(variable) is None and not self.barred(variable):
+                return True
+            behind = [let.formula for let in self.base.lets if let.name.key == variable.key]
+            for tests, _, conclusion, _ in (
+                each for fact in variable.facts for each in self.branches(fact, True)
+            ):
+                behind += [conclusion.formula, *(test for test, _ in tests)]
+            if any(map(self.awaits_answer, behind)):
+                return True
+        return False
+
+    def applies(self, variable):
+        return variable.question.guard is None or self.holds(self.condition(variable.question.guard))
 
     def barred(self, variable):
         guard = variable.question and variable.question.guard
@@ -178,6 +237,8 @@ class Oracle:
 
     def work_out(self, fact, early):
         variable = self.base.variables[fact[0]]
+        if variable.type.is_scalar:
+            return point(self.range_of(fact, early))
         answer = self.stated(variable)
         if answer is None and variable.origin is Origin.RULES:
             if self.default(variable) is None or self.known(
@@ -186,11 +247,7 @@ class Oracle:
                 return self.by_rules(fact, early)
             answer = self.default(variable)
         if answer is not None:
-            if variable.type.is_scalar:
-                return answer
             return answer[fact[1]] if self.prior(fact) is None else towards(self.prior(fact), answer[fact[1]])
-        if variable.origin is Origin.LET:
-            return self.number(next(let.formula for let in self.base.lets if let.name.key == variable.key))
         if variable.origin is Origin.TABLE:
             return self.by_table(next(table for table in self.base.tables if table.name.key == variable.key))[
                 fact[1]
@@ -204,7 +261,7 @@ class Oracle:
                 if math.isclose(utilities[fact[1]], max(utilities.values()))
                 else -1
             )
-        return None if variable.type.is_scalar else 0
+        return 0
 
     def reads(self, expression, fact):
         match expression:
@@ -221,35 +278,62 @@ class Oracle:
                 return self.reads(left, fact) or self.reads(right, fact)
         return False
 
-    def by_rules(self, fact, early):
-        variable = self.base.variables[fact[0]]
-        drawn, defined = [], variable.question is None
+    def branches(self, fact, early):
+        """Each branch that concludes a fact: its tests, its rule's facts, the conclusion, and its rule."""
+        found = []
         for rule in self.base.rules:
-            conclusions = [each for branch in rule.branches for each in branch.conclusions]
-            own = {self.fact(each.name, each.value)[0] for each in conclusions}
-            if fact not in own:
-                continue
-            read = [branch.condition for branch in rule.branches] + [each.formula for each in conclusions]
-            skipped = early and any(self.reads(each, fact) for each in read)
-            for number, branch in enumerate(rule.branches):
-                for conclusion in branch.conclusions:
-                    about, sign = self.fact(conclusion.name, conclusion.value)
-                    if about != fact:
-                        continue
-                    sign *= -1 if conclusion.negated else 1
-                    defined &= sign > 0 and not conclusion.weights.weighted
-                    if not skipped:
-                        parts = [-self.condition(each.condition, own) for each in rule.branches[:number]]
-                        parts += [self.condition(branch.condition, own)] if branch.condition else []
-                        drawn.append((min(parts), sign, conclusion, own))
-        if variable.type.is_scalar:
-            numbers = [
-                self.number(each.formula, own) for certainty, _, each, own in drawn if self.holds(certainty)
+            own = {self.fact(each.name, each.value)[0] for each in rule.conclusions}
+            read = [branch.condition for branch in rule.branches] + [
+                each.formula for each in rule.conclusions
             ]
-            numbers = [number for number in numbers if number is not None]
-            return (
-                min(numbers) if numbers and math.isclose(min(numbers), max(numbers), rel_tol=1e-13) else None
-            )
+            if fact not in own or (early and any(self.reads(each, fact) for each in read)):
+                continue
+            for number, (condition, conclusions) in enumerate(rule.branches):
+                tests = [(each.condition, False) for each in rule.branches[:number]]
+                tests += [(condition, True)] if condition else []
+                found += [
+                    (tests, own, each, rule)
+                    for each in conclusions
+                    if self.fact(each.name, each.value)[0] == fact
+                ]
+        return found
+
+    def all_of(self, tests, own):
+        return min(self.condition(test, own) * (1 if holds else -1) for test, holds in tests)
+
+    def sign(self, conclusion):
+        return self.fact(conclusion.name, conclusion.value)[1] * (-1 if conclusion.negated else 1)
+
+    def definition(self, fact, early):
+        """The branches of a fact that rules without weights define; none for any other fact."""
+        variable, conclusions = (
+            self.base.variables[fact[0]],
+            [each for _, _, each, _ in self.branches(fact, False)],
+        )
+        if (
+            variable.question
+            or self.prior(fact)
+            or any(self.sign(each) < 0 or each.weights.weighted for each in conclusions)
+        ):
+            return []
+        return [(tests, own) for tests, own, _, _ in self.branches(fact, early)]
+
+    def by_rules(self, fact, early):
+        branches = self.branches(fact, early)
+        drawn = [(self.all_of(tests, own), self.sign(each), each, own) for tests, own, each, _ in branches]
+        # Branches of one rule that draw the same conclusion, of which one must hold.
+        for rule, sign in {(id(rule), self.sign(each)) for _, _, each, rule in branches}:
+            alike = [
+                each
+                for each in branches
+                if (id(each[3]), self.sign(each[2])) == (rule, sign) and not each[2].weights.weighted
+            ]
+            if len({len(tests) - tests[-1][1] for tests, *_ in alike}) > 1 and not any(
+                self.holds(self.all_of(*each[:2])) for each in alike
+            ):
+                certainty = -Cases(self, [(tests, own, "") for tests, own, _, _ in alike]).failure()
+                drawn += [(certainty, sign, alike[0][2], ())] if self.holds(certainty) else []
+        defined = bool(self.definition(fact, False))
         if self.prior(fact) is not None:
             return self.by_odds(self.prior(fact), drawn)
         if defined:

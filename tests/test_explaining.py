@@ -88,7 +88,7 @@ def test_flip_finds_the_fewest_changes():
 def test_flip_says_how_far_it_searched():
     names = [f"q{number}" for number in range(200)]
     consultation = at(compiled(f"if {' or '.join(names)} then goal"), **dict.fromkeys(names, "yes"))
-    assert "Changing up to 2 of the 200 answers does not change that" in perform(consultation, "flip")
+    assert "Changing up to 2 of the 200 answers was not found to change that" in perform(consultation, "flip")
 
 
 def test_compare_shows_both_calculi_or_the_missing_weights():

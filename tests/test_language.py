@@ -64,7 +64,7 @@ def test_precedence_and_arithmetic(condition, holds):
 
 
 @pytest.mark.parametrize(
-    "formula", ["m + 1", "m ^ 0", "1 ^ m", "max(m, 1)", "1 / 0", "sqrt(-1)", "9 ^ (9 * 99)"]
+    "formula", ["m + 1", "m ^ 3", "2 ^ m", "max(m, -1)", "1 / 0", "sqrt(-1)", "9 ^ (9 * 99)"]
 )
 def test_unknown_in_unknown_out(formula):
     outcome = result(f'ask m "?" number\nlet v = {formula}\nif v > 0 then x')

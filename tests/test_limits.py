@@ -178,7 +178,7 @@ def test_polish_under_an_ascii_locale_without_a_home():
 def stated_limits():
     from expertshell.api import hidden
     from expertshell.authoring.learning import findings
-    from expertshell.consultation import best, whatif
+    from expertshell.consultation import best, flipping
     from expertshell.engines import graphs, markov, sampling
     from expertshell.engines.hmm import classifier, inference, model
     from expertshell.engines.probability import arithmetic, factors, variables
@@ -209,7 +209,7 @@ def stated_limits():
         "Trials of a binomial": [variables.MAX_TRIALS],
         "A formula over infinite variables": [arithmetic.MAX_DEGREE, arithmetic.MAX_TERMS],
         "`questions best`": [best.MAX_CELLS],
-        "`flip`": [whatif.MAX_FLIP_CASES, whatif.MAX_FLIP_CELLS],
+        "`flip`": [flipping.MAX_FLIP_CASES, flipping.MAX_FLIP_CELLS],
         "Faults in a rule file": [parser.MAX_FAULTS],
     }
 

@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, note
+from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from expertshell.consultation.dialogs import Recorder, read_dialog
+from expertshell.consultation.flipping import flip
 from expertshell.consultation.how import how
 from expertshell.consultation.replay import replay, resume
 from expertshell.consultation.session import Consultation
-from expertshell.consultation.whatif import flip
 from expertshell.inference.evaluation import Evaluation, evaluate
 from expertshell.language.answers import parse_answer
 from expertshell.language.rulebase import Origin, Recipe
 from expertshell.language.unparse import rule_text
 from expertshell.shell.state import perform
+from expertshell.values.base import UNKNOWN
 from tests import oracle
 from tests.generators import calculi, random_answer, random_answers, random_rules, randoms
 from tests.helpers import askable, compiled, consulted, parsed
@@ -72,7 +73,11 @@ def test_many_cases_at_once_agree_with_one_at_a_time(random, calculus):
     changes = [parsed(network, random_answers(random, network.base)) for _ in range(random.choice([3, 12]))]
     together = network.run(network.vary(given, changes))
     for change, column in zip(changes, together.T, strict=True):
-        np.testing.assert_allclose(column, evaluate(network, given | change).values, atol=1e-12)
+        alone = evaluate(network, given | change)
+        # The ends of a range count only where the number is unknown.
+        rows = np.setdiff1d(np.arange(len(column)), list(network.wiring.graph.ends.values()))
+        np.testing.assert_allclose(column[rows], alone.values[rows], atol=1e-12)
+        assert Evaluation(network, column).ranges == alone.ranges
 
 
 @given(randoms, calculi)
@@ -123,9 +128,11 @@ def test_bounds_hold_whatever_else_is_answered(random, calculus):
     open_rows = np.zeros(len(network.blank), bool)
     open_rows[[row for key in answers.keys() - some.keys() for row in network.wiring.inputs[key]]] = True
     low, high = network.bound(network.encode(parsed(network, some)), open_rows)
+    rows = np.setdiff1d(np.arange(len(low)), list(network.wiring.graph.ends.values()))
+    low, high = low[rows], high[rows]
     assert (np.isnan(low) == np.isnan(high)).all()
     for _ in range(8):
-        values = evaluate(network, parsed(network, random_answers(random, network.base) | some)).values
+        values = evaluate(network, parsed(network, random_answers(random, network.base) | some)).values[rows]
         assert not ((values < low - 1e-9) | (values > high + 1e-9)).any()
         np.testing.assert_allclose(values[~(low < high)], low[~(low < high)], atol=1e-9)
 
@@ -190,8 +197,11 @@ def every_sure_answer(variable):
 @given(randoms, calculi)
 def test_flip_flips_and_brute_force_finds_nothing_smaller(random, calculus):
     _, network, answers = setting(random, calculus, questions=3, numbers=False)
+    assume(len(network.base.questions) <= 3)
     consultation = Consultation(network)
-    consultation.set(given := parsed(network, answers))
+    # With no question left to open, only these answers can change.
+    consultation.set(given := dict.fromkeys(network.base.questions, UNKNOWN) | parsed(network, answers))
+    answers = {key: answer.text for key, answer in given.items()}
     goal = random.choice(network.base.goals)
     now = leaders(consultation.agenda.final, [goal])
     sizes = []

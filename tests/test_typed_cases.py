@@ -169,3 +169,10 @@ def test_learn_reads_numbers_as_batch_does():
     Path("l.csv").write_text(f"^income$;rate;rich\n{rows}")
     assert shell("learn l.csv --target rich -o l.rules").status == 0
     assert "from 1000 to 9900" in Path("l.rules").read_text(encoding="utf-8")
+
+
+def test_a_row_of_units_must_agree_with_the_questions():
+    Path("t.csv").write_text("name,wages\n,[USD]\nKim,5\n")
+    assert "t.csv:2: column `wages` is in `USD`" in shell("batch t.rules t.csv -o out.csv").err
+    Path("t.csv").write_text("name,wages\n,[€]\nKim,5\n", encoding="utf-8")
+    assert shell("batch t.rules t.csv -o out.csv --json").json["rows"] == 1

@@ -51,7 +51,9 @@ def read(declaration, value, head="", **settings):
         ("money", "12,- €", 12),
         ("money", "(1,200.00)", -1200),
         ("money", "-$5", -5),
-        ("money", "1.859", 1.859),
+        ("money", "1.8590", 1.859),
+        ("money", 1.859, 1.859),
+        ("money", " € -   ", 0),
         ("date", "13.02.2024", "2024-02-13"),
         ("date", "2/13/2024 4:05 PM", "2024-02-13"),
         ("date", "3/3/2024", "2024-03-03"),
@@ -88,7 +90,7 @@ def test_a_value_with_one_reading_is_taken(declaration, value, expected):
         ('number unit "mg"', "1 Mg", "is in mg"),
         ("whole number", 2.5, "a whole number"),
         ("whole number", "12.000", "could mean 12000 or 12"),
-        ("money", "2.500", "could mean 2500 or 2.5"),
+        ("money", "12.345 €", "could mean 12345 or 12.345"),
         ("date", "03/04/2025", "could mean 3 April or 4 March"),
         ("date", "31.02.2025", "no such day"),
         ("date", "13/02/24", "century"),
@@ -238,6 +240,9 @@ def test_no_new_word_is_reserved(text, answers, expected):
         ('ask d "?" date\nlet y = d + 30', "d + days(30)"),
         ('ask d "?" date\nlet y = today() - d', "days between"),
         ('ask n "?" number\nlet y = year(n)', "is a number, not a date"),
+        ('ask d "?" date\nlet y = d + 30 days', "write `days(30)`"),
+        ('ask d "?" date\nif d > today then y', "write `today()`"),
+        ('if t contains "a" then y', 'write `contains(t, "a")`'),
         ("let y = days(3)", "is a period"),
         ("if a then y = 1\nif b then y = today()", "`y` is a number"),
         ('ask t "?" text\nif t > 1 then y', "is a text"),
@@ -354,8 +359,8 @@ def test_a_dialog_takes_no_unknown_for_a_required_question():
 
 def test_at_a_text_question_a_command_wins_unless_it_is_quoted():
     Path("t.rules").write_text('ask a "A?" text\nask b "B?" text\nlet x = a\nlet y = b')
-    run = shell("consult t.rules --json", '#1 Help St\nwhy\nundo\nHelp desk\n"why"\n')
-    assert run.json["values"] == {"x": "Help desk", "y": "why"}
+    run = shell("consult t.rules --json", '#1 Help St\nwhy\nundo\nsave money\n"why"\n')
+    assert run.json["values"] == {"x": "save money", "y": "why"}
 
 
 CONTACT = """

@@ -49,7 +49,7 @@ class Consultation:
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
-        self._session = session.Consultation(shared.network, shared.planner)
+        self._session = session.Consultation(shared.network)
 
     @property
     def question(self) -> Question | None:
@@ -94,7 +94,7 @@ class Consultation:
 
     def whatif(self, changes: Given) -> Result:
         answers = self._session.answers | self._shared.parsed(changes, shortcuts=True)
-        self._shared.planner.plan(answers, finished=False).check_refusals()
+        self._session.planner.plan(answers, finished=False).check_refusals()
         return self._shared.result(answers)
 
     def flip(self, goal: str = "") -> Flips:

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple, Self, cast
 
 from expertshell.api.values import Given, Reader
-from expertshell.consultation import how, outcome, session, whatif, whynot
-from expertshell.consultation.agenda import Planner
+from expertshell.consultation import flipping, how, outcome, session, whynot
+from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import Conclusion
 from expertshell.consultation.reasons import Reason
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
@@ -27,10 +27,6 @@ class Shared(Reader):
         if network is not self._latest.network:
             self._latest = type(self)(network)
         return cast(Self, self._latest)
-
-    @cached_property
-    def planner(self) -> Planner:
-        return Planner(self.network)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Shared, (self.network,)
@@ -57,7 +53,7 @@ class Flip(NamedTuple):
 
 
 class Flips(NamedTuple):
-    """Up to three of the smallest changes. Unless `complete`, the search gave up before it found any."""
+    """Up to three of the smallest changes. Unless `complete`, none was found, but one may exist."""
 
     goal: str
     found: list[Flip]
@@ -77,7 +73,7 @@ class Result:
         lines = [f"Conflict: {text}" for text in outcome.conflict_texts(self._evaluation)]
         for conclusion in self.conclusions:
             lines += [str(conclusion), *(f"  {text}" for text in conclusion.advice)]
-        return "\n".join(lines)
+        return "\n".join(lines + self._open_points.notes)
 
     def __repr__(self) -> str:
         return f"<Result {'; '.join(map(str, self.conclusions[:3]))}>"
@@ -91,6 +87,25 @@ class Result:
     def values(self) -> dict[str, float | str | None]:
         """The decisions, and the computed numbers, dates (as ISO text) and texts."""
         return self._evaluation.results
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[float | str | None, float | str | None]]:
+        """The least and the greatest of each computed number that is only bounded; None for an open end."""
+        return self._evaluation.ranges
+
+    @cached_property
+    def _open_points(self) -> OpenPoints:
+        return OpenPoints(self._evaluation)
+
+    @cached_property
+    def missing(self) -> dict[str, list[str]]:
+        """For each goal that is not settled, the questions whose answers could settle it."""
+        return self._open_points.missing
+
+    @cached_property
+    def assumed(self) -> list[str]:
+        """The questions whose `default` the result rests on."""
+        return [each.name for each in self._open_points.assumed]
 
     @cached_property
     def utilities(self) -> dict[str, dict[str, float | None]]:
@@ -128,7 +143,7 @@ class Result:
 
     @cached_property
     def _finished(self) -> session.Consultation:
-        consultation = session.Consultation(self._shared.network, self._shared.planner)
+        consultation = session.Consultation(self._shared.network)
         consultation.set(self._answers, checked=False)
         consultation.halt(checked=False)
         return consultation
@@ -147,9 +162,9 @@ class Result:
 
     def flip(self, goal: str = "") -> Flips:
         """The fewest changed answers that would change a goal's leader."""
-        search = whatif.flip(self._finished, whatif.goal_to_flip(self._finished, goal))
+        search = flipping.flip(self._finished, flipping.goal_to_flip(self._finished, goal))
         found = [
             Flip(self._shared.texts(changes), self._shared.result(self._finished.answers | changes))
             for changes, _ in search.flips
         ]
-        return Flips(search.goal.name, found, bool(found) or search.searched == search.changeable)
+        return Flips(search.goal.name, found, bool(found) or search.is_proved)

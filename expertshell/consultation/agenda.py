@@ -57,6 +57,7 @@ class Planner:
         self.from_maximum = np.array([node.operation is op.MAXIMUM for node in nodes])[starts]
         self.first_rows = np.array(list(self.question_at), np.intp)
         self.standing = goals = {goal.key: standing_rows(network, goal) for goal in network.base.goals}
+        self.number_goals = [goals[goal.key][0] for goal in network.base.goals if goal.type.is_scalar]
         self.goal_rules = np.array([each.row for each in wiring.effects if each.fact[0] in goals], np.intp)
         self.group_of = np.repeat(np.arange(len(network.groups)), list(map(len, network.groups)))
         self.named_by: dict[str, list[int]] = defaultdict(list)  # places among the network's groups
@@ -74,6 +75,20 @@ class Planner:
             self.down.starts
         ]
         return Links(self.down.ends[computed], self.down.starts[computed], len(self.network.blank))
+
+    @staticmethod
+    def of(network: Network) -> "Planner":
+        if Planner not in network.helpers:
+            network.helpers[Planner] = Planner(network)
+        planner: Planner = network.helpers[Planner]
+        return planner
+
+    def unhurried(self, answers: Answers, goals: Sequence[Variable] = ()) -> "Agenda":
+        """The agenda for all goals, or for some names, if neither `done` nor `enough` cut it short."""
+        case = self.network.encode(answers)
+        final = Evaluation(self.network, self.network.run(case), answers)
+        bounds = self._bounds(case, [key for key in self.wiring.inputs if key not in answers])
+        return Agenda(self, final, case.pinned, goals or self.network.base.goals, *bounds)
 
     def plan(self, answers: Answers, finished: bool) -> "Agenda":
         network = self.network
@@ -159,6 +174,13 @@ class Agenda:
         route, rules = self._to_goals, self.planner.goal_rules
         return self._walk(route._replace(roots=np.concatenate([rules[route.reached[rules]], route.roots])))
 
+    def bearing_on(self, goals: Iterable[Variable]) -> list[str]:
+        """The questions that could still change these goals, as they are declared."""
+        planner, route = self.planner, self._to_goals
+        roots = self._standing_rows(goals)
+        reached = planner.down.reached(roots[route.reached[roots]], route.is_open)
+        return list(compress(planner.wiring.inputs, (reached & self.open_rows)[planner.first_rows].tolist()))
+
     def check_refusals(self) -> None:
         """Raise if a `refuse` holds whatever else is answered."""
         self.final.check_refusals(self.low)
@@ -187,8 +209,17 @@ class Agenda:
         if isinstance(self.planner.network.base.enough, float):
             # A decision that weighs a goal must not go on asking for it.
             free[_gathered(standing, standing.keys() - wanted)] = False
+        for row in self.planner.number_goals:
+            free[row] &= not self.planner.network.stays_unbounded(row, self.low, self.high)
         others = np.array(self._shown_by_advice() + self.planner.refusal_rows, np.intp)
-        return self._route(np.concatenate([_gathered(standing, wanted), others]), free)
+        return self._route(np.concatenate([self._standing_rows(self.goals), others]), free)
+
+    def _standing_rows(self, goals: Iterable[Variable]) -> Rows:
+        known, network = self.planner.standing, self.planner.network
+        return np.fromiter(
+            chain.from_iterable(known.get(goal.key) or standing_rows(network, goal) for goal in goals),
+            np.intp,
+        )
 
     def _shown_by_advice(self) -> list[int]:
         """The rows of the names in all advice that may yet be given."""

@@ -3,37 +3,41 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from decimal import Decimal
-from itertools import pairwise
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from expertshell.consultation.turning_points import turning_points
 from expertshell.inference import operations as op
-from expertshell.inference.network import Network
+from expertshell.inference.network import Answers, Network
 from expertshell.language.rulebase import Variable
+from expertshell.language.syntax import mirrored
 from expertshell.values.base import UNKNOWN, Answer
 from expertshell.values.quantities import Quantity
+from expertshell.values.texts import Text
+
+# Where one operand of these passes the other, a result may turn back, as `abs(x - 40)` does.
+_TURNING = {*op.SIGN_OF, *(op.ARITHMETIC[each] for each in ("-", "min", "max"))}
 
 
 class Alternatives:
     def __init__(self, network: Network) -> None:
         self._known: dict[str, Sequence[Answer]] = {}
+        self._network = network
         self._value = network.wiring.value
         # By a number's row: what it is compared with, and whether it is also computed with.
         self._tests: dict[int, set[tuple[str, float]]] = defaultdict(set)
         self._computed: set[int] = set()
         graph = network.wiring.graph
-        arithmetic = set(op.ARITHMETIC.values())
         for operation, operands, _ in graph.nodes:
             if operation in op.SIGN_OF:
                 written, (left, right) = op.SIGN_OF[operation], operands
-                for sign, row, other in ((written, left, right), (op.mirrored(written), right, left)):
+                for sign, row, other in ((written, left, right), (mirrored(written), right, left)):
                     if graph.nodes[other].operation is None and math.isfinite(graph.blank.get(other, np.nan)):
                         self._tests[row].add((sign, graph.blank[other]))
                     else:
                         self._computed.add(row)
-            elif operation in arithmetic:
+            elif operation not in (op.PRESENT, op.HAS_RANGE):
                 self._computed.update(operands)
 
     def _options(self, variable: Variable) -> Sequence[Answer]:
@@ -50,13 +54,50 @@ class Alternatives:
         """Each choice, a number from each range that the rules tell apart, or some short observations."""
         return list(self._options(variable)[part])
 
-    def instead_of(self, variable: Variable, given: Answer) -> list[Answer]:
+    def is_computed_with(self, variable: Variable) -> bool:
+        """Whether a number does more than be compared with constants."""
+        return isinstance(variable.type, Quantity) and self._value[variable.facts[0]] in self._computed
+
+    def are_all_tried(self, variable: Variable) -> bool:
+        """Whether any other sure answer acts as one of those that `instead_of` gives."""
+        if isinstance(variable.type, Quantity):
+            return not self.is_computed_with(variable)
+        return variable.type.has_few_answers
+
+    def solved(self, variable: Variable, answers: Answers, rows: Collection[int]) -> dict[Answer, str]:
+        """Answers at and beside each point where one of these rows turns, with words such as `over 4800`."""
+        quantity, nodes = variable.type, self._network.wiring.graph.nodes
+        if isinstance(quantity, Text):
+            # Another text's answer, for `matches`.
+            others = (
+                each
+                for key, each in answers.items()
+                if isinstance(self._network.base.variables[key].type, Text)
+            )
+            return {quantity.answer(quantity.spoken(each)): "" for each in others if not each.unknown}
+        if not isinstance(quantity, Quantity) or not self.is_computed_with(variable):
+            return {}
+        comparisons = [row for row in rows if nodes[row].operation in _TURNING]
+        if not comparisons:
+            return {}
+        typical = [each.values[0] for each in self._options(variable)]
+        points = turning_points(self._network, answers, variable.key, comparisons, typical)
+        found = dict.fromkeys(quantity.answers(points), "")
+        for before, point, after in zip([-math.inf, *points], points, [*points[1:], math.inf], strict=False):
+            for words, limit in (("under", before), ("over", after)):
+                for answer in quantity.answers(quantity.beside(point, limit)):
+                    found.setdefault(
+                        answer, f"{words} {quantity.written(point)}" if quantity.decimals != 0 else ""
+                    )
+        return found
+
+    def instead_of(self, variable: Variable, given: Answer, more: Sequence[Answer] = ()) -> list[Answer]:
         """The sure answers that could replace one, the nearest numbers first; and last, unknown."""
-        answers = self.typical(variable)
+        answers = [*self.typical(variable), *more]
         if not isinstance(variable.type, Quantity):
             answers[:0] = variable.type.near(given)
         elif given.values:
-            if self._value[variable.facts[0]] in self._computed:
+            if self.is_computed_with(variable):
                 answers += variable.type.near(given)
             answers.sort(key=lambda answer: abs(answer.values[0] - given.values[0]))
         if not (variable.question and variable.question.required):
@@ -69,14 +110,13 @@ class Alternatives:
         assert isinstance(quantity, Quantity)
         tests = self._tests[row]
         cuts = sorted({cut for _, cut in tests})
-        step = min([1.0, *((right - left) / 2 for left, right in pairwise(cuts))])
-        step = step / 10 if any(cut % 1 for cut in cuts) else step
-        if quantity.decimals is not None:
-            step = max(step, 10.0**-quantity.decimals)
-        beside = (
-            float(Decimal(repr(cut)) + Decimal(f"{side:.3g}")) for cut in cuts for side in (-step, step)
-        )
-        near = map(quantity.rounded, [*cuts, *beside, *filter(math.isfinite, (quantity.low, quantity.high))])
+        beside = [
+            value
+            for before, cut, after in zip([-math.inf, *cuts], cuts, [*cuts[1:], math.inf], strict=False)
+            for limit in (before, after)
+            for value in quantity.beside(cut, limit)
+        ]
+        near = [*cuts, *beside, quantity.low, quantity.high]
         # Two numbers pass the same tests if no cut lies between them, and neither is tested for.
         reached, passed, met = (
             sorted(cut for sign, cut in tests if sign in signs)
@@ -89,4 +129,4 @@ class Alternatives:
         numbers = list(by_outcome.values())
         if row in self._computed or not tests:
             numbers += [sample.values[0] for sample in quantity.samples()]
-        return quantity.answers(numbers)
+        return [quantity.answer(number) for number in sorted(set(numbers))]

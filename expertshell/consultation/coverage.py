@@ -95,7 +95,7 @@ class Coverage:
 def _branch_effects(network: Network) -> Iterator[tuple[Span, Effect]]:
     """The place of each branch, with the effect of each of its conclusions."""
     # An effect that stands for several branches does not tell which of them held.
-    own = [effect for effect in network.wiring.effects if not getattr(effect, "is_shared", False)]
+    own = [effect for effect in network.wiring.effects if not effect.is_shared]
     effect_of = {id(effect.conclusion): effect for effect in own}
     for rule in network.base.rules:
         for index, branch in enumerate(rule.branches):

@@ -164,7 +164,7 @@ class Recorder:
             or played.network is not consultation.network
             or not played.answers.items() <= answers.items()
         ):
-            played, self._steps = Consultation(consultation.network, consultation.planner), []
+            played, self._steps = Consultation(consultation.network), []
         while len(played.answers) < len(answers):
             question = played.question
             if question is not None and question.key in answers:

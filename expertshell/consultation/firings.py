@@ -45,8 +45,14 @@ def has_fired(agenda: Agenda, effect: Effect) -> bool:
     return bool(certainty > agenda.running.network.base.threshold + calculi.ROUNDING)
 
 
+def worth_showing(agenda: Agenda, fact: Fact) -> list[Effect]:
+    """The effects on a fact. One that stands for several branches counts only once it has fired."""
+    effects = agenda.running.network.wiring.effects_on[fact]
+    return [effect for effect in effects if not effect.is_shared or has_fired(agenda, effect)]
+
+
 def strength(agenda: Agenda, effect: Effect) -> float:
-    return 1.0 if effect.mode is Mode.NUMBER else float(agenda.running.values[effect.row])
+    return 1.0 if effect.gives_number else float(agenda.running.values[effect.row])
 
 
 def firings(agenda: Agenda, fact: Fact, shown: list[Effect]) -> list[Firing]:
@@ -77,6 +83,8 @@ def _rows_ending(agenda: Agenda, fact: Fact, shown: list[Effect]) -> list[int]:
 def _beliefs(agenda: Agenda, fact: Fact, mode: Mode, rows: list[int]) -> calculi.Array:
     """The belief before the first effect, and after each."""
     network, weights = agenda.running.network, np.append(0.0, agenda.running.values.take(rows))
+    if mode is Mode.POINTS:
+        return np.asarray(np.nan_to_num(weights).cumsum())
     if mode in (Mode.NUMBER, Mode.DEFINITION):
         return weights if mode is Mode.NUMBER else np.maximum.accumulate(weights)
     totals = weights.cumsum()
@@ -121,22 +129,28 @@ def _firing(agenda: Agenda, effect: Effect, before: float, after: float) -> Firi
             arithmetic = (
                 "holds" if gives == 1 else f"holds at {short(gives)}" if gives > 0 else "does not hold"
             )
-        case Mode.NUMBER:
-            assert effect.conclusion and effect.conclusion.formula
-            formula, variable = (
-                effect.conclusion.formula,
-                agenda.running.network.base.variables[effect.fact[0]],
-            )
-            value = agenda.running.shown_as(variable, gives)
-            is_constant = isinstance(formula, Word) and is_literal(formula)
-            arithmetic = value if is_constant else f"{expression_text(formula)} = {value}"
+        case Mode.NUMBER | Mode.POINTS:
+            arithmetic = _number_text(agenda, effect, gives)
         case Mode.TABLE:
             gives = float(np.exp(gives))
             sure = "" if certainty == 1 else f" at {short(certainty)}"
             arithmetic = f"× {short(effect.factors[effect.clauses.index(clause)])}{sure} → {figure(after)}"
+    if effect.is_shared:
+        arithmetic += ", by whichever branch is still possible"
     label = agenda.running.network.base.label(effect.fact)
     rule = expression_text(clause.expression) if effect.mode is Mode.TABLE else effect.title
     return Firing(rule, label, effect.mode, certainty, gives, before, after, arithmetic)
+
+
+def _number_text(agenda: Agenda, effect: Effect, number: float) -> str:
+    """The formula and its value; for points, with their sign."""
+    assert effect.conclusion and effect.conclusion.formula
+    formula, variable = effect.conclusion.formula, agenda.running.network.base.variables[effect.fact[0]]
+    value, written = agenda.running.shown_as(variable, number), expression_text(formula)
+    if effect.mode is Mode.POINTS:
+        value = f"+{value}" if number >= 0 else value
+        written = f"-({written})" if effect.conclusion.operator == "-=" else written
+    return value if isinstance(formula, Word) and is_literal(formula) else f"{written} = {value}"
 
 
 def _odds_text(effect: Effect, certainty: float, ratio: float, before: float) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from expertshell.consultation.firings import Firing, firings, has_fired, outcome_of, strength
+from expertshell.consultation.firings import Firing, firings, has_fired, outcome_of, strength, worth_showing
 from expertshell.consultation.outcome import ranked
 from expertshell.consultation.reasons import (
     Reason,
@@ -27,8 +27,8 @@ from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.expressions import Clause
 from expertshell.language.reads import belief_reads, reads_of
 from expertshell.language.rulebase import Fact, Origin, Read, Variable, Way
-from expertshell.language.syntax import Junction, Rule
-from expertshell.language.unparse import expression_text
+from expertshell.language.syntax import Junction, Not, Rule
+from expertshell.language.unparse import conclusion_text, expression_text
 
 MAX_DEPTH = 5
 MAX_LINES = 70
@@ -113,7 +113,7 @@ class Prover:
         return lines + self._inputs(belief_reads(decision) + numbers, depth)
 
     def _rules(self, fact: Fact, depth: int) -> list[Reason]:
-        effects = self.consultation.network.wiring.effects_on[fact]
+        effects = worth_showing(self.agenda, fact)
         fired = [effect for effect in effects if has_fired(self.agenda, effect)]
         idle = [effect for effect in fired if effect.mode is Mode.ODDS and not strength(self.agenda, effect)]
         working = [
@@ -136,6 +136,11 @@ class Prover:
         reasons += [
             self._rule(each, step, share_of[each.row], depth) for each, step in zip(shown, steps, strict=True)
         ]
+        if possible := self._still_possible(fact, effects):
+            reasons += [self._open_branch(each, depth) for each in possible[:MAX_RULES]]
+            if possible[MAX_RULES:]:
+                reasons.append(note(f"and {len(possible) - MAX_RULES:,} more that are still possible"))
+            return reasons
         waiting = sum(bool(self.agenda.waiting[effect.row]) for effect in effects)
         silent = len(effects) - len(working) - len(idle) - waiting
         counts = {
@@ -149,15 +154,41 @@ class Prover:
             reasons.append(note(", ".join(others) + "; see `whynot`" * self.hints))
         return reasons
 
+    def _still_possible(self, fact: Fact, effects: list[Effect]) -> list[Effect]:
+        """The undecided rules of a number that has a range, or that has a value although none has fired."""
+        running, variable = self.agenda.running, self.base.variables[fact[0]]
+        if not variable.type.is_scalar:
+            return []
+        is_known = running.belief(fact) is not None
+        has_fired_rule = any(
+            has_fired(self.agenda, effect) or effect.mode is Mode.POINTS for effect in effects
+        )
+        if not running.range_of(variable) and (not is_known or has_fired_rule):
+            return []
+        return [each for each in effects if abs(running.values[each.clauses[0].row]) <= self.base.threshold]
+
+    def _open_branch(self, effect: Effect, depth: int) -> Reason:
+        assert effect.conclusion
+        values = self.agenda.running.values
+        tests = [
+            test for test in tests_in(effect.clauses[0]) if values[test.row] == 0 and reads_of_test(test)
+        ]
+        parts = [self._test(test, depth) for test in tests[-MAX_TESTS:]]
+        return Reason("rule", effect.title, f"may still give {conclusion_text(effect.conclusion)}", parts)
+
     def _rule(self, effect: Effect, firing: Firing, share: float, depth: int) -> Reason:
         clause = outcome_of(self.agenda, effect)
         parts = []
         if isinstance(effect.origin, Rule):
             if effect.origin.because:
                 parts.append(Reason("because", "", self.agenda.running.filled(effect.origin.because)))
-            if not _is_plain(clause):
+            if not _is_plain(clause) and not effect.is_shared:
                 parts.append(note(f"if {expression_text(clause.expression)}"))
-        tests = list(tests_in(clause))
+        tests = list({test.row: test for test in tests_in(clause)}.values())
+        if effect.is_shared:
+            tests = [
+                test for test in tests if reads_of_test(test) and not isinstance(test.expression, Not)
+            ] or tests
         if effect.mode is not Mode.TABLE or concluded_in(self.consultation, effect.reads):
             hidden = [] if self.whole or len(tests) <= MAX_TESTS + 1 else tests[MAX_TESTS:]
             parts += [self._test(test, depth) for test in tests[: len(tests) - len(hidden)]]

@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from expertshell.consultation.open_points import OpenPoints, is_settled
 from expertshell.errors import listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference.evaluation import Evaluation, Verdict
-from expertshell.language.rulebase import Fact, Origin, RuleBase
+from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
+from expertshell.values.choices import AnyOf
 from expertshell.values.sureness import HEDGES
 
 _FEW = 5
+_MAX_EXPLAINED = 20
 _LIKELY = {0.99: "almost certain", 0.9: "very likely", 0.65: "likely", 0.5: "more likely than not"}
 _UNLIKELY = {0.35: "less likely than not", 0.1: "unlikely", 0.0: "very unlikely"}
 
@@ -65,10 +68,10 @@ def shown_results(evaluation: Evaluation) -> dict[str, str]:
 
 
 def goal_results(evaluation: Evaluation) -> dict[str, str]:
-    """Those of them that are goals and have a value."""
-    goals, results = {goal.name for goal in evaluation.network.base.goals}, evaluation.results
+    """Those of them that are goals and have a value or a range."""
+    goals = {goal.name for goal in evaluation.network.base.goals}
     shown = shown_results(evaluation)
-    return {name: text for name, text in shown.items() if name in goals and results[name] is not None}
+    return {name: text for name, text in shown.items() if name in goals and text != "unknown"}
 
 
 def _in_words(base: RuleBase, verdict: Verdict) -> str:
@@ -83,13 +86,29 @@ def _in_words(base: RuleBase, verdict: Verdict) -> str:
     return next(words for level, words in (_LIKELY | _UNLIKELY).items() if belief > level)
 
 
+def _tie(goal: Variable, verdicts: list[Verdict]) -> str:
+    if len(verdicts) < 2 or (verdicts[0].belief == 1 and isinstance(goal.type, AnyOf)):
+        return ""
+    if verdicts[0].belief != 1 or goal.origin is Origin.DECISION:
+        return ", in a tie"
+    return ", both at once" if len(verdicts) == 2 else ", all at once"
+
+
+def _could_settle(open_points: OpenPoints, goal: Variable) -> str:
+    missing = open_points.missing_for(goal)
+    if len(missing) > 1:
+        return f"answers to {listing(missing, most=5)} could settle it"
+    return f"an answer to {missing[0]} could settle it" if missing else ""
+
+
 def conclusions(evaluation: Evaluation) -> list[Conclusion]:
     """One for each goal's leader, the firmest first."""
     base = evaluation.network.base
     found: list[tuple[float, str, str, list[str]]] = []
+    open_points, unsettled = OpenPoints(evaluation), []
     for goal in base.goals:
         verdicts = evaluation.verdicts(goal)
-        tie = ", in a tie" if len(verdicts) > 1 and verdicts[0].belief != 1 else ""
+        tie = _tie(goal, verdicts)
         for verdict in verdicts:
             if goal.origin is Origin.DECISION:
                 subject, words = (
@@ -111,11 +130,21 @@ def conclusions(evaluation: Evaluation) -> list[Conclusion]:
             found.append((order, subject, words + tie, verdict.advice))
         if goal.type.is_scalar and evaluation.belief(goal.facts[0]) is not None:
             found.append((1, f"{goal.name} = {evaluation.shown(goal)}", "", []))
-        elif not verdicts and not any(map(evaluation.in_conflict, goal.facts)):
-            found.append((5, goal.name, "these answers do not settle it", []))
+        elif goal.type.is_scalar and evaluation.range_of(goal):
+            found.append((1, f"{goal.name}: {evaluation.shown(goal)}", _could_settle(open_points, goal), []))
+        elif not is_settled(evaluation, goal):
+            unsettled.append(goal)
     found.sort(key=lambda each: each[0])
     # Where something is believed, the bars say enough about what is not.
     believed = any(order <= 0 for order, *_ in found)
+    for place, goal in enumerate(unsettled):
+        if not believed or len(base.goals) <= _FEW:
+            could = _could_settle(open_points, goal) if place < _MAX_EXPLAINED else ""
+            # Beside another conclusion, it is worth a line only if an answer could settle it.
+            words = "; ".join(
+                filter(None, ["these answers do not settle it", could.removesuffix(" settle it")])
+            )
+            found.append((2 if could else 5, goal.name, words, []))
     return [
         Conclusion(subject, words, list(advice))
         for order, subject, words, advice in found
@@ -136,10 +165,14 @@ def advice_in(evaluation: Evaluation) -> list[str]:
 
 
 def result_data(evaluation: Evaluation) -> dict[str, object]:
+    open_points = OpenPoints(evaluation)
     return {
         "beliefs": evaluation.beliefs,
         "values": evaluation.results,
         "conflicts": evaluation.conflicts,
         "utilities": evaluation.utilities,
         "advice": advice_in(evaluation),
+        "ranges": evaluation.ranges,
+        "missing": open_points.missing,
+        "assumed": [each.name for each in open_points.assumed],
     }

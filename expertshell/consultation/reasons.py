@@ -104,7 +104,9 @@ def source_of(consultation: Consultation, variable: Variable) -> str:
         return f"{applies}, and is otherwise {otherwise.text}" if otherwise else applies
     if variable.key in consultation.agenda.needed:
         return "not asked yet"
-    said = f"you said {answer.text}" if answer else "not asked"
+    said = "not asked"
+    if answer:
+        said = f"you said {variable.type.spoken(answer) if variable.type.is_scalar else answer.text}"
     if variable.question and variable.question.default and (answer is None or answer.unknown):
         return f"{said}, so the default {variable.question.default.text} stands in"
     return said

@@ -39,7 +39,7 @@ def replay(dialog: Dialog, network: Network, perform: Perform) -> Iterator[Outco
     if dialog.steps is not None:
         yield _play(dialog, dialog.steps, start, perform, coverage)
     for case in dialog.cases:
-        yield _try(case, Consultation(network, start.planner), coverage)
+        yield _try(case, Consultation(network), coverage)
 
 
 def compared(before: Outcome, after: Outcome) -> Outcome:

@@ -29,10 +29,10 @@ class _Undo(NamedTuple):
 
 
 class Consultation:
-    def __init__(self, network: Network, planner: Planner | None = None) -> None:
+    def __init__(self, network: Network) -> None:
         self.network = network
         self.base = network.base
-        self.planner = planner or Planner(network)
+        self.planner = Planner.of(network)
         self.answers: dict[str, Answer] = {}
         self.asked: tuple[str, ...] = ()
         self.halted = False

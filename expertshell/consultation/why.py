@@ -135,7 +135,7 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
         fired = [
             each for each in rules if case[each.clauses[0].row] > (0 if each.mode is Mode.ODDS else level)
         ]
-        failed = [each for each in rules if case[each.clauses[0].row] < 0]
+        failed = [each for each in rules if case[each.clauses[0].row] < 0 and not each.is_shared]
         then = Evaluation(network, case, {**consultation.answers, question.key: answer})
         if network.is_refused(case) and _is_refused_at_once(consultation, then.answers):
             lines.append(Reason("condition", answer.text, "is refused"))

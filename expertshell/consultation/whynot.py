@@ -1,6 +1,6 @@
 """`whynot`: each rule for a conclusion, and the clause that stopped it."""
 
-from expertshell.consultation.firings import firings, has_fired, strength
+from expertshell.consultation.firings import firings, has_fired, strength, worth_showing
 from expertshell.consultation.how import how
 from expertshell.consultation.outcome import ranked
 from expertshell.consultation.reasons import (
@@ -55,7 +55,7 @@ class _Inquiry:
 
     def _rules(self, fact: Fact, depth: int) -> list[Reason]:
         self._seen.add(fact)
-        effects = self.consultation.network.wiring.effects_on[fact]
+        effects = worth_showing(self.agenda, fact)
         most = len(effects) if self.whole and not depth else MAX_BLOCKERS if depth else MAX_RULES
         # What speaks against comes first, then what came nearest to firing.
         values = self.agenda.running.values

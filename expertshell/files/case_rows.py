@@ -1,7 +1,7 @@
 """The rows of a table that are no cases: units under the header, and totals at the end."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 
 from expertshell.errors import Notify
@@ -96,13 +96,21 @@ def _mention(block: Block, row: int, what: str, notify: Notify) -> None:
     notify(f"{block.file}:{block.lines[row]}: skipped as a row of {what}: {shown}")
 
 
-def only_cases(blocks: Iterator[Block], notify: Notify, choices: Collection[str] = ()) -> Iterator[Block]:
+def only_cases(
+    blocks: Iterator[Block],
+    notify: Notify,
+    choices: Collection[str] = (),
+    check_units: Callable[[Block], None] | None = None,
+) -> Iterator[Block]:
     """The same blocks without a first row of units or last rows of totals, each of which gets a notice.
 
-    `choices` are words, in lower case, that are answers even if they read like `total`.
+    `choices` are words, in lower case, that are answers even if they read like `total`. `check_units` gets a
+    block whose first row is one of units.
     """
     first = next(blocks)
     if _starts_with_units(first):
+        if check_units:
+            check_units(first)
         _mention(first, 0, "units", notify)
         first = first.after(1)
     # What looks like totals at the end of a block waits until it is known whether more rows follow.

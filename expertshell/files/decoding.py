@@ -102,9 +102,10 @@ class Decoder:
         )
 
 
-def is_utf8_beyond_ascii(data: bytes) -> bool:
-    """Whether these bytes are valid UTF-8 that another encoding would read differently."""
-    try:
-        return not data.decode().isascii()
-    except UnicodeDecodeError:
-        return False
+def first_utf8_line(data: bytes) -> int | None:
+    """The number of the first line that is valid UTF-8, and that another encoding would read differently."""
+    for number, line in enumerate(data.splitlines(), 1):
+        with suppress(UnicodeDecodeError):
+            if not line.decode().isascii():
+                return number
+    return None

@@ -41,6 +41,11 @@ class Notation(NamedTuple):
 PLAIN = Notation()
 
 
+def without_locale_hint(error: ExpertShellError) -> ExpertShellError:
+    """The refusal of a number or a date, for someone who has no `--locale` to give."""
+    return ExpertShellError(error.message, error.help.partition(", or say how")[0])
+
+
 def parse_locale(code: str) -> Notation:
     """The notation of a locale such as `de` or `en_GB`."""
     from babel import Locale, UnknownLocaleError
@@ -132,9 +137,11 @@ def read_number(text: str, notation: Notation = PLAIN) -> float | None:
         number = readings[mark]
     else:
         greater, smaller = (exact(each) for each in sorted(readings.values(), key=abs, reverse=True))
+        # With three decimals, it would be as doubtful as before.
+        decimal = smaller + "0" if len(smaller.partition(POINT)[2]) == 3 else smaller
         raise ExpertShellError(
             f"`{text}` could mean {greater} or {smaller}",
-            f"write `{greater}` or `{smaller}`, or say how numbers are written: `--locale en`, `--locale de`",
+            f"write `{greater}` or `{decimal}`, or say how numbers are written: `--locale en`, `--locale de`",
         )
     if not math.isfinite(number):
         raise ExpertShellError(f"`{text}` is too large")

@@ -62,9 +62,11 @@ def has_doubtful_date(cells: pl.Series) -> bool:
 
 def has_doubtful_number(cells: pl.Series, separator: str, given: Notation) -> bool:
     """Whether some of these cells cannot be read without a look at the whole table."""
+    if not cells.str.contains("|".join(_TWO_READINGS.values())).any():
+        return False
     # Beside `4.25` in its own column, `2.500` stays 2.5 whatever the other columns hold.
     stays = separator != ";" and not given.decimal_mark and _shows_mark(cells.head(100), POINT)
-    return bool(cells.str.contains(_TWO_READINGS[COMMA] if stays else "|".join(_TWO_READINGS.values())).any())
+    return not stays or bool(cells.str.contains(_TWO_READINGS[COMMA]).any())
 
 
 class Survey:

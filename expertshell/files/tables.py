@@ -11,7 +11,7 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, did_you_mean, listing
-from expertshell.files.notation import PLAIN, Notation, read_number, split_unit
+from expertshell.files.notation import PLAIN, Notation, read_number, split_unit, without_locale_hint
 from expertshell.files.numbers import MISSING, as_share, parse_fraction
 from expertshell.files.survey import Survey, beyond_doubt, has_doubtful_number, plain_numbers
 
@@ -134,7 +134,7 @@ class Block(NamedTuple):
                 number = read_number(digits, notation) if unit in ("", "%") else None
                 values[row] = parse_fraction(text) if number is None else as_share(number) if unit else number
             except ExpertShellError as error:
-                hint = error.help if self.locale else error.help.partition(", or say")[0]
+                hint = error.help if self.locale else without_locale_hint(error).help
                 raise self.fault(row, f"{what}: {error.message}", hint) from None
         return values
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from expertshell.errors import ExpertShellError, Source
-from expertshell.files.decoding import Decoder, is_utf8_beyond_ascii
+from expertshell.files.decoding import Decoder, first_utf8_line
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the examples inside the package; a checkout has them beside it.
@@ -85,11 +85,12 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     decoder = _decoder(path, encoding)
     text = decoder.decode(data, is_last=True)
     # One --encoding may cover a folder or includes, some of which are already converted or were written here.
-    if not decoder.encoding.name.startswith("utf") and is_utf8_beyond_ascii(data):
+    if not decoder.encoding.name.startswith("utf") and (line := first_utf8_line(data)):
         raise ExpertShellError(
-            f"{name} is UTF-8 already, and would be garbled as {encoding}",
+            f"{name}:{line}: this line is UTF-8 already, and would be garbled as {encoding}",
             "it needs no --encoding (after `reload`, write --encoding utf-8); "
-            f"convert each older rule file with `fmt --encoding {encoding} FILE`",
+            "type again any line that is not, or "
+            f"convert an older rule file with `fmt --encoding {encoding} FILE`",
         )
     return text
 

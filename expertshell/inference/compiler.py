@@ -10,10 +10,12 @@ from expertshell.inference.effects import Effect, Mode, rule_effects, table_effe
 from expertshell.inference.expressions import Expressions
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Node
+from expertshell.inference.unknowns import Unknowns
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
 from expertshell.language.syntax import Decision, Hypotheses, Rule, Word, first_word
 from expertshell.values.base import UNKNOWN, Answer
+from expertshell.values.quantities import Quantity
 
 
 class Wiring:
@@ -22,7 +24,7 @@ class Wiring:
     def __init__(self, base: RuleBase) -> None:
         self.base = base
         self.graph = graph = Graph()
-        self._expressions = expressions = Expressions(base, graph)
+        self.expressions = expressions = Expressions(base, graph)
         self.value = expressions.value
         self.today = expressions.today
         self.patient = expressions.patient
@@ -33,12 +35,15 @@ class Wiring:
         self.barred = {
             key: graph.new() for key, each in base.questions.items() if each.question and each.question.guard
         }
+        self.guards: dict[str, int] = {}  # the certainty of each `when`
+        self.always_ranged = {self.today}  # the numbers that have a value or a range in every case
         self.defaults: dict[str, list[int]] = defaultdict(list)
         self.stand_ins: list[Answer] = []  # every `default` and `when … else`
         self.assigned: dict[Fact, int] = {}  # the least number that a rule gives
         self.utilities: dict[str, list[int]] = {}
         self.early_belief: dict[Fact, int] = {}
 
+        self._unknowns = Unknowns(self)
         self.effects = rule_effects(expressions)
         for table in base.tables:
             self.effects += table_effects(expressions, table)
@@ -60,11 +65,28 @@ class Wiring:
             expressions.above(expressions.condition(each.condition).row) for each in base.refusals
         ]
         self._wire_beliefs()
+        self._unknowns.finish()
+
+    def is_sum(self, row: int) -> bool:
+        return self.graph.nodes[row].operation in (op.ARITHMETIC["+"], op.ARITHMETIC["-"])
+
+    def is_plain_logic(self, row: int) -> bool:
+        """Whether a row is just the `and`, `or` or `not` of others, or what rules without weights define."""
+        operation, operands, _ = self.graph.nodes[row]
+        if operation is op.READ:
+            return self.graph.nodes[operands[0]].operation is op.MAXIMUM
+        return operation in (op.MINIMUM, op.MAXIMUM, op.NOT, op.DEFINE)
 
     def _wire(self, variable: Variable) -> None:
         slots = variable.slots
         question = variable.question
-        if question and variable.origin is Origin.ANSWER and not question.guard and not question.default:
+        is_quantity = isinstance(variable.type, Quantity)
+        if question and is_quantity and not question.guard:
+            self.always_ranged.add(self.value[slots[0]])
+        is_plain = (
+            question and variable.origin is Origin.ANSWER and not question.guard and not question.default
+        )
+        if is_plain and not is_quantity:
             self._wire_inputs(variable, [self.value[slot] for slot in slots])
             self.belief.update((slot, self.value[slot]) for slot in slots)
             return
@@ -81,11 +103,31 @@ class Wiring:
             answered = self._answered(variable, drawn)
             drawn, early = answered, answered if early is drawn else self._answered(variable, early)
         assert drawn and early
+        if question and is_quantity:
+            ranged = [self._unknowns.answer(variable, drawn[0])]
+            drawn, early = ranged, ranged if early is drawn else [self._unknowns.answer(variable, early[0])]
+        if variable.key in self.base.exclusive:
+            drawn = self._exclusive(variable, drawn)
         for slot, final_row, early_row in zip(slots, drawn, early, strict=True):
             self._publish(slot, final_row)
             self.early_belief[slot] = early_row
-            if slot in self._expressions.early:
-                self.graph.nodes[self._expressions.early[slot]] = self._reading(slot, early_row)
+            if slot in self.expressions.early:
+                self.graph.nodes[self.expressions.early[slot]] = self._reading(slot, early_row)
+
+    def _exclusive(self, goal: Variable, beliefs: list[int]) -> list[int]:
+        """The beliefs in the values of a `goal … one of`. Two that are certain are both in conflict."""
+        graph, expressions = self.graph, self.expressions
+        certain = [expressions.above(row, 1 - ROUNDING) for row in beliefs]
+        # Each counts 1 if it is certain and −1 if not.
+        several = expressions.above(graph.add(op.TOTAL, *certain), 3.0 - len(certain))
+        for fact, row in zip(goal.slots, beliefs, strict=True):
+            if fact in expressions.unopposed:
+                graph.nodes[expressions.unopposed[fact]] = self._reading(fact, row)
+        clashes = [graph.add(op.MINIMUM, several, each) for each in certain]
+        return [
+            graph.new(op.CHOOSE, clash, graph.missing, row)
+            for clash, row in zip(clashes, beliefs, strict=True)
+        ]
 
     def _publish(self, fact: Fact, belief: int) -> None:
         self.belief[fact] = belief
@@ -99,11 +141,18 @@ class Wiring:
         return Node(op.READ, (belief,)) if prior is None else Node(op.SHIFT, (belief,), (prior,))
 
     def _combine(self, variable: Variable, fact: Fact, effects: list[Effect]) -> int:
-        graph, expressions = self.graph, self._expressions
+        graph, expressions = self.graph, self.expressions
+        if any(effect.mode is Mode.POINTS for effect in self.effects_on[fact]):
+            self.assigned.setdefault(fact, graph.missing)
+            return self._unknowns.points(
+                sorted((each for each in effects if each.gives_number), key=_canonical)
+            )
         if variable.type.is_scalar:
+            effects = [effect for effect in effects if effect.gives_number]
             rows = [effect.row for effect in effects] or [expressions.missing]
             self.assigned.setdefault(fact, least := graph.add(op.LEAST, *rows))
-            return graph.new(op.AGREED, least, graph.add(op.GREATEST, *rows))
+            agreed = graph.new(op.AGREED, least, graph.add(op.GREATEST, *rows))
+            return self._unknowns.assigned(effects, agreed, least) if effects else agreed
         if effects and effects[0].mode is Mode.DEFINITION:
             return graph.new(op.MAXIMUM, *(effect.row for effect in effects))
         # Adding in an order of their own keeps even the last bit independent of the file's order.
@@ -123,11 +172,11 @@ class Wiring:
 
     def _wire_question(self, variable: Variable, drawn: list[int] | None) -> None:
         assert variable.question
-        graph, expressions = self.graph, self._expressions
+        graph, expressions = self.graph, self.expressions
         self._wire_inputs(variable, [graph.new() for _ in variable.slots])
         conditions = []
         if variable.question.guard:
-            guard = expressions.condition(variable.question.guard).row
+            guard = self.guards[variable.key] = expressions.condition(variable.question.guard).row
             conditions.append(expressions.above(guard))
             reasons = [expressions.above(graph.add(op.NOT, guard), ROUNDING)]
             # A question that depends on a barred one is barred with it, though its guard is merely unknown.
@@ -149,7 +198,7 @@ class Wiring:
             self.graph.add(each.operation or op.SAME, *each.operands, parameters=each.parameters)
             for each in readings
         ]
-        return self._expressions.known(variable, rows, self._expressions.level)
+        return self.expressions.known(variable, rows, self.expressions.level)
 
     def _answered(self, variable: Variable, drawn: list[int] | None) -> list[int]:
         """The beliefs of a question: its answer, or else what its rules give, or else its default."""
@@ -158,7 +207,7 @@ class Wiring:
         stated = self._guarded(variable, list(self.inputs[variable.key]))
         rest = drawn
         if default := self._stand_in(variable, variable.question.default):
-            rows = [graph.new(op.SAME, graph.constant(value)) for value in default]
+            rows = [graph.new(op.COPY, graph.constant(value)) for value in default]
             graph.blank.update(zip(rows, variable.type.blank, strict=True))
             self.defaults[variable.key] += rows
             rest = self._as_beliefs(slots, self._guarded(variable, rows))
@@ -169,7 +218,7 @@ class Wiring:
                 )
         beliefs = self._as_beliefs(slots, stated)
         if rest is not None:
-            beliefs = self._choose(self._expressions.known(variable, stated, 0.0), beliefs, rest)
+            beliefs = self._choose(self.expressions.known(variable, stated, 0.0), beliefs, rest)
         if otherwise := self._stand_in(variable, variable.question.otherwise):
             applies = self.barred[variable.key]
             if drawn:
@@ -209,7 +258,7 @@ class Wiring:
         graph, posterior = self.graph, op.posterior()
         facts = [(table.name.key, column.key) for column in table.columns]
         totals = [
-            graph.add(op.TOTAL, *[effect.row for effect in self.effects_on[fact]] or [self._expressions.zero])
+            graph.add(op.TOTAL, *[effect.row for effect in self.effects_on[fact]] or [self.expressions.zero])
             for fact in facts
         ]
         greatest = graph.add(op.GREATEST, *totals)
@@ -218,7 +267,7 @@ class Wiring:
                 self._publish(fact, graph.new(posterior, total, greatest, parameters=(prior,)))
 
     def _wire_decision(self, decision: Decision) -> None:
-        expressions = self._expressions
+        expressions = self.expressions
         arithmetic = expressions.arithmetic
         utilities = []
         for _, cells in decision.actions:
@@ -238,8 +287,8 @@ class Wiring:
                 self._publish(fact, self.graph.add(op.COMPARISONS[">="], utility, best))
 
     def _wire_beliefs(self) -> None:
-        for (fact, early, probable), row in self._expressions.believed.items():
-            belief = (self.early_belief if early else self.belief).get(fact, self._expressions.missing)
+        for (fact, early, probable), row in self.expressions.believed.items():
+            belief = (self.early_belief if early else self.belief).get(fact, self.expressions.missing)
             if probable and self.base.probability_prior(fact) is None:
                 belief = self.graph.add(op.UNSHIFT, belief, parameters=(self.base.priors[fact],))
             self.graph.define(row, op.AS_NUMBER, belief, parameters=(0.0 if probable else -1.0,))

@@ -1,6 +1,7 @@
 """Compiles rules and table rows into effects: one node for each thing that one of them bears on."""
 
 import math
+from collections import defaultdict
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Mode(StrEnum):
     CERTAINTY = "certainty"  # the weight of a certainty factor
     DEFINITION = "definition"  # the condition's own certainty
     NUMBER = "number"  # the number that is assigned
+    POINTS = "points"  # the number that is added
     TABLE = "table"  # the log of the factor that scales a column
 
 
@@ -32,6 +34,11 @@ class Effect(NamedTuple):
     conclusion: Conclusion | None = None
     factors: tuple[float, ...] = ()  # cf; or LS, LN and the sign; or P(outcome | column) for each outcome
     late: bool = False  # its rule reads this very fact
+    is_shared: bool = False  # it stands for several branches with this conclusion, one of which must hold
+
+    @property
+    def gives_number(self) -> bool:
+        return self.mode in (Mode.NUMBER, Mode.POINTS)
 
     @property
     def title(self) -> str:
@@ -56,7 +63,8 @@ def rule_effects(expressions: Expressions) -> list[Effect]:
         for (fact, against), conclusion in zip(draws, conclusions, strict=True)
         if against or conclusion.weights.weighted or base.probability_prior(fact) or fact[0] in base.questions
     }
-    effects, upcoming = [], iter(draws)
+    effects: list[Effect] = []
+    upcoming = iter(draws)
     for rule, reads in zip(base.rules, base.reads, strict=True):
         own = [
             (at, each, *next(upcoming))
@@ -64,6 +72,7 @@ def rule_effects(expressions: Expressions) -> list[Effect]:
             for each in branch.conclusions
         ]
         facts = expressions.own = {each[2] for each in own}
+        first = len(effects)
         late, clauses = _self_read(base, facts, reads), _branch_clauses(expressions, rule)
         for at, conclusion, fact, against in own:
             if fact in expressions.value:
@@ -74,8 +83,32 @@ def rule_effects(expressions: Expressions) -> list[Effect]:
                 effects.append(
                     Effect(rule, (clause,), reads, fact, mode, row, conclusion, factors, fact in late)
                 )
+        if len(clauses) > 1:
+            effects += _shared_effects(expressions, effects[first:], weighed)
     expressions.own = ()
     return effects
+
+
+def _shared_effects(expressions: Expressions, effects: list[Effect], weighed: set[Fact]) -> list[Effect]:
+    """One more effect for each conclusion that several branches of a rule draw without weights.
+
+    Its condition is left to be defined once all rules are in. Its parts are the conditions of those branches.
+    """
+    alike: dict[tuple[Fact, bool], list[Effect]] = defaultdict(list)
+    for effect in effects:
+        assert effect.conclusion
+        if not effect.gives_number and not effect.conclusion.weights.weighted:
+            alike[drawn(expressions.base, effect.conclusion)].append(effect)
+    shared = []
+    for (fact, against), (first, *others) in alike.items():
+        branches = tuple({each.clauses[0].row: each.clauses[0] for each in (first, *others)}.values())
+        if len(branches) > 1:
+            assert first.conclusion
+            either = Junction("or", tuple(each.expression for each in branches))
+            clause = Clause(either, expressions.graph.new(), branches)
+            _, row, _ = _weigh(expressions, clause.row, first.conclusion, fact, against, fact in weighed)
+            shared.append(first._replace(clauses=(clause,), row=row, is_shared=True))
+    return shared
 
 
 def _self_read(base: RuleBase, own: set[Fact], reads: list[Read]) -> set[Fact]:
@@ -118,14 +151,12 @@ def _weigh(
 ) -> tuple[Mode, int, tuple[float, ...]]:
     base, graph = expressions.base, expressions.graph
     if conclusion.formula is not None:
-        row = graph.new(
-            op.CHOOSE,
-            expressions.above(condition),
-            expressions.number(conclusion.formula),
-            expressions.missing,
-        )
+        number = expressions.number(conclusion.formula)
+        if conclusion.operator == "-=":
+            number = expressions.arithmetic("-", expressions.zero, number)
+        row = graph.new(op.CHOOSE, expressions.above(condition), number, expressions.missing)
         graph.blank[row] = math.nan
-        return Mode.NUMBER, row, ()
+        return Mode.NUMBER if conclusion.operator == "=" else Mode.POINTS, row, ()
     if not weighed:
         return Mode.DEFINITION, graph.new(op.DEFINE, condition, parameters=(expressions.level,)), ()
     weights, prior, sign = conclusion.weights, base.priors.get(fact), -1.0 if against else 1.0

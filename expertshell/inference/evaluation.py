@@ -17,6 +17,7 @@ from expertshell.language.placeholders import filled
 from expertshell.language.rulebase import Fact, Origin, Variable
 from expertshell.values.base import UNKNOWN
 from expertshell.values.choices import AnyOf
+from expertshell.values.quantities import Quantity
 
 NO_ANSWERS: Answers = MappingProxyType({})
 
@@ -79,6 +80,8 @@ def leaders_among(network: Network, goal: Variable, standing: Array) -> Mask:
         return np.concatenate([standing > high, standing < low])
     top = standing.max(axis=0) if goal.origin is Origin.DECISION else np.fmax.reduce(standing, axis=0)
     leading: Mask = (standing >= top - 1e-12 * np.abs(top)) & (standing > lead_floor(network, goal))
+    if goal.key in network.base.exclusive:
+        leading &= ~np.isnan(standing).any(axis=0)
     return leading
 
 
@@ -140,8 +143,24 @@ class Evaluation:
         """A number of the evaluator in words, as a scalar's type shows it."""
         return "unknown" if math.isnan(value) else variable.type.show(self._to_data(variable, value + 0.0))
 
+    def range_of(self, variable: Variable) -> tuple[float | str | None, float | str | None] | None:
+        """The least and the greatest of a number that is only bounded, with None for an open end."""
+        row = self.network.wiring.belief[variable.facts[0]]
+        if not isinstance(variable.type, Quantity) or not math.isnan(self.values[row]):
+            return None
+        ends = [float(self.values[end]) + 0.0 for end in self.network.wiring.graph.ends_of(row)]
+        least, greatest = (self._to_data(variable, end) if math.isfinite(end) else None for end in ends)
+        return None if least is None and greatest is None else (least, greatest)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float | str | None, float | str | None]]:
+        found = ((each.name, self.range_of(each)) for each in self.network.computed if each.type.is_scalar)
+        return {name: ends for name, ends in found if ends}
+
     def shown(self, variable: Variable) -> str:
         """The value of any name in words, as `{name}` shows it."""
+        if isinstance(variable.type, Quantity) and (ends := self.range_of(variable)):
+            return variable.type.show_range(*ends)
         if variable.type.is_scalar:
             return self.shown_as(variable, float(self.values[self.network.wiring.belief[variable.facts[0]]]))
         if isinstance(variable.type, AnyOf):
@@ -185,7 +204,7 @@ class Evaluation:
         base, wiring = self.network.base, self.network.wiring
         found: dict[str, set[str]] = {}
         for fact in compress(self.network.fallible[0], in_conflict(self.network, self.values).tolist()):
-            table = base.variables[fact[0]].origin is Origin.TABLE
+            table = base.variables[fact[0]].origin is Origin.TABLE or fact[0] in base.exclusive
             culprits = found.setdefault(base.variables[fact[0]].name if table else base.label(fact), set())
             culprits.update(self._culprit(effect) for effect in wiring.effects_on[fact])
         return [
@@ -195,7 +214,8 @@ class Evaluation:
 
     def _culprit(self, effect: Effect) -> str:
         value = self.values[effect.row]
-        if not (math.isfinite(value) if effect.mode is Mode.NUMBER else math.isinf(value)):
+        is_certain = value == 1 if effect.mode is Mode.DEFINITION else math.isinf(value)
+        if not (math.isfinite(value) if effect.mode is Mode.NUMBER else is_certain):
             return ""
         return (
             f"the row on {effect.reads[0].name.text}"

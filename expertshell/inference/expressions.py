@@ -1,7 +1,6 @@
 """Compiles conditions and arithmetic into nodes."""
 
-import math
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from expertshell.files.numbers import is_number
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.graph import Graph
+from expertshell.inference.steps import Operation
 from expertshell.language.formulas import is_period, moved_date
 from expertshell.language.functions import FUNCTIONS, ROUNDINGS
 from expertshell.language.rulebase import Fact, RuleBase, Variable
@@ -35,18 +35,20 @@ class Expressions:
         self.graph = graph
         self.level = base.threshold + ROUNDING
         self.zero = graph.constant(0.0)
-        self.missing = graph.constant(math.nan)
+        self.missing = graph.missing
         self.today = graph.new()
         graph.blank[self.today] = day_number(base.today) if base.today else 0.0
         # What conditions read: a certainty or a number.
         self.value = {slot: graph.new() for variable in base.variables.values() for slot in variable.slots}
         # Rows that are asked for here and defined once all rules are in.
         self.early: dict[Fact, int] = {}
+        # The values of a `goal … one of` as its own rules see them: before any conflict between them.
+        self.unopposed: dict[Fact, int] = {}
         self.believed: dict[tuple[Fact, bool, bool], int] = {}
         # Tests that a later answer may turn around, rather than just settle.
         self.patient: set[int] = set()
         # What the rule at hand concludes, and so sees as its other rules leave it.
-        self.own: Container[Fact] = ()
+        self.own: Collection[Fact] = ()
 
     def condition(self, expression: Expression) -> Clause:
         if isinstance(expression, Is):
@@ -132,6 +134,8 @@ class Expressions:
         return self.above(self.graph.add(op.MAXIMUM, *rows), level)
 
     def _read(self, fact: Fact, early: bool) -> int:
+        if not early and fact[0] in self.base.exclusive and any(name == fact[0] for name, _ in self.own):
+            return self.unopposed.setdefault(fact, self.graph.new())
         if early and fact not in self.early:
             self.early[fact] = self.graph.new()
         return self.early[fact] if early else self.value[fact]
@@ -152,6 +156,8 @@ class Expressions:
         match expression:
             case Word("NUMBER", text) if is_number(text):
                 return self.graph.constant(float(text.replace(",", ".")))
+            case Call(Word(key="-"), (Word("NUMBER", text),)) if is_number(text):
+                return self.graph.constant(0.0 - float(text.replace(",", ".")))
             case Word("DATE"):
                 return self._literal(Date(), expression)
             case Word():
@@ -182,6 +188,13 @@ class Expressions:
         if function in ROUNDINGS:
             return self.arithmetic(function, rows[0], self.zero)
         return self.arithmetic(function, rows[0])
+
+    def balanced(self, operation: Operation, rows: list[int]) -> int:
+        """Joins rows in pairs, then the pairs, and so on, so that many rows take few steps."""
+        while len(rows) > 1:
+            pairs = [self.graph.add(operation, *rows[at : at + 2]) for at in range(0, len(rows) - 1, 2)]
+            rows = pairs + rows[2 * len(pairs) :]
+        return rows[0]
 
     def arithmetic(self, function: str, *rows: int) -> int:
         return self.graph.add(op.ARITHMETIC[function], *rows)

@@ -1,5 +1,6 @@
 """The network's nodes, and their ordering into steps. Nothing here recurses, so chains may be any depth."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -18,6 +19,9 @@ class Graph:
         # What rows hold before anything is answered, and while they wait, where that is not 0.
         self.blank: dict[int, float] = {}
         self._shared: dict[object, int] = {}
+        self.missing = self.constant(math.nan)
+        # By the row of a number that can have a range, the rows of its least and its greatest.
+        self.ends: dict[int, tuple[int, int]] = {}
 
     def new(
         self, operation: Operation | None = None, *operands: int, parameters: tuple[float, ...] = ()
@@ -45,6 +49,31 @@ class Graph:
             self.blank[self._shared[value]] = value
         return self._shared[value]
 
+    def is_constant(self, row: int) -> bool:
+        """Whether it holds the same finite number in every case."""
+        value = self.blank.get(row, math.nan)
+        return math.isfinite(value) and self._shared.get(value) == row
+
+    def unknown_within(self, least: float, greatest: float) -> int:
+        """A row for a number that is never known, and always has this range."""
+        row = self.new()
+        self.blank[row], self.ends[row] = math.nan, (self.constant(least), self.constant(greatest))
+        return row
+
+    def ends_of(self, row: int) -> tuple[int, int]:
+        return self.ends.get(row, (self.missing, self.missing))
+
+    def behind(self, rows: Iterable[int]) -> set[int]:
+        """These rows, and all that they are computed from."""
+        found = set(rows)
+        work = list(found)
+        while work:
+            for operand in self.nodes[work.pop()].operands:
+                if operand not in found:
+                    found.add(operand)
+                    work.append(operand)
+        return found
+
     def steps(
         self, loops: Sequence[list[int]] = (), after: Iterable[tuple[int, int]] = ()
     ) -> list[Step] | None:
@@ -52,6 +81,9 @@ class Graph:
 
         `after` pairs an answer's row with a row to compute before anything reads that answer.
         """
+        for row, (operation, _, _) in enumerate(self.nodes):
+            if operation and operation.step.gives_ranges and row not in self.ends:
+                self.ends[row] = self.new(), self.new()
         outer = {row: node for row, node in enumerate(self.nodes) if node.operation}
         outer |= {row: Node(_WAIT, (first,)) for row, first in after}
         for loop in loops:
@@ -65,7 +97,7 @@ class Graph:
         return [
             self._loop([row for first in rows for row in members[first]])
             if operation is _LOOP
-            else operation.step(operation, rows, self.nodes)
+            else operation.step(operation, rows, self)
             for operation, rows in batches
             if operation is not _WAIT
         ]
@@ -77,7 +109,7 @@ class Graph:
             for row in rows
         }
         return Loop(
-            [operation.step(operation, batch, self.nodes) for operation, batch in _batches(cut)], [*feedback]
+            [operation.step(operation, batch, self) for operation, batch in _batches(cut)], [*feedback]
         )
 
     def loops(self) -> list[list[int]]:

@@ -5,7 +5,6 @@ import polars as pl
 
 from expertshell.engines.kernels import Floats, Integers
 from expertshell.inference.calculi import ROUNDING
-from expertshell.inference.effects import Mode
 from expertshell.inference.network import Network
 from expertshell.language.rulebase import Fact
 from expertshell.language.syntax import Expression, Not
@@ -29,7 +28,7 @@ class Grounds:
                     np.array([effect.row for effect in effects], np.intp),
                     np.array([[clause.row for clause in own] for own in clauses], np.intp),
                     len(texts),
-                    bool(effects) and effects[0].mode is Mode.NUMBER,
+                    bool(effects) and effects[0].gives_number,
                 )
             )
             texts += [

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class Network:
         self.wiring = wiring
         self.steps = steps
         self.looped = looped
+        self.helpers: dict[type, Any] = {}  # what the layers above work out once for these rules
         self.blank = np.zeros(len(wiring.graph.nodes))
         self.blank[list(wiring.graph.blank)] = list(wiring.graph.blank.values())
 
@@ -85,7 +86,13 @@ class Network:
         """What rules bear on, with the rows of each belief and of a number given, or else a constant."""
         facts = sorted(fact for fact, effects in self.wiring.effects_on.items() if effects)
         beliefs = np.array([self.wiring.belief[fact] for fact in facts], np.intp)
-        return facts, beliefs, np.array([self.wiring.assigned.get(fact, 0) for fact in facts], np.intp)
+        return (
+            facts,
+            beliefs,
+            np.array(
+                [self.wiring.assigned.get(fact, self.wiring.expressions.zero) for fact in facts], np.intp
+            ),
+        )
 
     @cached_property
     def belief_rows(self) -> Rows:
@@ -196,6 +203,11 @@ class Network:
             for step in self.steps:
                 step.run(values, pinned)
         return values
+
+    def stays_unbounded(self, row: int, low: Array, high: Array) -> bool:
+        """Whether, by the bounds of one case, no answer can give a number a value or a range any more."""
+        least, greatest = self.wiring.graph.ends_of(row)
+        return bool(not np.isfinite(low[row]) and high[least] == -np.inf and low[greatest] == np.inf)
 
     def is_refused(self, values: Array) -> Mask:
         """In which cases some `refuse` holds."""

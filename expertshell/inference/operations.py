@@ -3,17 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from expertshell.inference import calculi, calendar, decimals
+from expertshell.inference import calculi, calendar, decimals, ranges
 from expertshell.inference.calculi import Array, Numbers
+from expertshell.inference.ranged_steps import (
+    Arithmetic,
+    Comparing,
+    FallingBack,
+    HasRange,
+    Prospect,
+    Ranged,
+    Selecting,
+)
+from expertshell.inference.ranges import RangeFunction
 from expertshell.inference.steps import (
     Bounds,
     Elementwise,
     Likelihood,
+    Mask,
     OpaqueReduction,
     Operation,
     Reduction,
@@ -76,6 +86,7 @@ UNSHIFT = Operation(Elementwise, calculi.probability_at, _BELIEF)
 CERTAINTY = Operation(Elementwise, calculi.certainty_of, _BELIEF)
 PROBABILITY = Operation(Elementwise, calculi.probability_of, _BELIEF)
 NOT = Operation(Elementwise, np.negative, _NEGATION, lambda lows, highs: (-highs[0], -lows[0]))
+COPY = Operation(Elementwise, np.positive, _OTHER)
 MAXIMUM = Operation(Reduction, np.maximum, _EITHER)
 MINIMUM = Operation(Reduction, np.minimum, _BOTH)
 ABOVE = Operation(Elementwise, _above, _OTHER)
@@ -121,38 +132,36 @@ def _finite(function: Callable[..., Numbers], *operands: Array) -> Array:
     return np.where(reduce(np.logical_and, map(np.isfinite, (result, *operands))), result, np.nan)
 
 
-def _arithmetic_bound(
-    function: Callable[..., Array], by_corners: bool, lows: list[Array], highs: list[Array]
-) -> Bounds:
-    missing = reduce(np.logical_or, map(np.isnan, lows))
-    unsettled = reduce(np.logical_or, map(np.less, lows, highs))
-    corners = [
-        function(*corner) for corner in (product(*zip(lows, highs, strict=True)) if by_corners else [lows])
-    ]
-    low, high = np.minimum.reduce(corners), np.maximum.reduce(corners)
-    return widened(unsettled & ~missing & (np.isnan(low) | (not by_corners)), low, high)
+def _arithmetic(
+    function: Callable[..., Numbers], of_ranges: RangeFunction, spreads: Callable[..., Mask] | None = None
+) -> Operation:
+    return Operation(Arithmetic, partial(_finite, function), _OTHER, of_ranges, spreads)
 
 
-def _arithmetic(function: Callable[..., Numbers], by_corners: bool = False) -> Operation:
-    guarded = partial(_finite, function)
-    return Operation(Elementwise, guarded, _OTHER, partial(_arithmetic_bound, guarded, by_corners))
+def _from_any(*operands: Prospect) -> Mask:
+    return reduce(np.logical_or, (each.is_hopeless for each in operands))
+
+
+def _from_first(*operands: Prospect) -> Mask:
+    return operands[0].is_hopeless
+
+
+def _from_factor(left: Prospect, right: Prospect) -> Mask:
+    """Times 0, even an unknown number gives 0."""
+    return (left.is_hopeless & right.range.excludes_zero()) | (right.is_hopeless & left.range.excludes_zero())
+
+
+def _with_count(function: Callable[..., Numbers]) -> Operation:
+    return _arithmetic(function, ranges.with_fixed_count(function), _from_first)
+
+
+def _time_between(function: Callable[..., Numbers]) -> Operation:
+    return _arithmetic(function, ranges.time_between(function), _from_any)
 
 
 def _compare(holds: Any, left: Array, right: Array) -> Array:
     order = decimals.order(left, right)
     return np.where(np.isnan(order), 0.0, np.where(holds(order, 0), 1.0, -1.0))
-
-
-def _compare_bound(holds: Any, lows: list[Array], highs: list[Array]) -> Bounds:
-    value = _compare(holds, lows[0], highs[1])
-    same = decimals.order(lows[0], highs[1]) == decimals.order(highs[0], lows[1])
-    settled = np.isnan(lows[0]) | np.isnan(lows[1]) | (same & np.isfinite(lows[0]) & np.isfinite(lows[1]))
-    return np.where(settled, value, -1.0), np.where(settled, value, 1.0)
-
-
-def mirrored(sign: str) -> str:
-    """The sign that says the same with its sides swapped."""
-    return sign.translate(str.maketrans("<>", "><"))
 
 
 def _present(number: Array) -> Array:
@@ -165,36 +174,52 @@ def _as_number_bound(lows: list[Array], highs: list[Array], floor: Array) -> Bou
 
 
 ARITHMETIC = {
-    "+": _arithmetic(decimals.add, True),
-    "-": _arithmetic(decimals.subtract, True),
-    "*": _arithmetic(decimals.multiply, True),
-    "/": _arithmetic(decimals.divide),
-    "^": _arithmetic(decimals.power),
-    "min": _arithmetic(np.minimum, True),
-    "max": _arithmetic(np.maximum, True),
-    "abs": _arithmetic(np.abs),
-    "sqrt": _arithmetic(decimals.square_root, True),
-    "log": _arithmetic(np.log, True),
-    "exp": _arithmetic(np.exp, True),
-    "mod": _arithmetic(decimals.modulo),
-    "round": _arithmetic(decimals.round_half_up),
-    "round even": _arithmetic(decimals.round_half_even),
-    "floor": _arithmetic(decimals.floor),
-    "ceiling": _arithmetic(decimals.ceiling),
+    "+": _arithmetic(decimals.add, ranges.rising(decimals.add), _from_any),
+    "-": _arithmetic(decimals.subtract, ranges.difference(decimals.subtract), _from_any),
+    "*": _arithmetic(decimals.multiply, ranges.multiply, _from_factor),
+    "/": _arithmetic(decimals.divide, ranges.divide, _from_first),
+    "^": _arithmetic(decimals.power, ranges.power),
+    "min": _arithmetic(np.minimum, ranges.rising(np.minimum)),
+    "max": _arithmetic(np.maximum, ranges.rising(np.maximum)),
+    "abs": _arithmetic(np.abs, ranges.absolute),
+    "sqrt": _arithmetic(decimals.square_root, ranges.square_root),
+    "log": _arithmetic(np.log, ranges.logarithm),
+    "exp": _arithmetic(np.exp, ranges.exponential),
+    "mod": _arithmetic(decimals.modulo, ranges.modulo),
+    "round": _with_count(decimals.round_half_up),
+    "round even": _with_count(decimals.round_half_even),
+    "floor": _with_count(decimals.floor),
+    "ceiling": _with_count(decimals.ceiling),
     # A period is compiled together with the date that it moves.
-    "days": _arithmetic(calendar.add_days),
-    "months": _arithmetic(calendar.add_months),
-    "years": _arithmetic(calendar.add_years),
-    "days between": _arithmetic(calendar.days_between, True),
-    "months between": _arithmetic(calendar.months_between, True),
-    "years between": _arithmetic(calendar.years_between, True),
-    "year": _arithmetic(calendar.year_of),
-    "month": _arithmetic(calendar.month_of),
-    "day": _arithmetic(calendar.day_of),
-    "weekday": _arithmetic(calendar.weekday_of),
+    "days": _with_count(calendar.add_days),
+    "months": _with_count(calendar.add_months),
+    "years": _with_count(calendar.add_years),
+    "days between": _time_between(calendar.days_between),
+    "months between": _time_between(calendar.months_between),
+    "years between": _time_between(calendar.years_between),
+    "year": _arithmetic(calendar.year_of, ranges.year, _from_first),
+    "month": _arithmetic(calendar.month_of, ranges.counted_up_to(12)),
+    "day": _arithmetic(calendar.day_of, ranges.counted_up_to(31)),
+    "weekday": _arithmetic(calendar.weekday_of, ranges.counted_up_to(7)),
 }
-SAME = _arithmetic(np.positive, True)
-AGREED = _arithmetic(lambda least, greatest: np.where(decimals.order(least, greatest) == 0, least, np.nan))
+SAME = Operation(Arithmetic, np.positive, _OTHER, ranges.same, _from_first)
+
+
+def _agreed(least: Array, greatest: Array) -> Array:
+    return np.where(decimals.order(least, greatest) == 0, least, np.nan)
+
+
+def _agreed_bound(lows: list[Array], highs: list[Array]) -> Bounds:
+    value = _agreed(*lows)
+    return widened((lows[0] < highs[0]) | (lows[1] < highs[1]), value, value)
+
+
+AGREED = Operation(Elementwise, _agreed, _OTHER, _agreed_bound)
+# As CHOOSE, but it passes on a number's range.
+SELECT = Operation(Selecting, _choose, _OTHER)
+OR_ELSE = Operation(FallingBack, lambda number, fallback: number, _OTHER)
+UNION = Operation(Ranged, lambda one, other: np.where(one == other, one, np.nan), _OTHER, ranges.union)
+HAS_RANGE = Operation(HasRange, None, _OTHER)
 _SIGNS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -204,7 +229,7 @@ _SIGNS = {
     ">": np.greater,
 }
 COMPARISONS = {
-    sign: Operation(Elementwise, partial(_compare, holds), _OTHER, partial(_compare_bound, holds))
+    sign: Operation(Comparing, partial(_compare, holds), _OTHER, partial(ranges.compare, holds))
     for sign, holds in _SIGNS.items()
 }
 SIGN_OF = {operation: sign for sign, operation in COMPARISONS.items()}

@@ -8,15 +8,18 @@ where all operands are fixed. A number that may yet be missing spans −inf to i
 for good, like a conflict, is NaN at both ends.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from expertshell.inference.calculi import Array
+
+if TYPE_CHECKING:
+    from expertshell.inference.graph import Graph
 
 Mask: TypeAlias = NDArray[np.bool_]
 Bounds: TypeAlias = tuple[Array, Array]
@@ -43,7 +46,9 @@ class Operation:
     step: type["Step"]
     function: Any
     rank: int
-    bound: Callable[..., Bounds] | None = None
+    bound: Any = None
+    # For arithmetic: where an operand that no answer can bound any more makes the result such a number too.
+    spreads: Callable[..., Mask] | None = None
 
 
 class Node(NamedTuple):
@@ -54,8 +59,9 @@ class Node(NamedTuple):
 
 class Step:
     rows: NDArray[np.intp]
+    gives_ranges = False
 
-    def __init__(self, operation: Operation, rows: list[int], nodes: Sequence[Node]) -> None:
+    def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
         raise NotImplementedError
 
     def compute(self, values: Array) -> Array:
@@ -69,14 +75,14 @@ class Step:
         if pinned is None:
             values[self.rows] = self.compute(values)
         else:
-            self._store(values, self.compute(values), pinned)
+            self.store(values, self.compute(values), pinned)
 
     def bound(self, low: Array, high: Array, pinned: Mask | None) -> None:
         lowest, highest = self.limits(low, high)
-        self._store(low, lowest, pinned)
-        self._store(high, highest, pinned)
+        self.store(low, lowest, pinned)
+        self.store(high, highest, pinned)
 
-    def _store(self, values: Array, result: Array, pinned: Mask | None) -> None:
+    def store(self, values: Array, result: Array, pinned: Mask | None) -> None:
         if pinned is not None and (kept := pinned[self.rows]).any():
             result = np.where(kept, values[self.rows], result)
         values[self.rows] = result
@@ -85,14 +91,14 @@ class Step:
 class Elementwise(Step):
     """Nodes with the same number of operands."""
 
-    def __init__(self, operation: Operation, rows: list[int], nodes: Sequence[Node]) -> None:
+    def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
         self.function, self.bounding = operation.function, operation.bound
         self.rows = np.array(rows)
         self.operands = [
-            np.array(column) for column in zip(*[nodes[row].operands for row in rows], strict=True)
+            np.array(column) for column in zip(*[graph.nodes[row].operands for row in rows], strict=True)
         ]
         self.parameters = [
-            np.array(each) for each in zip(*[nodes[row].parameters for row in rows], strict=True)
+            np.array(each) for each in zip(*[graph.nodes[row].parameters for row in rows], strict=True)
         ]
 
     def _gather(self, values: Array) -> list[Array]:
@@ -116,12 +122,12 @@ class Elementwise(Step):
 class Reduction(Step):
     """Nodes that fold any number of operands with a ufunc."""
 
-    def __init__(self, operation: Operation, rows: list[int], nodes: Sequence[Node]) -> None:
+    def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
         self.function, self.bounding = operation.function, operation.bound
-        rows = sorted(rows, key=lambda row: len(nodes[row].operands))
-        sizes = [len(nodes[row].operands) for row in rows]
+        rows = sorted(rows, key=lambda row: len(graph.nodes[row].operands))
+        sizes = [len(graph.nodes[row].operands) for row in rows]
         self.rows = np.array(rows)
-        self.operands = np.array(list(chain.from_iterable(nodes[row].operands for row in rows)))
+        self.operands = np.array(list(chain.from_iterable(graph.nodes[row].operands for row in rows)))
         self.starts = np.array(list(accumulate(sizes[:-1], initial=0)))
         self.blocks = [(size, len(list(run))) for size, run in groupby(sizes)]
 
@@ -162,9 +168,9 @@ class Likelihood(Reduction):
     What the outcomes leave unsure scales by 1.
     """
 
-    def __init__(self, operation: Operation, rows: list[int], nodes: Sequence[Node]) -> None:
-        super().__init__(operation, rows, nodes)
-        self.ratios = np.array(list(chain.from_iterable(nodes[row].parameters for row in self.rows)))
+    def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
+        super().__init__(operation, rows, graph)
+        self.ratios = np.array(list(chain.from_iterable(graph.nodes[row].parameters for row in self.rows)))
 
     def compute(self, values: Array) -> Array:
         shares = np.maximum(values.take(self.operands, 0), 0)

@@ -21,8 +21,8 @@ from expertshell.values.words import STRING
 
 WARNINGS = (
     "never-fires", "below-threshold", "never-false",
-    "unused-question", "unused-choice", "unused-conclusion",
-    "duplicate-rule", "subsumed-rule", "shared-evidence", "same-side",
+    "unused-question", "unused-choice", "unused-conclusion", "unused-prior",
+    "duplicate-rule", "subsumed-rule", "shared-evidence", "same-side", "not-a-sum", "no-else",
     "contradiction", "no-conclusion", "spelling", "swallowed-clause", "unknown-code",
 )  # fmt: skip
 # Any other error leaves a file without a meaning.

@@ -2,16 +2,33 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
-from expertshell.errors import listing
+from expertshell.errors import ExpertShellError, listing
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.language.faults import Faults
 from expertshell.language.reads import reads_of
 from expertshell.language.rulebase import DISTRIBUTIONS, Origin, Read, RuleBase
-from expertshell.language.syntax import Decision, Expression, Hypotheses, Is, Not, Word, first_word
+from expertshell.language.syntax import (
+    Comparison,
+    Decision,
+    Expression,
+    Hypotheses,
+    Is,
+    Junction,
+    Not,
+    Word,
+    first_word,
+    mirrored,
+)
+from expertshell.language.tables import constant
 from expertshell.language.unparse import expression_text
 from expertshell.values.choices import AnyOf
+from expertshell.values.dates import Date
+from expertshell.values.words import key_of
 
 
 class Finding(NamedTuple):
@@ -33,8 +50,76 @@ class Finding(NamedTuple):
         )
 
 
+class Interval(NamedTuple):
+    """A range of one formula. An end is a number, and −1, 0 or 1 for just below, at or just above it."""
+
+    subject: str
+    start: tuple[float, int]
+    end: tuple[float, int]
+
+    def overlaps(self, other: "Interval") -> bool:
+        return self.start <= other.end and other.start <= self.end
+
+
+_BELOW_ALL, _ABOVE_ALL = (-math.inf, 0), (math.inf, 0)
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+
+
+def _fixed(expression: Expression) -> float | None:
+    """The value of a number or a date that is written out."""
+    with suppress(ExpertShellError):
+        is_date = isinstance(expression, Word) and expression.type == "DATE"
+        return Date().literal(expression_text(expression)) if is_date else constant(expression)
+    return None
+
+
+def interval_of(condition: Expression, negated: bool = False) -> Interval | None:
+    """The range that a condition such as `18 <= age < 65` stands for, if it is one."""
+    if isinstance(condition, Not):
+        return interval_of(condition.operand, not negated)
+    if isinstance(condition, Junction) and condition.operator == "and" and not negated:
+        parts = [part for part in map(interval_of, condition.operands) if part]
+        if len(parts) < len(condition.operands) or len({part.subject for part in parts}) > 1:
+            return None
+        return Interval(parts[0].subject, max(part.start for part in parts), min(part.end for part in parts))
+    if not isinstance(condition, Comparison):
+        return None
+    sign, subject, cut = condition.operator.key, condition.left, _fixed(condition.right)
+    if cut is None:
+        sign, subject, cut = mirrored(sign), condition.right, _fixed(condition.left)
+    sign = _OPPOSITES[sign] if negated else sign
+    if cut is None or sign == "!=":
+        return None
+    start = _BELOW_ALL if "<" in sign else (cut, 1 if sign == ">" else 0)
+    end = _ABOVE_ALL if ">" in sign else (cut, -1 if sign == "<" else 0)
+    return Interval(key_of(expression_text(subject)), start, end)
+
+
+def _ranges_of_one_number(table: Hypotheses) -> Iterator[tuple[list[int], bool]]:
+    """The rows that are disjoint ranges of one number, and whether they cover all its values."""
+    by_subject: dict[str, list[tuple[Interval, int]]] = defaultdict(list)
+    for number, (condition, _) in enumerate(table.rows):
+        if interval := interval_of(condition):
+            by_subject[interval.subject].append((interval, number))
+    for rows in by_subject.values():
+        intervals, numbers = zip(*sorted(rows), strict=True)
+        totals = map(math.fsum, zip(*(table.rows[number][1] for number in numbers), strict=True))
+        is_disjoint = not any(one.overlaps(other) for one, other in pairwise(intervals))
+        if len(rows) > 1 and is_disjoint and max(totals) <= 1 + SUM_TOLERANCE:
+            touching = all(other.start == (one.end[0], one.end[1] + 1) for one, other in pairwise(intervals))
+            yield (
+                sorted(numbers),
+                touching and (intervals[0].start, intervals[-1].end) == (_BELOW_ALL, _ABOVE_ALL),
+            )
+
+
 def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
     groups: dict[str | int, list[tuple[Expression, tuple[float, ...]]]] = defaultdict(list)
+    first_row: dict[int, int] = {}
+    covering: set[int] = set()
+    for numbers, covers_all in _ranges_of_one_number(table):
+        first_row.update(dict.fromkeys(numbers, numbers[0]))
+        covering.update(numbers[:1] if covers_all else ())
     for number, (condition, likelihoods) in enumerate(table.rows):
         variable = base.variables.get(condition.name.key) if isinstance(condition, Is) else None
         # The values that rules give a name are independent, so they are not one variable.
@@ -43,14 +128,16 @@ def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
             and not isinstance(variable.type, AnyOf)
             and not (variable.choices and variable.question is None and variable.origin is Origin.RULES)
         )
-        groups[variable.key if variable and exclusive else number].append((condition, likelihoods))
+        groups[variable.key if variable and exclusive else first_row.get(number, number)].append(
+            (condition, likelihoods)
+        )
     findings = []
     for key, rows in groups.items():
         values = (
             len(base.variables[key].choices or base.variables[key].type.menu) if isinstance(key, str) else 0
         )
         conditions, shares = zip(*rows, strict=True)
-        findings.append(Finding(conditions, shares, len(rows) == values))
+        findings.append(Finding(conditions, shares, len(rows) == values or key in covering))
     return findings
 
 

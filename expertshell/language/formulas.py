@@ -110,6 +110,11 @@ class FormulaTypes:
                 self.expect(argument, NUMBER, span)
             self.expect(date, DATE, span)
             return _DATE
+        if any(
+            isinstance(each, Word) and not is_literal(each) and each.key not in self.variables
+            for each in operands
+        ):
+            return None  # it may be meant as a period, as in `d + 30 days`
         types = [self.expect(operand, NUMBER, span) for operand in operands]
         money = [own for own in types if isinstance(own, Money)]
         if sign in ("+", "-"):

@@ -48,7 +48,7 @@ _TOKEN = re.compile(
     | (?P<NAME>{_WORD}(?:{_NEXT_WORD})*+)
     | (?P<WEIGHTS>[{{\[](?:,{_GAP}*\n|[^{{}}\[\]\n])*+[}}\]])
     | (?P<STRING>{STRING})
-    | (?P<symbol>[<>!=]=|<>|.)
+    | (?P<symbol>[-−–+<>!=]=|<>|.)
     )""",
     re.VERBOSE,
 )
@@ -64,6 +64,7 @@ _LIMIT = rf"(?:[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|{SIGNED})"
 _ANSWER = rf"(?:{STRING}|[^\#\n])*+"
 _OTHERWISE = re.compile(rf"{_GAP}*+({_ANSWER})")
 _ONE_OF = re.compile(rf"one{_GAP}+of{WORD_END}", re.IGNORECASE)
+_GOAL_CHOICES = re.compile(rf"{_GAP}+(?:one|any){_GAP}+of{WORD_END}", re.IGNORECASE)
 _CLAUSE = re.compile(
     rf"""(?:
       (?P<CHOICES>(?:one|any){_GAP}+of{WORD_END})
@@ -90,6 +91,8 @@ _SYMBOLS = {
     "<>": ("COMPARE", "!="),
     "=": ("EQUALS", "="),
     "==": ("EQUALS", "="),
+    "+=": ("ADDS", "+="),
+    **dict.fromkeys(("-=", "−=", "–="), ("ADDS", "-=")),
     "+": ("PLUS", "+"),
     "^": ("POWER", "^"),
     **dict.fromkeys("-−–", ("MINUS", "-")),
@@ -103,7 +106,7 @@ _SYMBOLS = {
 # A line that ends in one of these goes on, so the next one starts with a name, never a keyword.
 _UNFINISHED = frozenset({
     "_IF", "_THEN", "_ELSE", "_AND", "_OR", "NOT", "_UNLESS", "_IS", "_COMMA", "_OPEN",
-    "COMPARE", "EQUALS", "PLUS", "MINUS", "TIMES", "POWER", "CHOICES", "WHEN", "_ONE_OF",
+    "COMPARE", "EQUALS", "ADDS", "PLUS", "MINUS", "TIMES", "POWER", "CHOICES", "WHEN", "_ONE_OF",
 })  # fmt: skip
 # No name can go on after one of these, so a clause may follow on the same line.
 _CLOSED = frozenset({"STRING", "WEIGHTS", "TYPE", "AHEAD", "UNCERTAIN", "REQUIRED"})
@@ -127,6 +130,16 @@ def statements(text: str) -> Iterator[list[Word]]:
         if kind == "NAME" and key.startswith("one of") and _starts_list(text, token, tokens):
             token = _list_opener(text, token)
             kind, position = token.type, token.end
+        elif kind == "NAME" and len(tokens) == 1 and tokens[0].type == "_GOAL":
+            token = _goal_name(text, token)
+            position = token.end
+        elif (
+            len(tokens) == 2
+            and tokens[0].type == "_GOAL"
+            and not line_start
+            and (clause := _clause(text, start, tokens))
+        ):
+            token, kind, position = clause, clause.type, clause.end
         elif kind == "_ELSE" and tokens and tokens[0].type == "_ASK" and _follows_when(tokens):
             token = _otherwise(text, token)
             kind, position = token.type, token.end
@@ -277,6 +290,19 @@ def _starts_list(text: str, token: Word, before: list[Word]) -> bool:
     parts = (each.type for each in reversed(before) if each.type in ("_IF", "_THEN", "_ELSE"))
     if next(parts, "_IF") != "_IF" or not (opener := _ONE_OF.match(text, token.start)):
         return False
-    following = islice(_TOKEN.finditer(text, opener.end()), 3)
+    return _list_follows(text, opener.end())
+
+
+def _list_follows(text: str, position: int) -> bool:
+    following = islice(_TOKEN.finditer(text, position), 3)
     kinds = [kind for kind, _, _ in map(_meaning, following) if kind != "MINUS"]
     return kinds[1:2] == ["_COMMA"] and kinds[0] in ("NAME", "STRING", "NUMBER")
+
+
+def _goal_name(text: str, token: Word) -> Word:
+    """The name in `goal status one of approved, declined`, which was read together with what follows it."""
+    choices = _GOAL_CHOICES.search(text, token.start, token.end)
+    if choices is None or not _list_follows(text, choices.end()):
+        return token
+    name = text[token.start : choices.start()]
+    return Word("NAME", name, key_of(name), token.start, choices.start())

@@ -142,7 +142,9 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
     settings = includer.add_file(recipe.path) if recipe.path else {}
     settings |= includer.add(Source(TYPED, recipe.typed), Path())
     named = _names_given_values(includer.statements)
-    statements = [with_dates(statement, named) for statement in includer.statements]
+    statements = [
+        _as_meant(with_dates(statement, named), includer.statements) for statement in includer.statements
+    ]
     if recipe.path and not statements and not faults.found:
         hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
         faults.add("empty", Span(includer.sources[0], 0, 0), None, f"{recipe.path} holds no rules", hint)
@@ -163,6 +165,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
         enough=recipe.options.enough or settings.get("enough"),
         variables=names.variables,
         goals=_declared_goals(every(Goal), names) or _implied_goals(statements, names),
+        exclusive=frozenset(goal.names[0].key for goal in every(Goal) if goal.kind == "one of"),
         priors=gather_priors(statements, names, faults),
         advice=_advice(every(Advice), names),
         rules=every(Rule),
@@ -183,6 +186,19 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
             with faults.catching("unknown-choice", variable.question.span, answer):
                 variable.type.from_keys(answer.text)
     return base
+
+
+def _as_meant(statement: Statement, statements: list[Statement]) -> Statement:
+    """`goal suspect one of us, motive` names two goals, if a rule concludes `suspect one of us`."""
+    if not isinstance(statement, Goal) or not statement.values:
+        return statement
+    (name,), (first, *others) = statement.names, statement.values
+    text = f"{name.text} {statement.kind} {first.text}"
+    whole = name._replace(text=text, key=key_of(text), end=first.end)
+    rules = (each for each in statements if isinstance(each, Rule))
+    if any(conclusion.name.key == whole.key for rule in rules for conclusion in rule.conclusions):
+        return Goal(statement.span, (whole, *others))
+    return statement
 
 
 def _names_given_values(statements: list[Statement]) -> set[str]:

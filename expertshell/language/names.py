@@ -16,6 +16,7 @@ from expertshell.language.syntax import (
     Call,
     Conclusion,
     Decision,
+    Goal,
     Hypotheses,
     Let,
     Prior,
@@ -73,6 +74,10 @@ class Names:
         declared = set(self.variables)
         for key, uses in concluded.items():
             self._conclude(key, uses)
+        for statement in statements:
+            if isinstance(statement, Goal) and statement.values:
+                self._declare_values(statement)
+        self._check_points([each for each in statements if isinstance(each, Rule)])
         declares = any(isinstance(statement, Question) for statement in statements)
         self._check_suspects(read, declares)
         formulas = _formulas(statements)
@@ -197,6 +202,42 @@ class Names:
                 value_type, origin = _one_of(name, [row[0] for row in statement.actions]), Origin.DECISION
         question = statement if isinstance(statement, Question) else None
         self.variables[name.key] = Variable(name.text, name.key, value_type, origin, question)
+
+    def _declare_values(self, goal: Goal) -> None:
+        """`goal status one of approved, declined`"""
+        (name,) = goal.names
+        variable = self.variables.get(name.key)
+        if variable is None:
+            return
+        declared = _one_of(name, goal.values)
+        if variable.origin is not Origin.RULES or not variable.choices:
+            message = f"`{name.text}` is no name whose values rules conclude"
+            self.faults.add("type", goal.span, name, message, f"write `goal {name.text}`")
+        elif variable.question and variable.choices.keys() != declared.choices.keys():
+            message = f"these are not the choices of the question `{name.text}`"
+            self.faults.add(
+                "type", goal.span, name, message, f"they are {listing(variable.choices.values())}"
+            )
+        elif not variable.question:
+            menu = AnyOf if goal.kind == AnyOf.keyword else OneOf
+            self.variables[name.key] = replace(variable, type=menu(variable.name, declared.choices))
+
+    def _check_points(self, rules: list[Rule]) -> None:
+        """A name is either given a number, or added to."""
+        first: dict[str, Conclusion] = {}
+        for rule in rules:
+            for conclusion in rule.conclusions:
+                if conclusion.formula is None:
+                    continue
+                name, adds = conclusion.name, conclusion.operator != "="
+                if adds != (first.setdefault(name.key, conclusion).operator != "="):
+                    hint = "points start at 0; add a start with a `let`, as in `let total = 10 + points`"
+                    self.faults.add(
+                        "type", rule.span, name, f"`{name.text}` takes `=` or `+=`, not both", hint
+                    )
+                elif adds and self.variables[name.key].question:
+                    message = f"`{name.text}` is a question, so points cannot be added to it"
+                    self.faults.add("type", rule.span, name, message, "add them to another name")
 
     def _conclude(self, key: str, uses: list[tuple[Span, Read]]) -> None:
         declared = self.variables.get(key)

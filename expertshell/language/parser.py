@@ -110,7 +110,7 @@ class _Expressions:
 
     @staticmethod
     def assignment(parts: Sequence[Any]) -> Conclusion:
-        return Conclusion(parts[0], formula=parts[2])
+        return Conclusion(parts[0], formula=parts[2], operator=parts[1].key)
 
 
 class _Shapes(Lexer):

@@ -111,7 +111,7 @@ class Reader:
             self._number(expression.left)
             self._number(expression.right)
             self.comparisons.append((self._span, expression))
-        elif isinstance(expression, Call) and _gives_condition(expression):
+        elif isinstance(expression, Call) and (_gives_condition(expression) or _is_unknown(expression)):
             self._call(expression)
         else:
             self._fault(expression, "is a number, not a condition", "compare it, as in `… > 0.5`")
@@ -229,6 +229,11 @@ class Reader:
             self._fault(
                 expression, "has no belief of its own", "name one conclusion, as in `tomorrow is rain`"
             )
+
+
+def _is_unknown(call: Call) -> bool:
+    """With one argument, it is more likely a name with its weight in round brackets."""
+    return call.function.type == "NAME" and call.function.key not in FUNCTIONS and len(call.arguments) > 1
 
 
 def _gives_condition(call: Call) -> bool:

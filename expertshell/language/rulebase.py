@@ -133,6 +133,7 @@ class RuleBase:
     enough: Enough | None
     variables: dict[str, Variable]
     goals: tuple[Variable, ...]
+    exclusive: frozenset[str]  # the goals whose values are declared to exclude each other
     priors: dict[Fact, float]
     advice: dict[tuple[Fact, bool], list[str]]  # by fact, and whether it is for the fact's denial
     rules: tuple[Rule, ...]

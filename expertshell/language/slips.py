@@ -39,6 +39,12 @@ _SLIPS = (
         "there is no `between` in a condition",
         r"write `\2 <= \1<= \3`",
     ),
+    (r"(?<=[-+] )(\d++) ++(day|month|year)s?\b", "a period is written as a function", r"write `\2s(\1)`"),
+    (r"\bweeks ?\(([^()]++)\)", "there is no `weeks`", r"write `days(7 * \1)`"),
+    (r"(?<=[<>=] )today\b(?! ?\()", "`today` is a function", "write `today()`"),
+    (r'(\w++) ++(contains|starts with) ++("[^"]*+")', r"`\2` is a function", r"write `\2(\1, \3)`"),
+    (r"(?<=[\"”] )(integer|int)\b", r"`\1` is no type of question", "write `whole number`"),
+    (r"(?<=[\"”] )(string)\b", r"`\1` is no type of question", "write `text`"),
     (r"(\w++) ++mod ++([\w.]++)", "`mod` is a function", r"write `mod(\1, \2)`"),
     (r"\b(isn['’]?t|aren['’]t)\b", r"`\1` is read as part of a name", "write `is not`"),
     (

@@ -63,6 +63,9 @@ class Drafter:
                 return Include(span, parts[0])
             case "goal":
                 return Goal(span, tuple(parts))
+            case "goal_with_values":
+                tables.check_distinct(parts[2:], span, self.faults)
+                return Goal(span, (parts[0],), parts[1].key, tuple(parts[2:]))
             case "let":
                 return Let(span, parts[0], parts[2])
             case "refusal":
@@ -94,7 +97,7 @@ class Drafter:
             hint = "give `name = …` a rule of its own, without weights"
             self.faults.add("weight", self.span, blocks[0], "a number takes no weights", hint)
             weights = _NO_WEIGHTS
-        return Conclusion(part.name, part.value, part.negated, weights, part.formula)
+        return Conclusion(part.name, part.value, part.negated, weights, part.formula, part.operator)
 
     def _merged(self, weights: Weights, block: Word) -> Weights:
         try:

@@ -70,6 +70,11 @@ class Comparison(NamedTuple):
     right: "Expression"
 
 
+def mirrored(sign: str) -> str:
+    """The sign that says the same with its sides swapped."""
+    return sign.translate(str.maketrans("<>", "><"))
+
+
 class Call(NamedTuple):
     """An arithmetic operator or a function."""
 
@@ -123,6 +128,7 @@ class Conclusion(NamedTuple):
     negated: bool = False
     weights: Weights = Weights()
     formula: Expression | None = None
+    operator: str = "="  # or `+=` or `-=`, before the formula
 
 
 class Branch(NamedTuple):
@@ -198,6 +204,9 @@ class Include(NamedTuple):
 class Goal(NamedTuple):
     span: Span
     names: tuple[Word, ...]
+    # For `goal status one of approved, declined`: `one of` or `any of`, and the values of the one name.
+    kind: str = ""
+    values: tuple[Word, ...] = ()
 
 
 class Prior(NamedTuple):

@@ -82,6 +82,8 @@ def _hint(tokens: list[Word], index: int, found: Word, text: str) -> str:
     if found.type == "AHEAD" or any(token.type == "MODEL" for token in tokens[max(0, index - 3) : index]):
         return 'write `from model "artur"`, or `from model "artur" ahead 2` for the state two steps on'
     if found.type == "_COMMA" and last.type == "NUMBER" and text[found.end : found.end + 1].isdigit():
+        if re.match(",[0-9]{3}(?![0-9])", text[found.start : found.start + 5]):
+            return "write thousands without a separator, and decimals after a point: `1200`, `2.5`"
         return "outside weights and tables, a number has a decimal point: `2.5`"
     if last.type == "WEIGHTS" and found.type in ("_AND", "_OR", "_UNLESS"):
         return "weights follow the whole condition, just before `then`"

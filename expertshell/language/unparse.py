@@ -82,7 +82,7 @@ def _list_text(tests: tuple[Expression, ...], verb: str) -> str:
 
 def conclusion_text(conclusion: Conclusion) -> str:
     if conclusion.formula is not None:
-        return f"{_word(conclusion.name)} = {expression_text(conclusion.formula)}"
+        return f"{_word(conclusion.name)} {conclusion.operator} {expression_text(conclusion.formula)}"
     fact: Expression = Is(conclusion.name, conclusion.value) if conclusion.value else conclusion.name
     return expression_text(Not(fact) if conclusion.negated else fact)
 

@@ -25,6 +25,7 @@ from expertshell.values.base import Answer
 from expertshell.values.choices import Menu, Pick
 from expertshell.values.sureness import parse_sureness
 from expertshell.values.texts import Text
+from expertshell.values.words import key_of
 
 _STATEMENT = re.compile(
     rf"(?:\w+[.:)]\s*)?if\s|(?:{'|'.join([*lexer.OPENERS, *lexer.WEAK_OPENERS])})[\s:]", re.IGNORECASE
@@ -236,17 +237,20 @@ class Repl:
 
     def _names_an_answer(self, question: Variable, text: str) -> bool:
         if isinstance(question.type, Text):
-            # Any line would do as a text, so here a command wins, if it is typed in lower case.
-            return (
-                self.shell.asking
-                and bool(text)
-                and text.partition(" ")[0] not in [*registry.first_words(), "?"]
-            )
+            return self.shell.asking and bool(text) and not self._is_command_at_text(text)
         try:
             parse_answer(question, text, in_full=True)
         except ExpertShellError:
             return False
         return True
+
+    def _is_command_at_text(self, text: str) -> bool:
+        """At a text question, `why`, `set a=b` and `save a.yaml` are commands; `save money` is not."""
+        word, _, rest = text.partition(" ")
+        if word not in [*registry.first_words(), "?"]:
+            return False
+        names = self.shell.consultation.base.variables
+        return not rest or "=" in rest or key_of(rest) in names or rest.endswith((".yaml", ".md", ".rules"))
 
     def _command(self, text: str) -> None:
         words = registry.words_of(text.removeprefix("/"))

@@ -168,6 +168,11 @@ class ValueType:
         """Sure answers that stand for all that can be answered, for `check`, `flip` and `best` to try."""
         raise NotImplementedError
 
+    @property
+    def has_few_answers(self) -> bool:
+        """Whether `samples` and `near` together give every sure answer."""
+        return False
+
     def near(self, answer: Answer) -> list[Answer]:
         """Further answers to try in place of a given one."""
         return []

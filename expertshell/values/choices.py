@@ -142,6 +142,10 @@ class Menu(ValueType):
     def samples(self) -> Sequence[Answer]:
         return _EachChoice(self)
 
+    @property
+    def has_few_answers(self) -> bool:
+        return True
+
     def picks(self, text: str, shortcuts: bool) -> list[Pick]:
         """The choices that a text names; none for `unknown`. A shortcut is a menu number or a prefix."""
         check_length(text)
@@ -301,6 +305,10 @@ class AnyOf(Menu):
         if sure.keys() <= self.choices.keys():
             return tuple([sure.get(choice, -1.0) for choice in self.menu])
         return super().certainties(sure)
+
+    @property
+    def has_few_answers(self) -> bool:
+        return len(self.choices) <= MAX_CHOICES_IN_SETS
 
     def near(self, answer: Answer) -> list[Answer]:
         """With one choice more or less; and, of a short menu, every set of choices."""

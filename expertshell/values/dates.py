@@ -26,6 +26,7 @@ class Date(Quantity):
     keyword = "date"
     noun = "a date"
     dimension = "date"
+    at_least, at_most = "on or after", "on or before"
     control = "date"
 
     @classmethod

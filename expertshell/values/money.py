@@ -11,7 +11,8 @@ from expertshell.values.base import Answer, Declaration
 from expertshell.values.currencies import is_currency_sign, names_currency
 from expertshell.values.numbers import Number
 
-_NEEDLESS_DECIMAL = re.compile(r"\.[0-9]{2}0(?![0-9])")
+_THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_ACCOUNTING_ZERO = re.compile(r"(?:([^\s\d]+) *)?[-–](?: *([^\s\d]+))?")
 
 
 class Money(Number):
@@ -45,13 +46,20 @@ class Money(Number):
         return names_currency(unit, self.currency, locale) if self.currency else is_currency_sign(unit)
 
     def parse(self, text: str, notation: Notation) -> float | None:
-        # A price may be 1.859, but `12.000` would be an odd way to write 12.
-        if _NEEDLESS_DECIMAL.search(text) and self.decimals < 3:
-            notation = notation.doubting_points()
-        return super().parse(text, notation)
+        zero = _ACCOUNTING_ZERO.fullmatch(text.strip())
+        units = list(filter(None, zero.groups())) if zero else []
+        if len(units) == 1 and self.takes_unit(units[0], notation.locale):
+            return 0.0  # spreadsheets show it as `€ -`
+        return super().parse(text, self.in_bulk(notation))
 
     def in_bulk(self, notation: Notation) -> Notation:
+        # In a currency with cents, `12.345` is more likely twelve thousand than twelve.
         return notation.doubting_points()
+
+    def written(self, value: float) -> str:
+        """With a fourth decimal where three could be taken for thousands."""
+        text = super().written(value)
+        return text + "0" if _THREE_DECIMALS.fullmatch(text) else text
 
     def spoken(self, answer: Answer) -> str:
         if answer.unknown or answer.values[0] != self.rounded(answer.values[0]):

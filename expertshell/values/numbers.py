@@ -80,9 +80,9 @@ class Number(Quantity):
         if unit == "%" and not self.unit and self.low >= -1 and self.high <= 1:
             # Such a question wants a share. Any other might want 55 or 0.55 for 55%.
             return as_share(number)
-        if self.unit:
+        if self.unit and " " not in unit:
             message = f"`{self.name}` is in {self.unit}, not in `{unit[:40]}`"
-            raise ExpertShellError(message, f"convert it, and give {self.wanted}")
+            raise ExpertShellError(message, "nothing is converted")
         return None
 
     def in_bulk(self, notation: Notation) -> Notation:

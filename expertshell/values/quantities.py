@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import ClassVar, Self
 
 from expertshell.errors import ExpertShellError
-from expertshell.files.notation import PLAIN, Notation
+from expertshell.files.notation import PLAIN, Notation, without_locale_hint
 from expertshell.values.base import UNKNOWN, UNKNOWN_WORDS, Answer, Declaration, ValueType, check_length
 from expertshell.values.words import key_of
+
+_WIDE = Context(prec=400)
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Quantity(ValueType):
     is_scalar = True
     dimension = "number"
     noun: ClassVar[str]
+    at_least: ClassVar[str] = "at least"
+    at_most: ClassVar[str] = "at most"
 
     @classmethod
     def declared(cls, declaration: Declaration) -> Self:
@@ -41,7 +46,10 @@ class Quantity(ValueType):
 
     def literal(self, text: str) -> float:
         """A value as a rule file writes it, whatever the limits."""
-        value = self.parse(text, PLAIN)
+        try:
+            value = self.parse(text, PLAIN)
+        except ExpertShellError as error:
+            raise without_locale_hint(error) from None
         if value is None:
             raise ExpertShellError(f"`{text}` is not {self.noun}")
         return value
@@ -88,6 +96,16 @@ class Quantity(ValueType):
     def spoken(self, answer: Answer) -> str:
         return answer.text if answer.unknown else self.show(self.to_data(answer.values[0], ()))
 
+    def show_range(self, least: float | str | None, greatest: float | str | None) -> str:
+        """`7 to 9`, or with an open end, `at least 17`."""
+        if least is None:
+            return "unknown" if greatest is None else f"{self.at_most} {self.show(greatest)}"
+        return (
+            f"{self.at_least} {self.show(least)}"
+            if greatest is None
+            else f"{self.show(least)} to {self.show(greatest)}"
+        )
+
     def rounded(self, value: float) -> float:
         """The nearest value that a person would give."""
         return value if self.decimals is None else round(value, self.decimals) + 0.0
@@ -110,6 +128,17 @@ class Quantity(ValueType):
             if low < (value := round(middle, decimals)) < high:
                 return value
         return None
+
+    def beside(self, point: float, limit: float) -> list[float]:
+        """A round value a little way from a point, short of a limit on that side; or none."""
+        toward = ROUND_FLOOR if limit > point else ROUND_CEILING
+        first = 0 if point == round(point) or self.decimals == 0 else 1
+        for decimals in range(first, 1 if self.decimals == 0 else 16):
+            unit = Decimal(1).scaleb(-decimals).copy_sign(Decimal(limit - point))
+            value = float(Decimal(repr(point)).quantize(unit, toward, _WIDE) + unit)
+            if min(point, limit) < value < max(point, limit) and self.low <= value <= self.high:
+                return [value]
+        return []
 
     def samples(self) -> Sequence[Answer]:
         """Five answers spread over the limits; or, with an open end, some of rising size."""

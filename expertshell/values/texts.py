@@ -116,6 +116,7 @@ class Text(ValueType):
         other = next(text for text in ("something else", "0", "…") if self._fails_all(text) or text == "…")
         texts = [test.wanted for test in self.tests]
         contained = " ".join(test.wanted for test in self.tests if test.function == "contains")
+        texts.append(contained)
         for test in self._searches:
             texts += [f"{test.wanted} {other}", f"{other} {test.wanted}", f"{test.wanted} {contained}"]
         by_outcome: dict[tuple[bool, ...], str] = {}

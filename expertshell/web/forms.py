@@ -13,7 +13,7 @@ from expertshell.api.results import Shared
 from expertshell.consultation.alternatives import Alternatives
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, listing
-from expertshell.files.notation import Notation
+from expertshell.files.notation import Notation, without_locale_hint
 from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network
 from expertshell.language.answers import parse_answer
@@ -43,7 +43,7 @@ class Served(Shared):
 
     def consultation(self, answers: dict[str, Answer], halted: bool, checked: bool) -> Consultation:
         """If `checked`, it raises for answers that the dialog would not take."""
-        consultation = Consultation(self.network, self.planner)
+        consultation = Consultation(self.network)
         consultation.alternatives = self._alternatives
         consultation.set(answers, checked=checked and not halted)
         if halted:
@@ -137,7 +137,7 @@ def submitted(served: Served, form: Form) -> Visit:
                     {question.key: UNKNOWN if action == "unknown" else _answer(question, entry, notation)}
                 )
             except ExpertShellError as error:
-                visit.question, visit.entry, visit.error = question, entry, error
+                visit.question, visit.entry, visit.error = question, entry, without_locale_hint(error)
                 return visit
         else:
             visit.misfits.append(f"{name[:60]} = {listing(entry.values)[:60] or 'unknown'}")

@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from expertshell.api.consulting import question_of
-from expertshell.consultation import how, outcome, whatif
+from expertshell.consultation import flipping, how, outcome
+from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.reasons import is_barred
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.why import why
@@ -106,15 +107,15 @@ def _asking(consultation: Consultation, variable: Variable) -> dict[str, object]
 
 def _flipping(consultation: Consultation) -> dict[str, object] | None:
     try:
-        goal = whatif.goal_to_flip(consultation, "")
+        goal = flipping.goal_to_flip(consultation, "")
     except ExpertShellError:  # every goal is a number
         return None
-    search = whatif.flip(consultation, goal)
+    search = flipping.flip(consultation, goal)
     return {
-        "now": whatif.leader_text(consultation.agenda.final, goal),
+        "now": flipping.leader_text(consultation.agenda.final, goal),
         "summary": search.summary,
         "ways": [
-            (whatif.changes_text(consultation, changes), whatif.leader_text(result, goal))
+            (flipping.flip_text(consultation, search, changes), flipping.leader_text(result, goal))
             for changes, result in search.flips
         ],
     }
@@ -125,6 +126,7 @@ def _concluding(consultation: Consultation) -> dict[str, object]:
     return {
         "conclusions": outcome.conclusions(final),
         "conflicts": outcome.conflict_texts(final),
+        "notes": OpenPoints(final).notes,
         "most": MAX_VERDICTS,
         "unasked": consultation.halted and consultation.planner.plan(consultation.answers, False).ready,
         "proof": how.how(consultation, how.leading_facts(consultation), hints=False),

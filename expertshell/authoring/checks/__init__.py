@@ -1,6 +1,8 @@
 """Finds the faults of a rule file without consulting it."""
 
-from expertshell.authoring.checks import firing, repeats, spelling, usage, witnesses
+from typing import NamedTuple
+
+from expertshell.authoring.checks import firing, habits, repeats, spelling, usage, witnesses
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
 from expertshell.inference.network import load, without_collection
@@ -9,7 +11,17 @@ from expertshell.language.loader import NO_TEXTS, Texts
 from expertshell.language.rulebase import Recipe
 
 
+class Report(NamedTuple):
+    diagnostics: list[Diagnostic]
+    # The names in which a gap or a contradiction was neither found nor ruled out.
+    sampled: list[str]
+
+
 def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
+    return report_on(recipe, texts).diagnostics
+
+
+def report_on(recipe: Recipe, texts: Texts = NO_TEXTS) -> Report:
     """The errors, or the warnings if there is no error. `texts` stands in for files on disk.
 
     Raises ExpertShellError only if the recipe's own file cannot be read.
@@ -19,7 +31,7 @@ def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
             network = load(recipe, texts)
         except FaultyFileError as error:
             # Warnings about what is left of a broken file would often be false.
-            return error.diagnostics
+            return Report(error.diagnostics, [])
         base, faults, logic = network.base, Faults(), Logic(network)
         spelling.check_codes(base, faults)
         spelling.check_clauses(base, faults)
@@ -29,5 +41,6 @@ def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
         live = firing.check_firing(logic, faults)
         usage.check_usage(logic, faults, misspelt)
         repeats.check_repeats(logic, faults, live)
-        witnesses.check_outcomes(logic, faults, live)
-        return in_reading_order(faults.found)
+        habits.check_habits(base, faults)
+        sampled = witnesses.check_outcomes(logic, faults, live)
+        return Report(in_reading_order(faults.found), sampled)

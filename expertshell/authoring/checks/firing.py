@@ -55,7 +55,8 @@ class _Firing:
         self.starved: set[Fact] = set()
 
     def check(self) -> list[Effect]:
-        dead = [effect for effect in self.wiring.effects if effect.conclusion and not self._fires(effect)]
+        written = [effect for effect in self.wiring.effects if not effect.is_shared]
+        dead = [effect for effect in written if effect.conclusion and not self._fires(effect)]
         lacking = {effect.fact for effect in dead}
         denying = {
             rule.span
@@ -72,13 +73,22 @@ class _Firing:
         self._check_guards(lacking)
         self._check_goals(lacking)
         rows = {effect.row for effect in dead}
-        return [effect for effect in self.wiring.effects if effect.row not in rows]
+        return [effect for effect in written if effect.row not in rows]
 
     def _fires(self, effect: Effect) -> bool:
         row = effect.clauses[0].row
         if effect.mode is not Mode.ODDS:
             return self.logic.can((row, TRUE), self.logic.level)
-        return self.logic.can((row, TRUE)) or (effect.factors[0] == 1 and self.logic.can((row, FALSE)))
+        ls, ln, _ = effect.factors
+        # A hypothesis that can only fall is never true, and yet the rule acts on it by its LN.
+        acts_if_false = ls == 1 or (
+            ln != 1 and self.logic.reach((row, TRUE)) <= ROUNDING and self._reads_hypothesis(effect)
+        )
+        return self.logic.can((row, TRUE)) or (acts_if_false and self.logic.can((row, FALSE)))
+
+    def _reads_hypothesis(self, effect: Effect) -> bool:
+        facts = (self.base.variables[name.key].fact(value)[0] for _, name, value in effect.reads)
+        return any(self.base.probability_prior(fact) is not None for fact in facts)
 
     def _follows(self, tests: Iterable[tuple[Word, Word | None]]) -> bool:
         variables = self.base.variables

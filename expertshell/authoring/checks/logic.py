@@ -7,16 +7,19 @@ The evaluator's bounds treat each test on its own, so they miss `age < 5 and age
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from expertshell.authoring.checks.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
+from expertshell.inference.possibilities import Possibilities
+from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
 from expertshell.language.rulebase import Origin, Variable
+from expertshell.language.syntax import mirrored
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
@@ -89,13 +92,26 @@ class Logic:
             if operation in op.SIGN_OF:
                 sign, (left, right) = op.SIGN_OF[operation], operands
                 if self._is_constant(left):
-                    sign, left, right = op.mirrored(sign), right, left
+                    sign, left, right = mirrored(sign), right, left
                 if self._is_constant(right) and not self._is_constant(left):
                     compared[left].append((row, sign, self.low[right]))
         for subject, tests in compared.items():
             self.scales[subject] = scale = self._scale(subject, [cut for _, _, cut in tests])
             self.known[subject] = scale.known
             self._tests.update((row, (subject, scale.where(sign, cut))) for row, sign, cut in tests)
+
+    def always_has_range(self, row: int) -> bool:
+        """Whether a number has a value for any sure answers."""
+        least, _ = self.network.wiring.graph.ends_of(row)
+        return math.isfinite(self.low[row]) or not math.isnan(self.low[least])
+
+    @cached_property
+    def possibilities(self) -> Possibilities:
+        wiring = self.network.wiring
+        looped = {row for loop in wiring.graph.loops() for row in loop} if self.network.looped else set()
+        return Possibilities(
+            wiring, looped, {wiring.today, *filter(self.always_has_range, range(len(self.low)))}
+        )
 
     def _is_constant(self, row: int) -> bool:
         return self.low[row] == self.high[row] and math.isfinite(self.low[row])
@@ -133,12 +149,14 @@ class Logic:
             return Cause((operation is op.MINIMUM) == (want > 0), tuple([(each, want) for each in operands]))
         if operation is op.NOT:
             return Cause(False, ((operands[0], -want),))
-        if operation in (op.READ, op.DEFINE, op.SAME) or (strict and operation in _SAME_SIGN):
+        if operation in (op.READ, op.DEFINE, op.SAME, op.COPY) or (strict and operation in _SAME_SIGN):
             return Cause(False, tuple([(each, want) for each in operands]))
         if operation is op.ABOVE:
             return Cause(False, ((operands[0], TRUE if want > 0 else NOT_TRUE),))
         if operation is op.CHOOSE:
             test, then, otherwise = operands
+            if then == self.network.wiring.graph.missing:  # a conflict, which is neither true nor false
+                return Cause(False, ((otherwise, want),)) if strict else _FREE
             if strict and self.nodes[then].operation is None and self.low[then] == self.high[then] == 0:
                 return Cause(True, ((test, FALSE), (otherwise, want)))
             # An answer that its `when` bars is as good as none, so such answers can be left out of account.

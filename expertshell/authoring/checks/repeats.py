@@ -43,6 +43,8 @@ def claim_of(logic: Logic, effect: Effect) -> int | None:
     """What a certain rule settles when it holds: TRUE, FALSE, or the row of a formula, counted from 2."""
     if effect.mode is Mode.NUMBER:
         return logic.nodes[effect.row].operands[1] + 2
+    if effect.mode is Mode.POINTS:
+        return None
     if effect.mode is Mode.DEFINITION:
         return TRUE
     if effect.mode is Mode.CERTAINTY:

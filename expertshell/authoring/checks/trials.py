@@ -10,14 +10,14 @@ from itertools import compress, product
 from random import Random
 
 from expertshell.authoring.checks.logic import Aim, Logic, Needs, narrow
-from expertshell.authoring.checks.scales import UNKNOWN_BIT, YES_BIT, bits_of, lowest_bit
 from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
+from expertshell.inference.scales import UNKNOWN_BIT, YES_BIT, bits_of, lowest_bit
 from expertshell.inference.steps import Mask
 from expertshell.language.rulebase import Origin, Variable
 from expertshell.values.base import Answer
-from expertshell.values.choices import NONE, AnyOf, Menu, Pick
+from expertshell.values.choices import MAX_CHOICES_IN_SETS, NONE, AnyOf, Menu, Pick
 from expertshell.values.quantities import Quantity
 
 # Work is counted, not timed, so that every run gives the same warnings.
@@ -99,19 +99,29 @@ class Trials:
         """Each sure answer as its bit, as a mask of `any of` choices, or as ~place among the typical ones."""
         subject = self.network.wiring.value[variable.facts[0]]
         if isinstance(variable.type, Quantity) and subject in self.logic.scales:
-            return bits_of(self._possible(variable, self.logic.known[subject]))
+            more = range(
+                self._alternatives.count(variable) if self._alternatives.is_computed_with(variable) else 0
+            )
+            return bits_of(self._possible(variable, self.logic.known[subject])) + [~place for place in more]
         if variable.tracker or not isinstance(variable.type, Menu):
             return [~place for place in range(self._alternatives.count(variable))]
         count = len(variable.choices) or 2
         if not isinstance(variable.type, AnyOf):
             return list(range(1, count + 1))
-        if count <= 6:
+        if count <= MAX_CHOICES_IN_SETS + 1:
             return list(range(1 << count))
         return [
             0,
             *(1 << place for place in range(count)),
             *(self.random.getrandbits(count) for _ in range(16)),
         ]
+
+    def answers(self, variable: Variable) -> list[Answer]:
+        return [self._answer(variable, option) for option in self._options(variable)]
+
+    def tries_all(self, variable: Variable) -> bool:
+        """Whether any other sure answer acts as one of those."""
+        return self._alternatives.are_all_tried(variable)
 
     def _answer(self, variable: Variable, option: int) -> Answer:
         if (variable.key, option) not in self._answers:

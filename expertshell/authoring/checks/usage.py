@@ -78,7 +78,7 @@ def _check_values(base: RuleBase, faults: Faults, tested: set[str], read: set[Fa
     for rule in base.rules:
         # In an `else` chain, such a value keeps the later branches from firing.
         for branch in rule.branches if len(rule.branches) == 1 else ():
-            for name, value, _, _, _ in branch.conclusions:
+            for name, value, *_ in branch.conclusions:
                 variable = base.variables[name.key]
                 if name.key in tested and variable.choices and (fact := variable.fact(value)[0]) not in read:
                     read.add(fact)

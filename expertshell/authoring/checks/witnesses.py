@@ -2,27 +2,29 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic, Needs
 from expertshell.authoring.checks.places import cited, report_pair
+from expertshell.authoring.checks.proofs import ExhaustiveSearch
 from expertshell.authoring.checks.repeats import claim_of
-from expertshell.authoring.checks.scales import lowest_bit
 from expertshell.authoring.checks.trials import Trials
 from expertshell.authoring.checks.usage import REFUSALS, behind, inputs_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import Clause
 from expertshell.inference.network import Answers
+from expertshell.inference.scales import lowest_bit
 from expertshell.inference.steps import Mask
 from expertshell.language.faults import Faults
 from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Goal, Word
+from expertshell.language.syntax import Goal, Known, Not, Word
 
 # Of each code. Mending these brings out the next.
 MAX_WITNESSES = 10
@@ -37,17 +39,20 @@ class Claim(NamedTuple):
     side: int
 
 
-def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> None:
+def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> list[str]:
+    """Returns the names that may have such a fault still, since only some answers were tried for them."""
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
     tables = [base.variables[table.name.key] for table in base.tables]
     tables = [each for each in tables if _may_be_ruled_out(logic, each)]
     goals = [goal for goal in base.goals if _may_stay_open(logic, goal)]
-    if disputes or tables or goals:
-        search = _Search(logic, faults, disputes, [*tables, *goals])
-        search.check_disputes(disputes)
-        search.check_tables(tables)
-        search.check_goals(goals)
+    if not (disputes or tables or goals):
+        return []
+    search = _Search(logic, faults, disputes, [*tables, *goals])
+    search.check_disputes(disputes)
+    search.check_tables(tables)
+    search.check_goals(goals)
+    return list(dict.fromkeys(search.sampled))
 
 
 def _rows(logic: Logic, variable: Variable) -> list[int]:
@@ -58,31 +63,74 @@ def _may_be_ruled_out(logic: Logic, table: Variable) -> bool:
     return all(logic.low[logic.nodes[row].operands[0]] == -math.inf for row in _rows(logic, table))
 
 
+def _is_missing(row: int, values: Array) -> Mask:
+    return np.asarray(np.isnan(values[row]))
+
+
+def _may_all_vanish(totals: list[int], low: Array, high: Array) -> Mask:
+    return np.asarray(np.isneginf(low[totals]).all(axis=0))
+
+
+def _has_fallback(effects: list[Effect]) -> bool:
+    """Whether the one rule that reads the goal concludes a value of it whenever it is unknown."""
+    reading = [each for each in effects if any(read.name.key == each.fact[0] for read in each.reads)]
+    match reading:
+        case [Effect(clauses=[Clause(expression=Not(Known()))]) as fallback]:
+            return all(
+                each.mode is Mode.DEFINITION or each.factors[0] > 0
+                for each in effects
+                if each.fact == fallback.fact
+            )
+    return False
+
+
 def _may_stay_open(logic: Logic, goal: Variable) -> bool:
     """A lone value that is not concluded is a plain no, and a prior is a conclusion of sorts."""
     if goal.origin is not Origin.RULES or goal.question:
         return False
     plain = all(logic.base.probability_prior(fact) is None for fact in goal.facts)
-    return goal.type.is_scalar or (len(goal.facts) > 1 and plain)
+    if goal.type.is_scalar:
+        return not logic.always_has_range(logic.network.wiring.belief[goal.facts[0]]) and any(
+            each.mode is Mode.NUMBER for each in logic.network.wiring.effects_on[goal.facts[0]]
+        )
+    effects = [effect for fact in goal.facts for effect in logic.network.wiring.effects_on[fact]]
+    if _has_fallback(effects):
+        return False
+    claims = [
+        (each.clauses[0].row, None) for each in effects if each.mode is Mode.DEFINITION and not each.is_shared
+    ]
+    return len(goal.facts) > 1 and plain and not logic.possibilities.never_fails(claims)
 
 
 def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[Claim]]:
-    """The certain rules for each fact; and those for the values of each name that is declared `one of`."""
+    """The certain rules for each fact; and those for the values of each name that should have only one."""
+    goals = {goal.key for goal in logic.base.goals}
     groups: dict[object, list[Claim]] = defaultdict(list)
     for effect in live:
-        if effect.mode in (Mode.TABLE, Mode.DEFINITION) or faults.allows("contradiction", effect.origin.span):
+        if effect.mode in (Mode.TABLE, Mode.POINTS) or faults.allows("contradiction", effect.origin.span):
             continue
         condition = effect.clauses[0].row
         if effect.mode is Mode.NUMBER:
             groups[effect.fact].append(Claim(effect, (condition, TRUE), claim_of(logic, effect) or 0))
             continue
+        variable = logic.base.variables[effect.fact[0]]
+        is_declared = variable.question or variable.key in logic.base.exclusive
+        # A rule that reads the name narrows it down, as from mammal to carnivore.
+        is_plain = (
+            effect.conclusion
+            and not effect.conclusion.weights.weighted
+            and all(read.name.key != variable.key for read in effect.reads)
+        )
+        has_one = variable.type.has_one_choice and (is_declared or (variable.key in goals and is_plain))
+        value = logic.network.wiring.value[effect.fact]
+        if effect.mode is Mode.DEFINITION:
+            groups[variable.key] += [Claim(effect, (condition, TRUE), value + 2)] if has_one else []
+            continue
         for side in (TRUE, FALSE):
             if logic.reach((effect.row, side)) == math.inf:
                 claims = [Claim(effect, aim, side) for aim in logic.cause((effect.row, side)).parts]
                 groups[effect.fact] += claims
-                variable = logic.base.variables[effect.fact[0]]
-                if side == TRUE and variable.question and variable.type.has_one_choice:
-                    value = logic.network.wiring.value[effect.fact]
+                if side == TRUE and has_one:
                     groups[variable.key] += [each._replace(side=value + 2) for each in claims]
     yield from groups.values()
 
@@ -119,6 +167,8 @@ class _Search:
     ) -> None:
         self.logic, self.faults, self.base, self.network = logic, faults, logic.base, logic.network
         self.trials, self.inputs = Trials(logic), inputs_of(logic.base)
+        self.exhaustive, self.sampled = ExhaustiveSearch(self.trials), list[str]()
+        self._rivalled: set[int] = set()  # the disputes, by id, in which some rules may hold together
         keys = behind(
             self.inputs,
             [REFUSALS, *(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)],
@@ -135,6 +185,7 @@ class _Search:
         for place, claim in enumerate(claims):
             rivals = overlaps.among((1 << place) - 1 & ~sides[claim.side], needs[place])
             sides[claim.side] |= 1 << place
+            self._rivalled |= {id(claims)} if rivals else set()
             for attempt in range(3 if rivals else 0):
                 aims = [claims[lowest_bit(rivals)].aim, claim.aim]
                 if (answers := self.trials.meeting(aims, at_random=attempt > 0)) is not None:
@@ -143,9 +194,25 @@ class _Search:
                     return
                 rivals = rivals & rivals - 1 or rivals
 
-    def _relevant(self, key: str, case: int) -> Answers:
+    def _witness(
+        self,
+        key: str,
+        shows: Callable[[Array], Mask],
+        may_show: Callable[[Array, Array], Mask] | None,
+        first: int = 0,
+    ) -> Answers | None:
+        """Answers that show a fault of this name: from the sample or, given `may_show`, from a search."""
         keys = behind(self.inputs, [key, REFUSALS])
-        return {name: answer for name, answer in self.cases[case].items() if name in keys}
+        if showing := (first + np.flatnonzero(shows(self.values[:, first:]))).tolist():
+            case = min(showing, key=lambda each: len(self.cases[each]))
+            return {name: answer for name, answer in self.cases[case].items() if name in keys}
+        if may_show is None:
+            return None
+        questions = [each for name, each in self.base.questions.items() if name in keys]
+        witness, is_complete = self.exhaustive.search(questions, may_show, shows)
+        if not is_complete:
+            self.sampled.append(self.base.variables[key].name)
+        return witness
 
     def _help(self, advice: str, answers: Answers) -> str:
         options = self.trials.as_options(answers)
@@ -164,24 +231,43 @@ class _Search:
         made = given * np.sign(sides) == np.inf
         if first.side in (TRUE, FALSE):
             return conflict & (made & (sides > 0)).any(axis=0) & (made & (sides < 0)).any(axis=0), made
-        made &= values[sides[:, 0] - 2] == 1
+        made |= (given == 1) & np.array([claim.effect.mode is Mode.DEFINITION for claim in claims])[:, None]
+        beliefs = values[[self.network.wiring.belief[claim.effect.fact] for claim in claims]]
+        made &= (
+            np.isnan(beliefs) if first.effect.fact[0] in self.base.exclusive else values[sides[:, 0] - 2] == 1
+        )
         return np.where(made, sides, 0).max(axis=0) > np.where(made, sides, np.inf).min(axis=0), made
 
+    def _may_clash(self, claims: list[Claim], low: Array, high: Array) -> Mask:
+        """In which cases, by their bounds, claims of two sides may still be made."""
+        rows, wants = np.array([claim.aim for claim in claims]).T
+        possible = np.where(wants[:, None] > 0, high[rows], -low[rows]) > 0
+        sides = np.array([claim.side for claim in claims])[:, None]
+        return np.asarray(
+            np.where(possible, sides, -np.inf).max(axis=0) > np.where(possible, sides, np.inf).min(axis=0)
+        )
+
     def check_disputes(self, disputes: list[list[Claim]]) -> None:
-        shown = ((claims, *self._clash(claims, self.values)) for claims in disputes)
-        for claims, clashes, made in islice((each for each in shown if each[1].any()), MAX_WITNESSES):
-            case = min(np.flatnonzero(clashes).tolist(), key=lambda each: len(self.cases[each]))
-            making = [claims[place] for place in np.flatnonzero(made[:, case])]
+        witnesses = ((claims, self._disputed(claims)) for claims in disputes)
+        for claims, answers in islice(
+            ((claims, each) for claims, each in witnesses if each is not None), MAX_WITNESSES
+        ):
+            values = self.trials.run([answers])
             stands: dict[float, Claim] = {}
-            for each in making:
+            for each in compress(claims, self._clash(claims, values)[1][:, 0]):
                 is_number = each.effect.mode is Mode.NUMBER
-                stands.setdefault(self.values[each.effect.row, case] if is_number else each.side, each)
+                stands.setdefault(values[each.effect.row, 0] if is_number else each.side, each)
             if len(stands) > 1:
                 first, second = islice(stands.values(), 2)
-                self._report_dispute(first, second, case)
+                self._report_dispute(first, second, answers)
 
-    def _report_dispute(self, first: Claim, second: Claim, case: int) -> None:
-        answers = self._relevant(first.effect.fact[0], case)
+    def _disputed(self, claims: list[Claim]) -> Answers | None:
+        may_clash = partial(self._may_clash, claims) if id(claims) in self._rivalled else None
+        return self._witness(
+            claims[0].effect.fact[0], lambda values: self._clash(claims, values)[0], may_clash
+        )
+
+    def _report_dispute(self, first: Claim, second: Claim, answers: Answers) -> None:
         answers = self.trials.shrunk(
             answers, lambda cases: self._clash([first, second], self.trials.run(cases))[0]
         )
@@ -194,7 +280,13 @@ class _Search:
         else:
             ours, theirs = ("prove", "refutes") if second.side > 0 else ("refute", "proves")
             message = f"this can {ours} `{label}` while {other} {theirs} it"
-        hint = self._help("make one the exception of the other, with `unless` or `else`", answers)
+        advice, variable = (
+            "make one the exception of the other, with `unless` or `else`",
+            self.base.variables[here.fact[0]],
+        )
+        if here.fact != there.fact and not variable.question and variable.key not in self.base.exclusive:
+            advice += f"; if both may hold, write `goal {variable.name} any of …` with its values"
+        hint = self._help(advice, answers)
         report_pair(self.faults, "contradiction", here, there, message, hint)
 
     def check_tables(self, tables: list[Variable]) -> None:
@@ -204,8 +296,10 @@ class _Search:
         statements = {table.name.key: table for table in self.base.tables}
         for variable in tables[:MAX_WITNESSES]:
             row, table = _rows(self.logic, variable)[0], statements[variable.key]
-            for case in np.flatnonzero(np.isnan(self.values[row]))[:1]:
-                answers = self.trials.shrunk(self._relevant(variable.key, case), partial(ruled_out, row))
+            totals = [self.logic.nodes[each].operands[0] for each in _rows(self.logic, variable)]
+            witness = self._witness(variable.key, partial(_is_missing, row), partial(_may_all_vanish, totals))
+            if witness is not None:
+                answers = self.trials.shrunk(witness, partial(ruled_out, row))
                 message = f"some answers rule out every column of `{variable.name}`"
                 hint = self._help("where a finding is only rare, write 0.01 for 0, and 0.99 for 1", answers)
                 self.faults.add("contradiction", table.span, table.name, message, hint)
@@ -215,6 +309,12 @@ class _Search:
         if goal.type.is_scalar:
             return np.asarray(np.isnan(values[self.network.wiring.assigned[goal.facts[0]]]))
         return np.asarray((values[_rows(self.logic, goal)] <= ROUNDING).all(axis=0))
+
+    def _may_be_open(self, goal: Variable, low: Array, high: Array) -> Mask:
+        if goal.type.is_scalar:
+            rows = [each.row for each in self.network.wiring.effects_on[goal.facts[0]]]
+            return np.asarray(~np.isfinite(low[rows]).any(axis=0))
+        return self._open(goal, low)
 
     def _stays_open(self, goal: Variable, cases: list[Answers]) -> Mask:
         """Whatever the other questions are answered."""
@@ -239,13 +339,17 @@ class _Search:
     def check_goals(self, goals: list[Variable]) -> None:
         statements = [each for each in self.base.statements if isinstance(each, Goal)]
         named = {name.key: (each.span, name) for each in statements for name in each.names}
-        sampled, room = self.values[:, self.first_spread :], MAX_WITNESSES
+        room = MAX_WITNESSES
         for goal in goals:
-            gaps, (span, word) = np.flatnonzero(self._open(goal, sampled)), self._place(goal, named)
-            if not len(gaps) or self.faults.allows("no-conclusion", span):
+            span, word = self._place(goal, named)
+            if self.faults.allows("no-conclusion", span):
                 continue
-            answers = self._relevant(goal.key, self.first_spread + gaps[0])
-            answers = self.trials.shrunk(answers, partial(self._stays_open, goal))
+            witness = self._witness(
+                goal.key, partial(self._open, goal), partial(self._may_be_open, goal), self.first_spread
+            )
+            if witness is None:
+                continue
+            answers = self.trials.shrunk(witness, partial(self._stays_open, goal))
             advice = f"add a rule for them, or a fallback: `if {goal.name} is unknown then …`"
             message = f"some answers reach no conclusion on `{goal.name}`"
             self.faults.add("no-conclusion", span, word, message, self._help(advice, answers))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from expertshell.engines.kernels import Progress, unobserved
@@ -13,6 +14,8 @@ from expertshell.files.tables import Block, has_column, joined
 from expertshell.inference.columns import matched
 from expertshell.language.rulebase import RuleBase
 from expertshell.shell.state import Shell
+from expertshell.values.numbers import Number
+from expertshell.values.texts import Text
 
 
 def open_cases(
@@ -34,8 +37,30 @@ def open_cases(
 
 def case_blocks(table: Table, base: RuleBase | None, progress: Progress = unobserved) -> Iterator[Block]:
     """One pass over the table, without its rows of units and totals."""
-    choices = {choice for question in base.questions.values() for choice in question.choices} if base else ()
-    return only_cases(table.blocks(progress), table.notify, choices)
+    if base is None:
+        return only_cases(table.blocks(progress), table.notify)
+    types = [question.type for question in base.questions.values()]
+    words = {choice for each in types for choice in each.choices}
+    words |= {test.wanted for each in types if isinstance(each, Text) for test in each.tests}
+    return only_cases(table.blocks(progress), table.notify, words, partial(_check_units, base))
+
+
+def _check_units(base: RuleBase, block: Block) -> None:
+    """Refuse a row of units that gives a column another unit than its question has."""
+    for key, column in matched(base, block.cells.columns).items():
+        number, cell = base.variables[key].type, block.cells[column][0] or ""
+        unit = cell.strip("()[] -–—").removeprefix("in ")
+        if (
+            isinstance(number, Number)
+            and number.unit
+            and unit
+            and cell != column
+            and not number.takes_unit(unit)
+        ):
+            message = f"column `{column}` is in `{unit}`, but `{number.name}` is in {number.unit}"
+            raise block.fault(
+                0, message, f"convert the column; or if it is the same unit, write `{number.unit}`"
+            )
 
 
 def read_cases(shell: Shell, path: Path, base: RuleBase | None, target: str) -> Block:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted
+from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted, listing
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
 from expertshell.language.faults import Faults
@@ -38,10 +38,11 @@ def check_rules(
     Without RULES, the loaded rules are read again and checked. A comment `# allow: CODE` silences a warning
     for the statement on its line.
     """
-    from expertshell.authoring.checks import check
+    from expertshell.authoring.checks import report_on
 
     found: dict[object, Diagnostic] = {}
     unreadable: list[str] = []
+    sampled: list[str] = []
     options = Options(calculus)
     recipes: list[Recipe] = []
     for name in names or [None]:
@@ -49,14 +50,16 @@ def check_rules(
             recipes += [shell.recipe("check")] if name is None else _recipes(name, shell.encoding)
     for recipe in recipes:
         with shell.surviving(unreadable):
-            for each in check(shell.amended(recipe, options)):
+            report = report_on(shell.amended(recipe, options))
+            sampled += report.sampled
+            for each in report.diagnostics:
                 # Several of the files may include the same one.
                 found.setdefault((Path(each.span.source.name).resolve(), each.span.start, each.message), each)
     diagnostics = list(found.values())
     failed = any(strict or each.severity is Severity.ERROR for each in diagnostics)
     return Result(
-        _lines(diagnostics, whole) if diagnostics or not unreadable else (),
-        lambda: {"diagnostics": list(map(_data, diagnostics)), "errors": unreadable},
+        _lines(diagnostics, sampled, whole) if diagnostics or not unreadable else (),
+        lambda: {"diagnostics": list(map(_data, diagnostics)), "errors": unreadable, "sampled": sampled},
         2 if unreadable else int(failed),
     )
 
@@ -81,7 +84,7 @@ def _data(diagnostic: Diagnostic) -> dict[str, object]:
     return {"code": code, "severity": severity, **place, "message": message, "help": help}
 
 
-def _lines(diagnostics: list[Diagnostic], whole: bool) -> Iterator[Line]:
+def _lines(diagnostics: list[Diagnostic], sampled: list[str], whole: bool) -> Iterator[Line]:
     seen: Counter[str] = Counter()
     for diagnostic in diagnostics:
         seen[diagnostic.code] += diagnostic.severity is Severity.WARNING
@@ -93,4 +96,11 @@ def _lines(diagnostics: list[Diagnostic], whole: bool) -> Iterator[Line]:
     totals = Counter(each.severity for each in diagnostics)
     summary = ", ".join(counted(totals[severity], severity) for severity in Severity if totals[severity])
     colour = "red" if totals[Severity.ERROR] else "yellow" if totals else "green"
-    yield line((summary or "No faults found.", f"bold {colour}"))
+    if sampled:
+        names = listing(f"`{name}`" for name in dict.fromkeys(sampled))
+        yield line(
+            f"Only some sets of answers were tried for {names}, so a gap or a contradiction may remain."
+        )
+    yield line(
+        (summary or ("No faults found in those." if sampled else "No faults found."), f"bold {colour}")
+    )

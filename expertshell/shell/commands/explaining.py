@@ -1,6 +1,6 @@
 """Questioning a consultation. None of these commands changes it."""
 
-from expertshell.consultation import outcome
+from expertshell.consultation import flipping, outcome
 from expertshell.consultation import whatif as trying
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import has_fired, newly_fired
@@ -107,21 +107,21 @@ def flip(shell: Shell, text: str) -> Result:
     """Which fewest changed answers would change the leading conclusion?
 
     Each answer is tried as every other choice and as unknown. A number is tried on each side of the
-    values that rules compare it with. Observations are tried with another last symbol, with one more, and
-    as a few short runs. Questions that have no answer stay unknown.
+    points at which a comparison turns. Observations are tried with another last symbol, with one more, and
+    as a few short runs. Questions that a change opens are answered too; those still to come stay unknown.
     """
     consultation = shell.consultation
     base, final = consultation.base, consultation.agenda.final
-    goal = trying.goal_to_flip(consultation, text)
-    search = trying.flip(consultation, goal)
-    lines = [line("Now: ", (trying.leader_text(final, goal), "bold")), line(search.summary)]
+    goal = flipping.goal_to_flip(consultation, text)
+    search = flipping.flip(consultation, goal)
+    lines = [line("Now: ", (flipping.leader_text(final, goal), "bold")), line(search.summary)]
     for changes, result in search.flips:
         lines.append(
             Line(
                 [
-                    trying.changes_text(consultation, changes),
+                    flipping.flip_text(consultation, search, changes),
                     " → ",
-                    (trying.leader_text(result, goal), "bold"),
+                    (flipping.leader_text(result, goal), "bold"),
                 ],
                 ["  "],
                 "      ",
@@ -141,6 +141,7 @@ def flip(shell: Shell, text: str) -> Result:
             "flips": flips,
             "searched": search.searched,
             "answers": search.changeable,
+            "proved": search.is_proved,
         },
     )
 
@@ -261,7 +262,11 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
     }
     for effect in consultation.network.wiring.effects:
         rule = effect.origin
-        if not isinstance(rule, Rule) or states.get(rule.span, (rule, ""))[1] == "fired":
+        if (
+            not isinstance(rule, Rule)
+            or (effect.is_shared and not has_fired(agenda, effect))
+            or states.get(rule.span, (rule, ""))[1] == "fired"
+        ):
             continue
         reads_it = any(read.name.key in names for read in effect.reads) if names else False
         if not text or rule.span in labelled or effect.fact in named or reads_it:

@@ -2,6 +2,7 @@
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.firings import Firing, newly_fired
+from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
 from expertshell.consultation.session import Consultation
 from expertshell.consultation.tracks import shares_in, shares_text
@@ -188,4 +189,8 @@ def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
         lines += [line((text, "green"), indent=2) for text in each.advice]
     if not evaluation.network.base.goals:
         lines.append(line("There are no rules, so there is nothing to conclude."))
-    return lines + more(len(found) - MAX_VERDICTS)
+    return (
+        lines
+        + more(len(found) - MAX_VERDICTS)
+        + [line((note, "yellow")) for note in OpenPoints(evaluation).notes]
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from expertshell.consultation import outcome
 from expertshell.consultation.how import how, leading_facts
+from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.reasons import Reason
 from expertshell.consultation.session import Consultation
 from expertshell.errors import listing
@@ -61,6 +62,7 @@ def report(consultation: Consultation) -> str:
             f"- **{_escaped(subject)}**" + (words and f": {words}"),
             *(f"  - {_escaped(text)}" for text in advice),
         ]
+    lines += [f"- {_escaped(note)}" for note in OpenPoints(running).notes]
     answers = [
         (
             base.variables[key],
