@@ -7,30 +7,30 @@ The names in `__all__` are the public API. Each is imported when it is first use
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from expertshell.api.chains import MarkovChain
-    from expertshell.api.classifying import SequenceClassifier
     from expertshell.api.consulting import Consultation, Question
-    from expertshell.api.graphs import mcl, pagerank
-    from expertshell.api.hmms import DiscreteHmm, GaussianHmm
     from expertshell.api.results import Result
     from expertshell.api.rules import Rules, check_text, format_text, load, loads
-    from expertshell.consultation.reasons import Reason
-    from expertshell.engines import probability
+    from expertshell.consultation.explain.reasons import Reason
     from expertshell.errors import ExpertShellError, FaultyFileError
-    from expertshell.files.mail_filter import SpamFilter
+    from expertshell.toolkits import probability
+    from expertshell.toolkits.graphs.model import mcl, pagerank
+    from expertshell.toolkits.hmm.classifying import SequenceClassifier
+    from expertshell.toolkits.hmm.model import DiscreteHmm, GaussianHmm
+    from expertshell.toolkits.markov.model import MarkovChain
+    from expertshell.toolkits.spam.model import SpamFilter
 else:
     _HOMES = {
-        "api.chains": ("MarkovChain",),
-        "api.classifying": ("SequenceClassifier",),
+        "toolkits.markov.model": ("MarkovChain",),
+        "toolkits.hmm.classifying": ("SequenceClassifier",),
         "api.consulting": ("Consultation", "Question"),
-        "api.graphs": ("mcl", "pagerank"),
-        "api.hmms": ("DiscreteHmm", "GaussianHmm"),
+        "toolkits.graphs.model": ("mcl", "pagerank"),
+        "toolkits.hmm.model": ("DiscreteHmm", "GaussianHmm"),
         "api.results": ("Result",),
         "api.rules": ("Rules", "check_text", "format_text", "load", "loads"),
-        "consultation.reasons": ("Reason",),
-        "engines": ("probability",),
+        "consultation.explain.reasons": ("Reason",),
+        "toolkits": ("probability",),
         "errors": ("ExpertShellError", "FaultyFileError"),
-        "files.mail_filter": ("SpamFilter",),
+        "toolkits.spam.model": ("SpamFilter",),
     }
 
     def __getattr__(name):

@@ -23,8 +23,8 @@ with atheris.instrument_imports(include=["expertshell"]):
     from expertshell.files.text import source_of
     from expertshell.inference.evaluation import evaluate
     from expertshell.inference.network import load
-    from expertshell.language.answers import parse_answer, parse_settings
-    from expertshell.language.rulebase import Recipe
+    from expertshell.rulebase.answers import parse_answer, parse_settings
+    from expertshell.rulebase.base import Recipe
     from expertshell.shell import commands  # noqa: F401  (importing them declares them)
     from expertshell.shell.state import perform
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from expertshell.language.rulebase import Origin
+from expertshell.rulebase.base import Origin
 
 VALUES = ["a", "b", "c"]
 

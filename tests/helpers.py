@@ -12,11 +12,11 @@ from expertshell.errors import FaultyFileError
 from expertshell.files.examples import RULES, locate
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import load
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Recipe
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Strategy
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Recipe
 from expertshell.shell import cli, registry
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus, Strategy
 from tests import oracle
 
 

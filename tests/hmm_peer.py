@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from expertshell import DiscreteHmm, GaussianHmm
-from expertshell.engines.hmm.emissions import Categorical, Gaussian
-from expertshell.engines.hmm.model import Hmm
+from expertshell.toolkits.hmm.emissions import Categorical, Gaussian
+from expertshell.toolkits.hmm.parameters import Hmm
 
 
 def random_hmm(size, random, symbols=0, numbers=0, full=False):

@@ -8,9 +8,9 @@ import math
 import operator
 from functools import reduce
 
-from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Call, Comparison, Is, Junction, Known, Not, Word
-from expertshell.language.unparse import expression_text
+from expertshell.rulebase.base import Origin
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Call, Comparison, Is, Junction, Known, Not, Word
 from tests.oracle_ranges import ANY, Cases, compared, computed, hull, is_belief, point
 
 

@@ -4,9 +4,9 @@ import math
 import operator
 from itertools import pairwise
 
-from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Call, Comparison, Is, Junction, Known, Not, Word, parts_of
-from expertshell.language.unparse import expression_text
+from expertshell.rulebase.base import Origin
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Call, Comparison, Is, Junction, Known, Not, Word, parts_of
 
 ANY = (-math.inf, math.inf)
 SIGNS = {

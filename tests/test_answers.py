@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expertshell.errors import ExpertShellError
-from expertshell.language.answers import parse_answer, parse_settings
+from expertshell.rulebase.answers import parse_answer, parse_settings
 from tests.helpers import compiled
 
 BASE = compiled(

@@ -17,7 +17,7 @@ import xlsxwriter
 from hypothesis import given, note, settings
 
 import expertshell
-from expertshell.engines import dispatch
+from expertshell import dispatch
 from expertshell.files import export, json_lines
 from expertshell.inference import batch
 from tests.generators import calculi, random_answers, random_rules, randoms

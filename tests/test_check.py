@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from expertshell.authoring.checks import check
 from expertshell.files import examples
 from expertshell.inference.evaluation import evaluate
-from expertshell.language.answers import parse_settings
-from expertshell.language.faults import WARNINGS
-from expertshell.language.rulebase import Origin, Recipe
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Rule
+from expertshell.rulebase.answers import parse_settings
+from expertshell.rulebase.base import Origin, Recipe
+from expertshell.syntax.faults import WARNINGS
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus, Rule
 from tests.benchmarks.checking import SHAPES
 from tests.generators import calculi, random_rules, randoms
 from tests.helpers import compiled, parsed, shell

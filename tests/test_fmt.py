@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from expertshell.authoring import formatter, layout
-from expertshell.authoring.formatter import format_text
 from expertshell.files import examples
-from expertshell.language import lexer
+from expertshell.syntax import formatter, layout, lexer
+from expertshell.syntax.formatter import format_text
 from tests.generators import calculi, random_answers, random_rules, randoms
 from tests.helpers import compiled, result, shell
 

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from expertshell.engines import mcl, pagerank
-from expertshell.engines.graphs import graph_of
 from expertshell.files import text as text_files
 from expertshell.shell.completion import completions
+from expertshell.toolkits.graphs import mcl, pagerank
+from expertshell.toolkits.graphs.graph import graph_of
 from tests.helpers import shell
 from tests.test_shell import at_the_terminal
 

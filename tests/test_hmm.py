@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
 
-from expertshell.engines import kernels
-from expertshell.engines.hmm import fitting, inference, multiplex
-from expertshell.engines.hmm.emissions import Categorical, Gaussian, Smoothing, Steps
-from expertshell.engines.hmm.model import Hmm, ImpossibleError, Observations
+from expertshell import kernels
+from expertshell.toolkits.hmm import fitting, inference, multiplex
+from expertshell.toolkits.hmm.emissions import Categorical, Gaussian, Smoothing, Steps
+from expertshell.toolkits.hmm.parameters import Hmm, ImpossibleError, Observations
 from tests.hmm_peer import as_hmmlearn, random_hmm, samples
 
 SEEDS = st.integers(0, 2**32)

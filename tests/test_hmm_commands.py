@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from expertshell.engines.hmm import fitting
+from expertshell.toolkits.hmm import fitting
 from tests.helpers import shell
 
 HOURS = "quiet quiet explosion explosion quiet quiet quiet quiet"

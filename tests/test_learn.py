@@ -11,8 +11,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from expertshell.authoring.formatter import format_text
 from expertshell.files.numbers import MISSING
+from expertshell.syntax.formatter import format_text
 from expertshell.values.words import key_of
 from tests.helpers import beliefs, compiled, shell
 

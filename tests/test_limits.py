@@ -10,7 +10,8 @@ import pytest
 
 from expertshell.errors import did_you_mean
 from expertshell.files import documents, text
-from expertshell.language import loader, parser
+from expertshell.rulebase import loader
+from expertshell.syntax import parser
 from tests.helpers import beliefs, faults, shell
 
 MANY = 100_000
@@ -176,13 +177,16 @@ def test_polish_under_an_ascii_locale_without_a_home():
 
 
 def stated_limits():
-    from expertshell.api import hidden
     from expertshell.authoring.learning import findings
-    from expertshell.consultation import best, flipping
-    from expertshell.engines import graphs, markov, sampling
-    from expertshell.engines.hmm import classifier, inference, model
-    from expertshell.engines.probability import arithmetic, factors, variables
+    from expertshell.consultation import best
+    from expertshell.consultation.explain import flipping
     from expertshell.files import numbers, tables
+    from expertshell.toolkits.graphs import graph as graphs
+    from expertshell.toolkits.hmm import classifier, hidden, inference
+    from expertshell.toolkits.hmm import parameters as model
+    from expertshell.toolkits.markov import analysis as markov
+    from expertshell.toolkits.markov import sampling
+    from expertshell.toolkits.probability import arithmetic, factors, variables
     from expertshell.values import base, tracking
 
     return {

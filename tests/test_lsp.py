@@ -26,8 +26,8 @@ from expertshell.authoring.editing.renaming import rename
 from expertshell.errors import ExpertShellError
 from expertshell.files.examples import FOLDER
 from expertshell.inference.evaluation import evaluate
-from expertshell.language.answers import parse_answer
 from expertshell.lsp.buffers import Buffer
+from expertshell.rulebase.answers import parse_answer
 from expertshell.values.words import key_of
 from tests.generators import calculi, random_answers, random_rules, randoms
 from tests.helpers import beliefs, compiled, shell

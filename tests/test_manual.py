@@ -12,8 +12,8 @@ from tests.helpers import compiled, shell
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LAYERS = ["errors", "engines", "files", "values", "language", "inference", "consultation", "authoring", "api"]
-LAYERS += ["web", "lsp", "shell"]
+LAYERS = ["errors", "kernels", "dispatch", "files", "values", "syntax", "rulebase", "inference"]
+LAYERS += ["consultation", "authoring", "api", "web", "lsp", "shell"]
 
 
 def check_transcript(transcript):
@@ -58,9 +58,10 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text()
 
 
-@pytest.mark.parametrize("layer", LAYERS[1:-1])
+@pytest.mark.parametrize("layer", LAYERS[3:-1])
 def test_imports_run_one_way(layer):
     allowed = {f"expertshell.{each}" for each in LAYERS[: LAYERS.index(layer) + 1]}
+    allowed |= {"expertshell.toolkits"} if layer in ("values", "api") else set()
     for path in (ROOT / "expertshell" / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from expertshell.engines import elimination
-from expertshell.engines.markov import Chain
 from expertshell.errors import ExpertShellError
+from expertshell.toolkits.markov import elimination
+from expertshell.toolkits.markov.analysis import Chain
 from tests.helpers import shell
 
 approx = pytest.approx

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from expertshell.engines.hmm import classifier, fitting
 from expertshell.files import documents, examples
+from expertshell.toolkits.hmm import classifier, fitting
 from tests.helpers import shell
 
 MARKOV, HMM = "markov fit a b a c a", "hmm fit a b a b a --states 2"

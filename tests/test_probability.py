@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from expertshell.engines import probability as engine
 from expertshell.files import examples
 from expertshell.shell.completion import completions
 from expertshell.shell.state import Shell
+from expertshell.toolkits import probability as engine
 from tests.helpers import shell
 
 LECTURES = [

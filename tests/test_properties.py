@@ -11,15 +11,15 @@ from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from expertshell.consultation.dialogs import Recorder, read_dialog
-from expertshell.consultation.flipping import flip
-from expertshell.consultation.how import how
+from expertshell.consultation.explain.flipping import flip
+from expertshell.consultation.explain.how import how
 from expertshell.consultation.replay import replay, resume
 from expertshell.consultation.session import Consultation
 from expertshell.inference.evaluation import Evaluation, evaluate
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Origin, Recipe
-from expertshell.language.unparse import rule_text
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Origin, Recipe
 from expertshell.shell.state import perform
+from expertshell.syntax.printer import rule_text
 from expertshell.values.base import UNKNOWN
 from tests import oracle
 from tests.generators import calculi, random_answer, random_answers, random_rules, randoms

@@ -124,7 +124,7 @@ def test_ctrl_c_cancels_a_command_and_keeps_the_answers(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("expertshell.consultation.flipping.flip", interrupted)
+    monkeypatch.setattr("expertshell.consultation.explain.flipping.flip", interrupted)
     session, shown = at_the_terminal("consult weather\nrain\nflip\nlow\n")
     assert "Cancelled" in shown
     assert answers(session) == {"today": "rain", "humidity": "low"}

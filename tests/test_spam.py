@@ -22,9 +22,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from expertshell.engines.spam import Clue, Method, diminishing, fisher, product
-from expertshell.files import mail, mail_store, mail_tokens, mime
-from expertshell.files.mail_filter import SpamFilter
+from expertshell.toolkits.spam import mail, mime
+from expertshell.toolkits.spam import store as mail_store
+from expertshell.toolkits.spam import tokens as mail_tokens
+from expertshell.toolkits.spam.model import SpamFilter
+from expertshell.toolkits.spam.scoring import Clue, Method, diminishing, fisher, product
 from tests.helpers import shell
 
 

@@ -16,9 +16,9 @@ from expertshell.errors import ExpertShellError
 from expertshell.files import text as text_files
 from expertshell.files.case_rows import only_cases
 from expertshell.files.opening import open_table
-from expertshell.files.sequences import split_line
 from expertshell.files.splitting import split_rows
 from expertshell.files.tables import joined
+from expertshell.toolkits.sequences import split_line
 from tests.helpers import shell
 
 MATRIX = "from,a,b,c\na,0.5,0.5,0\nb,0.25,0.5,0.25\nc,0,0.5,0.5\n"

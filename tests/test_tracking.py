@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from expertshell.consultation.session import Consultation
-from expertshell.language.answers import parse_answer
+from expertshell.rulebase.answers import parse_answer
 from expertshell.shell.completion import completions
 from tests.helpers import beliefs, compiled, consulted, faults, result, shell, shipped
 
@@ -187,7 +187,7 @@ def test_the_model_is_one_of_the_files_and_survives_pickling():
     assert np.array_equal(answers[0].values, answers[1].values)
 
 
-@pytest.mark.parametrize(("name", "unwanted"), [("visit", []), ("weather", ["expertshell.engines.hmm"])])
+@pytest.mark.parametrize(("name", "unwanted"), [("visit", []), ("weather", ["expertshell.toolkits.hmm.inference"])])
 def test_a_consultation_loads_only_what_it_needs(name, unwanted):
     code = (
         f"import sys; from expertshell.shell import cli; cli.run(['consult', {name!r}]); print(*sys.modules)"

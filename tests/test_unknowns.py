@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, note
 
 import expertshell
-from expertshell.consultation.flipping import flip
+from expertshell.consultation.explain.flipping import flip
 from expertshell.inference.evaluation import evaluate, leaders
 from tests import oracle
 from tests.generators import randoms

@@ -413,7 +413,7 @@ def test_today_is_recorded_and_moves_on_in_a_program_that_keeps_running():
     assert shell("consult t.rules --today 2020-01-01 --record t.dialog.yaml", "2000-01-01\n").status == 0
     with (
         patch("expertshell.inference.network.date", Tomorrow),
-        patch("expertshell.language.loader.date", Tomorrow),
+        patch("expertshell.rulebase.loader.date", Tomorrow),
     ):
         assert rules.evaluate({"born": "2000-01-01"}).values == {"age": 31}
         assert rules.evaluate_many({"born": ["2000-01-01"]})["age"].tolist() == [31]

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.web import app
 from expertshell.web.forms import Served
 from expertshell.web.server import Listener

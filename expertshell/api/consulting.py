@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from expertshell.api.results import Flips, Result, Shared, plain
 from expertshell.api.values import Given, answer_of
-from expertshell.consultation import session, why
-from expertshell.consultation.reasons import Reason
+from expertshell.consultation import session
+from expertshell.consultation.explain import why
+from expertshell.consultation.explain.reasons import Reason
 from expertshell.errors import ExpertShellError
 from expertshell.inference.evaluation import Evaluation
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.base import Variable
 
 
 class Question(NamedTuple):

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import NamedTuple, Self, cast
 
 from expertshell.api.values import Given, Reader
-from expertshell.consultation import flipping, how, outcome, session, whynot
+from expertshell.consultation import outcome, session
+from expertshell.consultation.explain import flipping, how, whynot
+from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import Conclusion
-from expertshell.consultation.reasons import Reason
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
 from expertshell.inference.network import Network
 from expertshell.values.base import Answer

@@ -16,8 +16,8 @@ from expertshell.files import examples
 from expertshell.files.notation import PLAIN, Notation, parse_locale
 from expertshell.files.text import MAX_SOURCE_BYTES, source_of
 from expertshell.inference import network
-from expertshell.language import settings
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
+from expertshell.syntax import settings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -167,6 +167,6 @@ def check_text(text: str) -> list[Diagnostic]:
 
 def format_text(text: str) -> str:
     """The text of rules in the standard layout."""
-    from expertshell.authoring import formatter
+    from expertshell.syntax import formatter
 
     return formatter.format_text(_source(text))

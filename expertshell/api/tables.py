@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from expertshell.engines.dispatch import on_cores
+from expertshell.dispatch import on_cores
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files.formats import as_text
 from expertshell.files.numbers import MAX_WHOLE
@@ -27,7 +27,7 @@ from expertshell.inference.columns import (
 )
 from expertshell.inference.network import Network
 from expertshell.inference.overruling import overruled, overruling_notice
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.base import Variable
 from expertshell.values.numbers import Number
 
 

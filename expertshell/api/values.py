@@ -7,8 +7,8 @@ from expertshell.errors import ExpertShellError
 from expertshell.files.notation import Notation
 from expertshell.files.values import value_text
 from expertshell.inference.network import Network
-from expertshell.language.answers import check_answerable, column_key
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.answers import check_answerable, column_key
+from expertshell.rulebase.base import Variable
 from expertshell.values.base import Answer
 from expertshell.values.words import key_of
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.consultation.session import Consultation
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
 from expertshell.files.tables import Block
@@ -23,8 +22,9 @@ from expertshell.inference.columns import (
 )
 from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, standing_rows
 from expertshell.inference.network import Network
-from expertshell.language.answers import column_key, parse_answer
-from expertshell.language.rulebase import SOMETHING_ELSE, Origin, RuleBase
+from expertshell.kernels import Floats, Integers, Progress, unobserved
+from expertshell.rulebase.answers import column_key, parse_answer
+from expertshell.rulebase.base import SOMETHING_ELSE, Origin, RuleBase
 from expertshell.values.base import UNKNOWN, UNKNOWN_WORDS
 from expertshell.values.choices import TRUTH_CELLS
 from expertshell.values.words import key_of

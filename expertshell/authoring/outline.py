@@ -6,13 +6,13 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from expertshell.consultation.reasons import Reason, facts_read, note
+from expertshell.consultation.explain.reasons import Reason, facts_read, note
 from expertshell.errors import counted, listing
 from expertshell.inference.effects import drawn
-from expertshell.language.reads import belief_reads, reads_of
-from expertshell.language.rulebase import Fact, Origin, Read, RuleBase
-from expertshell.language.syntax import Conclusion, Rule
-from expertshell.language.unparse import conclusion_text, expression_text, weights_text
+from expertshell.rulebase.base import Fact, Origin, Read, RuleBase
+from expertshell.rulebase.reads import belief_reads, reads_of
+from expertshell.syntax.printer import conclusion_text, expression_text, weights_text
+from expertshell.syntax.tree import Conclusion, Rule
 
 MAX_DEPTH = 4  # conclusions below one another; a deeper one starts a tree of its own
 MAX_LINES = 200

@@ -20,9 +20,9 @@ from expertshell.inference.calculi import Array
 from expertshell.inference.evaluation import Evaluation, doubt_band, standing_rows
 from expertshell.inference.network import Answers, Cases, Network, Rows
 from expertshell.inference.steps import Mask
-from expertshell.language.placeholders import shown_in
-from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Strategy
+from expertshell.rulebase.base import Variable
+from expertshell.rulebase.placeholders import shown_in
+from expertshell.syntax.tree import Strategy
 
 
 class Planner:

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from expertshell.consultation.turning_points import turning_points
+from expertshell.consultation.explain.turning_points import turning_points
 from expertshell.inference import operations as op
 from expertshell.inference.network import Answers, Network
-from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import mirrored
+from expertshell.rulebase.base import Variable
+from expertshell.syntax.tree import mirrored
 from expertshell.values.base import UNKNOWN, Answer
 from expertshell.values.quantities import Quantity
 from expertshell.values.texts import Text

@@ -14,9 +14,9 @@ from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Answers, Network
-from expertshell.language.reads import belief_reads
-from expertshell.language.rulebase import Fact, Origin
-from expertshell.language.syntax import Calculus
+from expertshell.rulebase.base import Fact, Origin
+from expertshell.rulebase.reads import belief_reads
+from expertshell.syntax.tree import Calculus
 from expertshell.values.base import Answer
 
 # Rows × cases for one choice of question. Past it, the questions that most rules name are compared,

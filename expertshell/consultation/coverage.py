@@ -5,15 +5,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from expertshell.consultation.agenda import Agenda
-from expertshell.consultation.firings import has_fired
+from expertshell.consultation.explain.firings import has_fired
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Network
-from expertshell.language.findings import findings_of
-from expertshell.language.rulebase import RuleBase
-from expertshell.language.syntax import Expression, Rule, first_word
-from expertshell.language.unparse import expression_text
+from expertshell.rulebase.base import RuleBase
+from expertshell.rulebase.findings import findings_of
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Expression, Rule, first_word
 
 
 class PartKind(StrEnum):

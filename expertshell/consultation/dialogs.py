@@ -14,8 +14,8 @@ from expertshell.files import examples
 from expertshell.files.documents import Item, parse_document
 from expertshell.files.examples import RULES, locate
 from expertshell.files.text import STDIN, read_source
-from expertshell.language import settings
-from expertshell.language.rulebase import Origin, Recipe
+from expertshell.rulebase.base import Origin, Recipe
+from expertshell.syntax import settings
 
 MAX_EXPECTED = 8
 

@@ -5,7 +5,7 @@ import numpy as np
 from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.evaluation import Evaluation, doubt_band, lead_floor, standing_rows
 from expertshell.inference.network import Network
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.rulebase.base import Origin, Variable
 
 # A lead this small could be a tie once rounded.
 _MARGIN = 1e-9

@@ -8,7 +8,7 @@ from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, did_you_mean
 from expertshell.files.documents import Item
 from expertshell.files.numbers import is_number, parse_number
 from expertshell.inference.evaluation import Evaluation
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.rulebase.base import Origin, Variable
 from expertshell.values.words import key_of
 
 Expected: TypeAlias = list[tuple[Item, Item]]

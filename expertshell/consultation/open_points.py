@@ -5,7 +5,7 @@ from functools import cached_property
 from expertshell.consultation.agenda import Agenda, Planner
 from expertshell.errors import listing
 from expertshell.inference.evaluation import Evaluation
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.rulebase.base import Origin, Variable
 
 
 def is_settled(evaluation: Evaluation, goal: Variable) -> bool:

@@ -7,7 +7,7 @@ from expertshell.consultation.open_points import OpenPoints, is_settled
 from expertshell.errors import listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference.evaluation import Evaluation, Verdict
-from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
+from expertshell.rulebase.base import Fact, Origin, RuleBase, Variable
 from expertshell.values.choices import AnyOf
 from expertshell.values.sureness import HEDGES
 

@@ -13,8 +13,8 @@ from expertshell.consultation.session import Consultation
 from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, ExpertShellError, FaultyFileError, Span
 from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network, load
-from expertshell.language.answers import parse_answer, parse_settings
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.answers import parse_answer, parse_settings
+from expertshell.rulebase.base import Recipe
 from expertshell.values.base import UNKNOWN
 from expertshell.values.words import key_of
 

@@ -14,9 +14,9 @@ from expertshell.consultation.best import best_question
 from expertshell.errors import ExpertShellError
 from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Strategy
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Variable
+from expertshell.syntax.tree import Strategy
 from expertshell.values.base import Answer
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Progress, one_ahead, unobserved
 from expertshell.errors import ExpertShellError
 from expertshell.files.grids import SAMPLE_ROWS, Grid, Row, usual_width
 from expertshell.files.splitting import Rows, split_rows
 from expertshell.files.tables import AS_JSON_LINES, Block
 from expertshell.files.text import BLOCK_BYTES, MAX_SOURCE_BYTES, STDIN, name_of
+from expertshell.kernels import Progress, one_ahead, unobserved
 
 _COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#(?: .*)?$", re.MULTILINE)
 _JSON = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')

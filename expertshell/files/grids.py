@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.tables import MAX_COLUMNS, Block
+from expertshell.kernels import Progress, unobserved
 
 SAMPLE_ROWS = 200
 _MAX_TITLES = 12

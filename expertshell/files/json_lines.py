@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Integers, Progress
 from expertshell.errors import ExpertShellError
 from expertshell.files.formats import stored_marks
 from expertshell.files.tables import AS_JSON_LINES, BLOCK_CELLS, MAX_COLUMNS, Block
 from expertshell.files.values import value_text
+from expertshell.kernels import Integers, Progress
 
 _BLOCK_ROWS = 20_000
 _TYPES = (pl.Null, pl.Boolean, pl.Int64, pl.Float64, pl.String)  # a column takes the first that fits

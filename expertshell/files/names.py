@@ -11,7 +11,7 @@ from expertshell.errors import ExpertShellError, did_you_mean, listing
 if TYPE_CHECKING:
     import polars as pl
 
-    from expertshell.engines.kernels import Integers
+    from expertshell.kernels import Integers
 
 _CANDIDATES = 5000
 

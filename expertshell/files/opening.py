@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import Notify
 from expertshell.files.delimited import DelimitedText
 from expertshell.files.json_lines import JsonLines
@@ -13,6 +12,7 @@ from expertshell.files.pipes import rereadable
 from expertshell.files.tables import Block
 from expertshell.files.text import JSON_LINES, WORKBOOKS, refuse_sheet, text_blocks
 from expertshell.files.workbooks.sheets import CountWanted, read_sheet
+from expertshell.kernels import Progress, unobserved
 
 
 class Table:

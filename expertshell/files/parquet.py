@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Progress
 from expertshell.errors import ExpertShellError
 from expertshell.files.formats import as_text, stored_marks
 from expertshell.files.tables import BLOCK_CELLS, Block
 from expertshell.files.text import check_packing, reporting, require_file
+from expertshell.kernels import Progress
 
 _CELL_BYTES = 4  # of a short cell, as text
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Integers
+from expertshell.kernels import Integers
 
 _PLACEHOLDER = "\0"  # which the decoder lets no text hold
 _NEWLINE = ord("\n")

@@ -10,7 +10,6 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats
 from expertshell.files.notation import (
     COMMA,
     DAY_FIRST,
@@ -22,6 +21,7 @@ from expertshell.files.notation import (
     YEAR_LAST,
     Notation,
 )
+from expertshell.kernels import Floats
 
 _OTHER_MARK = {POINT: COMMA, COMMA: POINT}
 _WHOLE_CELL = {mark: f"^(?:{pattern})$" for mark, pattern in NUMBER_PATTERNS.items()}

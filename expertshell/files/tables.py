@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, did_you_mean, listing
 from expertshell.files.notation import PLAIN, Notation, read_number, split_unit, without_locale_hint
 from expertshell.files.numbers import MISSING, as_share, parse_fraction
 from expertshell.files.survey import Survey, beyond_doubt, has_doubtful_number, plain_numbers
+from expertshell.kernels import Floats, Integers
 
 MAX_COLUMNS = 20_000
 BLOCK_CELLS = 1_000_000

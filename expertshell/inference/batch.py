@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers
 from expertshell.files.export import Format, encoded, passed_on, plain, spliced
 from expertshell.files.tables import Block
 from expertshell.inference.columns import (
@@ -26,7 +25,8 @@ from expertshell.inference.grounds import MAIN_REASONS, Grounds
 from expertshell.inference.network import Network
 from expertshell.inference.overruling import disagreements, overruled
 from expertshell.inference.steps import Mask
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.kernels import Floats, Integers
+from expertshell.rulebase.base import Origin, Variable
 from expertshell.values.dates import Date
 from expertshell.values.numbers import Number
 

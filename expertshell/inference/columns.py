@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, listing
 from expertshell.files.notation import PLAIN, POINT, Notation, split_unit
 from expertshell.files.numbers import MAX_WHOLE
@@ -16,8 +15,9 @@ from expertshell.files.survey import has_doubtful_date, has_doubtful_number, pla
 from expertshell.files.tables import Block, surveyed
 from expertshell.inference.evaluation import Evaluation, RefusedError
 from expertshell.inference.network import CHUNK_CELLS, Cases, Network
-from expertshell.language.answers import column_key
-from expertshell.language.rulebase import RuleBase, Variable
+from expertshell.kernels import Floats, Integers
+from expertshell.rulebase.answers import column_key
+from expertshell.rulebase.base import RuleBase, Variable
 from expertshell.values.base import UNKNOWN, Answer, ValueType
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number, WholeNumber

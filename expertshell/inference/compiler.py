@@ -11,9 +11,9 @@ from expertshell.inference.expressions import Expressions
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Node
 from expertshell.inference.unknowns import Unknowns
-from expertshell.language.reads import reads_of
-from expertshell.language.rulebase import Fact, Origin, RuleBase, Variable
-from expertshell.language.syntax import Decision, Hypotheses, Rule, Word, first_word
+from expertshell.rulebase.base import Fact, Origin, RuleBase, Variable
+from expertshell.rulebase.reads import reads_of
+from expertshell.syntax.tree import Decision, Hypotheses, Rule, Word, first_word
 from expertshell.values.base import UNKNOWN, Answer
 from expertshell.values.quantities import Quantity
 

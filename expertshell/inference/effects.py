@@ -8,9 +8,9 @@ from typing import NamedTuple
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import cf_from_ls, ratio_shares
 from expertshell.inference.expressions import Clause, Expressions
-from expertshell.language.findings import findings_of
-from expertshell.language.rulebase import Fact, Read, RuleBase
-from expertshell.language.syntax import Calculus, Conclusion, Hypotheses, Junction, Rule, Word
+from expertshell.rulebase.base import Fact, Read, RuleBase
+from expertshell.rulebase.findings import findings_of
+from expertshell.syntax.tree import Calculus, Conclusion, Hypotheses, Junction, Rule, Word
 
 
 class Mode(StrEnum):

@@ -13,8 +13,8 @@ from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.network import Answers, Network
 from expertshell.inference.steps import Mask
-from expertshell.language.placeholders import filled
-from expertshell.language.rulebase import Fact, Origin, Variable
+from expertshell.rulebase.base import Fact, Origin, Variable
+from expertshell.rulebase.placeholders import filled
 from expertshell.values.base import UNKNOWN
 from expertshell.values.choices import AnyOf
 from expertshell.values.quantities import Quantity

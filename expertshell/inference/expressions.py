@@ -10,10 +10,10 @@ from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Operation
-from expertshell.language.formulas import is_period, moved_date
-from expertshell.language.functions import FUNCTIONS, ROUNDINGS
-from expertshell.language.rulebase import Fact, RuleBase, Variable
-from expertshell.language.syntax import Calculus, Call, Comparison, Expression, Is, Junction, Known, Not, Word
+from expertshell.rulebase.base import Fact, RuleBase, Variable
+from expertshell.rulebase.formulas import is_period, moved_date
+from expertshell.syntax.functions import FUNCTIONS, ROUNDINGS
+from expertshell.syntax.tree import Calculus, Call, Comparison, Expression, Is, Junction, Known, Not, Word
 from expertshell.values.dates import Date, day_number
 from expertshell.values.quantities import Quantity
 from expertshell.values.texts import Text, TextTest, fingerprint

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Floats, Integers
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
-from expertshell.language.rulebase import Fact
-from expertshell.language.syntax import Expression, Not
-from expertshell.language.unparse import expression_text
+from expertshell.kernels import Floats, Integers
+from expertshell.rulebase.base import Fact
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Expression, Not
 
 MAIN_REASONS = 3
 

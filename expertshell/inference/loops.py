@@ -5,8 +5,8 @@ from expertshell.inference import operations as op
 from expertshell.inference.compiler import Wiring
 from expertshell.inference.effects import Effect
 from expertshell.inference.graph import Graph
-from expertshell.language.faults import Faults
-from expertshell.language.syntax import Decision, Let, Question
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import Decision, Let, Question
 
 _POSITIVE = {
     op.READ,

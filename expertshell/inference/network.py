@@ -18,11 +18,11 @@ from expertshell.inference.compiler import Wiring
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.loops import resolve_loops
 from expertshell.inference.steps import Bounds, Loop, Mask, Step
-from expertshell.language.faults import Faults
-from expertshell.language.loader import NO_TEXTS, Texts, read_rulebase
-from expertshell.language.priors import check_weights
-from expertshell.language.rulebase import Fact, Origin, Recipe, RuleBase, Variable
-from expertshell.language.syntax import Calculus
+from expertshell.rulebase.base import Fact, Origin, Recipe, RuleBase, Variable
+from expertshell.rulebase.loader import NO_TEXTS, Texts, read_rulebase
+from expertshell.rulebase.priors import check_weights
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import Calculus
 from expertshell.values.base import Answer
 
 Answers: TypeAlias = Mapping[str, Answer]

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from expertshell.engines.kernels import Floats
 from expertshell.errors import counted
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Cases, Network
 from expertshell.inference.steps import Mask
-from expertshell.language.rulebase import Origin, RuleBase, Variable
+from expertshell.kernels import Floats
+from expertshell.rulebase.base import Origin, RuleBase, Variable
 
 
 def overruled(base: RuleBase, keys: Iterable[str]) -> list[Variable]:

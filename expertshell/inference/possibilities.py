@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from expertshell.inference import operations as op
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale, bits_of
-from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import mirrored
+from expertshell.rulebase.base import Origin, Variable
+from expertshell.syntax.tree import mirrored
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from expertshell.inference import operations as op
 from expertshell.inference.effects import Effect
 from expertshell.inference.possibilities import MAX_DEPTH, Possibilities
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.rulebase.base import Origin, Variable
 
 if TYPE_CHECKING:
     from expertshell.inference.compiler import Wiring

@@ -24,15 +24,15 @@ from expertshell.authoring.editing.mentions import (
     sharing,
 )
 from expertshell.authoring.editing.projects import Project
-from expertshell.authoring.formatter import format_text
 from expertshell.errors import ExpertShellError, FaultyFileError
 from expertshell.files.text import source_of
-from expertshell.language import syntax
-from expertshell.language.faults import Faults
-from expertshell.language.parser import parse
-from expertshell.language.unparse import conclusion_text
 from expertshell.lsp.buffers import Buffer
 from expertshell.lsp.server import Server
+from expertshell.syntax import tree as syntax
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.formatter import format_text
+from expertshell.syntax.parser import parse
+from expertshell.syntax.printer import conclusion_text
 
 _OFFERS = {
     "name": types.CompletionItemKind.Variable,

@@ -16,8 +16,8 @@ from expertshell.authoring.editing.mentions import read
 from expertshell.authoring.editing.projects import Project, projects_of, rule_files
 from expertshell.errors import Diagnostic, Severity
 from expertshell.files.text import MAX_SOURCE_BYTES
-from expertshell.language.rulebase import Recipe
 from expertshell.lsp.buffers import Buffer
+from expertshell.rulebase.base import Recipe
 
 MAX_DIAGNOSTICS = 500  # for one file
 PAUSE = 0.01  # seconds without an edit before a check starts

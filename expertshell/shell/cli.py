@@ -6,10 +6,12 @@ import sys
 from collections.abc import Sequence
 
 from expertshell.errors import ExpertShellError
-from expertshell.shell import commands  # noqa: F401  (importing them declares them)
+from expertshell.shell.commands import declare_all
 from expertshell.shell.output import Screen, error_lines
 from expertshell.shell.repl import Repl
 from expertshell.shell.state import Shell
+
+declare_all()
 
 
 def run(arguments: Sequence[str]) -> int:

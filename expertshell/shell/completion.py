@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from expertshell.errors import ExpertShellError
-from expertshell.language.lexer import RESERVED
 from expertshell.shell import registry
-from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.registry import Command, Text
 from expertshell.shell.state import Shell
+from expertshell.syntax.lexer import RESERVED
+from expertshell.toolkits.probability.commands import QUERY
 from expertshell.values.sureness import HEDGES
 
 MAX_COMPLETIONS = 200

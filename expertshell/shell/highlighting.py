@@ -6,7 +6,7 @@ from pygments.lexer import RegexLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, Text
 
 from expertshell.files.numbers import UNSIGNED
-from expertshell.language.lexer import CLAUSES, NAME, OPENERS, RESERVED, WEAK_OPENERS, WORD_END
+from expertshell.syntax.lexer import CLAUSES, NAME, OPENERS, RESERVED, WEAK_OPENERS, WORD_END
 from expertshell.values.words import STRING
 
 

@@ -15,11 +15,11 @@ from expertshell.files.text import STDIN, read_source, reporting
 from expertshell.shell.output import Result, line
 
 if TYPE_CHECKING:
-    from expertshell.engines.graphs import Graph
-    from expertshell.files.chains import NamedChain
-    from expertshell.files.hmms import NamedHmm
-    from expertshell.language.models import Model as RandomModel
     from expertshell.shell.state import Shell
+    from expertshell.toolkits.graphs.graph import Graph
+    from expertshell.toolkits.hmm.files import NamedHmm
+    from expertshell.toolkits.markov.files import NamedChain
+    from expertshell.toolkits.probability.model import Model as RandomModel
 
 MODEL_SUFFIXES = (examples.CHAIN, examples.HMM, examples.GRAPH)
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".edges", ".mtx", ".gz")
@@ -80,7 +80,7 @@ class Library:
         return model
 
     def chain(self, shell: "Shell", path: Path, header: bool | None = None) -> "NamedChain":
-        from expertshell.files.chains import read_chain
+        from expertshell.toolkits.markov.files import read_chain
 
         with shell.progress("Reading") as progress:
             return self.cached(
@@ -92,13 +92,13 @@ class Library:
             )
 
     def hmm(self, path: Path, encoding: str | None) -> "NamedHmm":
-        from expertshell.files.hmms import read_hmm
+        from expertshell.toolkits.hmm.files import read_hmm
 
         return self.cached(path, "hmm", lambda named, _: read_hmm(path, named), encoding)
 
     def random(self, path: Path, encoding: str | None) -> "RandomModel":
-        from expertshell.files.definitions import read_definitions
-        from expertshell.language.models import Model
+        from expertshell.toolkits.probability.files import read_definitions
+        from expertshell.toolkits.probability.model import Model
 
         return self.cached(
             path, "prob", lambda named, _: Model(read_definitions(read_source(path, named))), encoding
@@ -107,15 +107,15 @@ class Library:
     def graph(
         self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
     ) -> NamedGraph:
-        from expertshell.engines.graphs import graph_of
-        from expertshell.files.chains import is_yaml
+        from expertshell.toolkits.graphs.graph import graph_of
+        from expertshell.toolkits.markov.files import is_yaml
 
         def read(encoding: str | None, sheet: str | None) -> NamedGraph:
             if is_yaml(path):
                 names, chain, _ = self.chain(shell, path)
                 ends, weights = chain.matrix.nonzero(), chain.matrix.data
             else:
-                from expertshell.files.links import read_links
+                from expertshell.toolkits.graphs.files import read_links
 
                 with shell.progress("Reading") as progress:
                     links = read_links(path, shell.notify, header, progress, encoding, sheet)
@@ -129,8 +129,8 @@ class Library:
         return self.cached(path, ("graph", reverse, header), read, shell.encoding, shell.sheet)
 
     def load(self, shell: "Shell", path: Path) -> Result:
-        from expertshell.files.chains import is_yaml
-        from expertshell.files.hmms import is_hidden
+        from expertshell.toolkits.hmm.files import is_hidden
+        from expertshell.toolkits.markov.files import is_yaml
 
         name = path.name.partition(".")[0]
         if path.name.lower().endswith(examples.PROB):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.shell.commands.consulting import going_on, tell_of_saved_day, warn_of_misfits
 from expertshell.shell.output import error_lines
 from expertshell.shell.state import Shell

@@ -7,13 +7,10 @@ from typing import Protocol
 from expertshell.consultation import outcome
 from expertshell.consultation.agenda import Agenda
 from expertshell.errors import ExpertShellError, counted, listing
-from expertshell.language import lexer
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Variable
-from expertshell.language.syntax import Calculus
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Variable
 from expertshell.shell import registry
 from expertshell.shell.commands.consulting import add_typed
-from expertshell.shell.commands.probability import QUERY
 from expertshell.shell.commands.saving import offer_to_save
 from expertshell.shell.output import Line, error_lines, line, to_json
 from expertshell.shell.recovery import offer_to_recover
@@ -21,6 +18,9 @@ from expertshell.shell.registry import Section
 from expertshell.shell.state import Shell
 from expertshell.shell.unsaved import Journal
 from expertshell.shell.views import dialog
+from expertshell.syntax import lexer
+from expertshell.syntax.tree import Calculus
+from expertshell.toolkits.probability.commands import QUERY
 from expertshell.values.base import Answer
 from expertshell.values.choices import Menu, Pick
 from expertshell.values.sureness import parse_sureness

@@ -11,15 +11,15 @@ from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
 from expertshell.files.notation import PLAIN, Notation
 from expertshell.files.text import STDIN
-from expertshell.language.rulebase import Recipe
-from expertshell.language.settings import Options
+from expertshell.rulebase.base import Recipe
 from expertshell.shell import registry
 from expertshell.shell.library import Library
 from expertshell.shell.output import Line, Screen, error_lines, line, plain, to_json
+from expertshell.syntax.settings import Options
 from expertshell.values.base import Answer
 
 if TYPE_CHECKING:
-    from expertshell.shell.live import Live
+    from expertshell.toolkits.hmm.live import Live
 
 
 class Shell:

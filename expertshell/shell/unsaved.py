@@ -22,8 +22,8 @@ from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.notation import Notation
 from expertshell.files.text import STDIN
 from expertshell.inference.network import Network
-from expertshell.language import settings
-from expertshell.language.rulebase import Recipe, RuleBase
+from expertshell.rulebase.base import Recipe, RuleBase
+from expertshell.syntax import settings
 from expertshell.values.base import Answer
 
 _SUFFIX = ".jsonl"

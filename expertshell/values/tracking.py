@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.hmm.inference import filtered
-from expertshell.engines.hmm.model import ImpossibleError
-from expertshell.engines.kernels import GAP, Floats
-from expertshell.engines.sampling import advance
 from expertshell.errors import ExpertShellError, counted
-from expertshell.files import chains
-from expertshell.files.cells import typed
 from expertshell.files.documents import parse_document
-from expertshell.files.hmms import NamedHmm, is_hidden, read_hmm
-from expertshell.files.layouts import Layout
 from expertshell.files.numbers import exact
-from expertshell.files.observations import observed
 from expertshell.files.text import read_source
+from expertshell.kernels import GAP, Floats
+from expertshell.toolkits.hmm.files import NamedHmm, is_hidden, read_hmm
+from expertshell.toolkits.hmm.inference import filtered
+from expertshell.toolkits.hmm.layouts import Layout
+from expertshell.toolkits.hmm.observations import observed
+from expertshell.toolkits.hmm.parameters import ImpossibleError
+from expertshell.toolkits.markov import files as chains
+from expertshell.toolkits.markov.sampling import advance
+from expertshell.toolkits.steps import typed
 from expertshell.values.words import key_of
 
 # Each state is a value of the question, and the long run takes dense matrix products.

@@ -16,8 +16,8 @@ from expertshell.errors import ExpertShellError, listing
 from expertshell.files.notation import Notation, without_locale_hint
 from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Variable
 from expertshell.values.base import UNKNOWN, Answer
 from expertshell.values.choices import Menu
 from expertshell.values.sureness import HEDGES, parse_sureness

@@ -7,14 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from expertshell.api.consulting import question_of
-from expertshell.consultation import flipping, how, outcome
+from expertshell.consultation import outcome
+from expertshell.consultation.explain import flipping, how
+from expertshell.consultation.explain.reasons import is_barred
+from expertshell.consultation.explain.why import why
 from expertshell.consultation.open_points import OpenPoints
-from expertshell.consultation.reasons import is_barred
 from expertshell.consultation.session import Consultation
-from expertshell.consultation.why import why
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.numbers import figure
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.base import Variable
 from expertshell.values.base import Answer, ValueType
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number

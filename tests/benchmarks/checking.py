@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from expertshell.authoring.checks import check
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
 from tests.benchmarks.harness import Row, race
 
 

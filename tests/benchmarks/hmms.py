@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.files.hmm_text import hmm_text
-from expertshell.files.hmms import NamedHmm
-from expertshell.files.layouts import UNNAMED, Layout
 from expertshell.files.names import Names
+from expertshell.toolkits.hmm.files import NamedHmm
+from expertshell.toolkits.hmm.layouts import UNNAMED, Layout
+from expertshell.toolkits.hmm.writing import hmm_text
 from tests.benchmarks.harness import DATA, Row, command, race, timed
 from tests.hmm_peer import as_hmmlearn, as_public, random_hmm, samples
 

@@ -16,13 +16,13 @@ import clips
 import expertshell
 from expertshell.consultation.session import Consultation
 from expertshell.inference.network import load
-from expertshell.language.rulebase import Recipe
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Strategy
+from expertshell.rulebase.base import Recipe
 from expertshell.shell import commands  # noqa: F401
 from expertshell.shell.output import Screen
 from expertshell.shell.repl import Repl
 from expertshell.shell.state import Shell
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Strategy
 from tests.benchmarks.harness import Row, peak_megabytes, race, timed
 
 LAYERS = 4

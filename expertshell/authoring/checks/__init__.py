@@ -6,9 +6,9 @@ from expertshell.authoring.checks import firing, habits, repeats, spelling, usag
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
 from expertshell.inference.network import load, without_collection
-from expertshell.language.faults import Faults
-from expertshell.language.loader import NO_TEXTS, Texts
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.loader import NO_TEXTS, Texts
+from expertshell.syntax.faults import Faults
 
 
 class Report(NamedTuple):

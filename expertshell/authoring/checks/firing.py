@@ -8,9 +8,9 @@ from expertshell.authoring.checks.places import extent, place_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect, Mode
-from expertshell.language.faults import Faults
-from expertshell.language.rulebase import Fact, Origin, RuleBase
-from expertshell.language.syntax import Expression, Is, Junction, Not, Rule, Word
+from expertshell.rulebase.base import Fact, Origin, RuleBase
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import Expression, Is, Junction, Not, Rule, Word
 
 
 def check_sides(base: RuleBase, faults: Faults) -> None:

@@ -6,11 +6,11 @@ from itertools import combinations
 from expertshell.authoring.checks.places import extent
 from expertshell.authoring.checks.usage import readers
 from expertshell.errors import Span
-from expertshell.language.faults import Faults
-from expertshell.language.findings import interval_of
-from expertshell.language.rulebase import Origin, RuleBase, Way
-from expertshell.language.syntax import Call, Expression, Is, Prior, Word, first_word, parts_of
-from expertshell.language.unparse import expression_text
+from expertshell.rulebase.base import Origin, RuleBase, Way
+from expertshell.rulebase.findings import interval_of
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Call, Expression, Is, Prior, Word, first_word, parts_of
 
 _DENIALS = ("no ", "non-", "without ")
 _ARTICLES = ("the ", "a ", "an ")

@@ -18,8 +18,8 @@ from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
 from expertshell.inference.possibilities import Possibilities
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
-from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import mirrored
+from expertshell.rulebase.base import Origin, Variable
+from expertshell.syntax.tree import mirrored
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity

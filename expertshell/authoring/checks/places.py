@@ -1,8 +1,8 @@
 """Where a warning about a rule points, and how it names another rule."""
 
 from expertshell.inference.effects import Effect
-from expertshell.language.faults import Faults
-from expertshell.language.syntax import TYPED, Expression, Is, Rule, Word, first_word, parts_of
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import TYPED, Expression, Is, Rule, Word, first_word, parts_of
 
 
 def extent(expression: Expression) -> Word:

@@ -10,7 +10,7 @@ from expertshell.authoring.checks.trials import ANSWER_COST, STEP_COST, Trials
 from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
 from expertshell.inference.steps import Mask
-from expertshell.language.rulebase import Variable
+from expertshell.rulebase.base import Variable
 
 # Work is counted, not timed, so that every run gives the same warnings. This is about a second of it.
 SEARCH_CELLS = 40_000_000

@@ -12,10 +12,10 @@ from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.inference import operations as op
 from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.expressions import Clause
-from expertshell.language.faults import Faults
-from expertshell.language.rulebase import Fact
-from expertshell.language.syntax import Junction
-from expertshell.language.unparse import expression_text
+from expertshell.rulebase.base import Fact
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Junction
 
 # What an `and` joins, in order: the row of a number with the mask of its range, or of another test with 1.
 Tests: TypeAlias = tuple[tuple[int, int], ...]

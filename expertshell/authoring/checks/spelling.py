@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from expertshell.authoring.checks.usage import readers
 from expertshell.errors import Span, did_you_mean, listing
-from expertshell.language.faults import ALLOWABLE, Faults, allowances
-from expertshell.language.placeholders import texts_of
-from expertshell.language.rulebase import Fact, RuleBase
-from expertshell.language.syntax import Advice, Decision, Goal, Hypotheses, Let, Prior, Question, Rule, Word
+from expertshell.rulebase.base import Fact, RuleBase
+from expertshell.rulebase.placeholders import texts_of
+from expertshell.syntax.faults import ALLOWABLE, Faults, allowances
+from expertshell.syntax.tree import Advice, Decision, Goal, Hypotheses, Let, Prior, Question, Rule, Word
 from expertshell.values.words import key_of
 
 # What is written more often than this is taken to be meant.

@@ -15,7 +15,7 @@ from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
 from expertshell.inference.scales import UNKNOWN_BIT, YES_BIT, bits_of, lowest_bit
 from expertshell.inference.steps import Mask
-from expertshell.language.rulebase import Origin, Variable
+from expertshell.rulebase.base import Origin, Variable
 from expertshell.values.base import Answer
 from expertshell.values.choices import MAX_CHOICES_IN_SETS, NONE, AnyOf, Menu, Pick
 from expertshell.values.quantities import Quantity

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.errors import Span, listing
 from expertshell.inference.effects import Mode
-from expertshell.language.faults import Faults
-from expertshell.language.placeholders import shown_in, texts_of
-from expertshell.language.reads import Reader
-from expertshell.language.rulebase import Fact, Origin, Read, RuleBase, Variable, Way
-from expertshell.language.syntax import Decision, Hypotheses, Let, Question, Refusal, Word
+from expertshell.rulebase.base import Fact, Origin, Read, RuleBase, Variable, Way
+from expertshell.rulebase.placeholders import shown_in, texts_of
+from expertshell.rulebase.reads import Reader
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import Decision, Hypotheses, Let, Question, Refusal, Word
 
 # Stands among the names for all `refuse` statements. No name has an empty key.
 REFUSALS = ""

@@ -22,9 +22,9 @@ from expertshell.inference.expressions import Clause
 from expertshell.inference.network import Answers
 from expertshell.inference.scales import lowest_bit
 from expertshell.inference.steps import Mask
-from expertshell.language.faults import Faults
-from expertshell.language.rulebase import Origin, Variable
-from expertshell.language.syntax import Goal, Known, Not, Word
+from expertshell.rulebase.base import Origin, Variable
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import Goal, Known, Not, Word
 
 # Of each code. Mending these brings out the next.
 MAX_WITNESSES = 10

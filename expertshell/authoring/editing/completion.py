@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 from expertshell.authoring.editing.mentions import read, spelled
 from expertshell.authoring.editing.projects import Project
 from expertshell.files.text import source_of
-from expertshell.language import lexer
-from expertshell.language.functions import FUNCTIONS
-from expertshell.language.parser import expected_after
-from expertshell.language.rulebase import RuleBase, Variable
-from expertshell.language.syntax import Calculus, Strategy, Word
-from expertshell.language.weights import RANGES
+from expertshell.rulebase.base import RuleBase, Variable
+from expertshell.syntax import lexer
+from expertshell.syntax.functions import FUNCTIONS
+from expertshell.syntax.parser import expected_after
+from expertshell.syntax.tree import Calculus, Strategy, Word
+from expertshell.syntax.weights import RANGES
 from expertshell.values.words import key_of
 
 MAX_OFFERS = 200

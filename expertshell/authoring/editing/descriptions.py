@@ -9,9 +9,10 @@ from expertshell.authoring.editing.mentions import Mention, Reading, Role, touch
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference import calculi
-from expertshell.language import lexer
-from expertshell.language.rulebase import RuleBase
-from expertshell.language.syntax import (
+from expertshell.rulebase.base import RuleBase
+from expertshell.syntax import lexer
+from expertshell.syntax.printer import expression_text, rule_text
+from expertshell.syntax.tree import (
     Calculus,
     Conclusion,
     Decision,
@@ -23,8 +24,7 @@ from expertshell.language.syntax import (
     Weights,
     Word,
 )
-from expertshell.language.unparse import expression_text, rule_text
-from expertshell.language.weights import parse_weights
+from expertshell.syntax.weights import parse_weights
 from expertshell.values.base import ValueType
 
 MAX_RULES = 8

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from expertshell.authoring.editing.projects import Project
 from expertshell.errors import ExpertShellError, Span
 from expertshell.inference.network import without_collection
-from expertshell.language import lexer
-from expertshell.language.faults import Faults
-from expertshell.language.loader import read_rulebase
-from expertshell.language.placeholders import placeholders, texts_of
-from expertshell.language.reads import Reader
-from expertshell.language.rulebase import Fact, Recipe, Variable
-from expertshell.language.syntax import (
+from expertshell.rulebase.base import Fact, Recipe, Variable
+from expertshell.rulebase.loader import read_rulebase
+from expertshell.rulebase.placeholders import placeholders, texts_of
+from expertshell.rulebase.reads import Reader
+from expertshell.syntax import lexer
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.tree import (
     Advice,
     Decision,
     Goal,

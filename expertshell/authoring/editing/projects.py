@@ -12,8 +12,8 @@ from typing import NamedTuple
 from expertshell.errors import ExpertShellError
 from expertshell.files.examples import RULES
 from expertshell.files.text import read_text, source_of
-from expertshell.language import lexer
-from expertshell.language.loader import Texts, locate_include
+from expertshell.rulebase.loader import Texts, locate_include
+from expertshell.syntax import lexer
 
 MAX_FOLDERS = 2000  # searched below one folder for files that include another
 

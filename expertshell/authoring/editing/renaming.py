@@ -9,9 +9,9 @@ from expertshell.authoring.editing.mentions import TABLE_WORDS, Mention, Reading
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.files.text import source_of
-from expertshell.language import lexer
-from expertshell.language.answers import parse_answer
-from expertshell.language.rulebase import Fact
+from expertshell.rulebase.answers import parse_answer
+from expertshell.rulebase.base import Fact
+from expertshell.syntax import lexer
 from expertshell.values.words import key_of, quoted, without_quotes
 
 _KEYWORDS = {*lexer.RESERVED, *lexer.OPENERS, *lexer.CLAUSES, *TABLE_WORDS}

@@ -5,9 +5,9 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from expertshell.authoring.formatter import format_text
 from expertshell.errors import ExpertShellError, FaultyFileError
 from expertshell.files.text import reporting, source_of
+from expertshell.syntax.formatter import format_text
 
 _LINE = "# Checksum {}: `learn` replaces this file only while it is unedited.\n"
 _STAMP = re.compile(_LINE.format("[0-9a-f]{8}"))

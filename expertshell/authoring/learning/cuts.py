@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from expertshell.engines.kernels import Floats, Integers
+from expertshell.kernels import Floats, Integers
 
 MAX_CUTS = 5
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.authoring.learning.cuts import MAX_CUTS, even_cuts, telling_cuts
-from expertshell.engines.kernels import Floats, Integers
+from expertshell.kernels import Floats, Integers
 
 
 class Evidence(NamedTuple):

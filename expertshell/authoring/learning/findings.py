@@ -10,12 +10,12 @@ import polars as pl
 
 from expertshell.authoring.evaluation import with_outcome
 from expertshell.authoring.learning.evidence import Evidence, Numbers
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
 from expertshell.files.notation import NUMBER_PATTERNS
 from expertshell.files.numbers import SIGNED, is_number
 from expertshell.files.tables import Block
+from expertshell.kernels import Floats, Integers, Progress, unobserved
 from expertshell.values.base import DASHES, ValueType
 from expertshell.values.choices import TRUTH_CELLS, TRUTH_VALUES, OneOf, YesNo
 from expertshell.values.numbers import Number

@@ -8,23 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.authoring.evaluation import Target, findings_in
-from expertshell.authoring.formatter import format_text
 from expertshell.authoring.learning.evidence import Evidence
 from expertshell.authoring.learning.weights import Fit, Method, fit
 from expertshell.authoring.learning.writing import probability, rounded
-from expertshell.engines.kernels import Floats, Integers
 from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, listing
 from expertshell.files.tables import Block
 from expertshell.inference.calculi import cf_from_ls
 from expertshell.inference.columns import Answered, evaluated
 from expertshell.inference.effects import Effect, drawn
 from expertshell.inference.network import Network
-from expertshell.language import lexer
-from expertshell.language.faults import Faults
-from expertshell.language.findings import findings_of
-from expertshell.language.parser import parse
-from expertshell.language.rulebase import Fact, Origin
-from expertshell.language.syntax import (
+from expertshell.kernels import Floats, Integers
+from expertshell.rulebase.base import Fact, Origin
+from expertshell.rulebase.findings import findings_of
+from expertshell.syntax import lexer
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.formatter import format_text
+from expertshell.syntax.parser import parse
+from expertshell.syntax.printer import weights_text
+from expertshell.syntax.tree import (
     Conclusion,
     Expression,
     Hypotheses,
@@ -35,8 +36,7 @@ from expertshell.language.syntax import (
     Word,
     first_word,
 )
-from expertshell.language.unparse import weights_text
-from expertshell.language.weights import parse_weights
+from expertshell.syntax.weights import parse_weights
 
 # Rows × rules. A longer table is sampled.
 MAX_CELLS = 40_000_000

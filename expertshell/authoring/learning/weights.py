@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from expertshell.authoring.learning.evidence import Evidence, Numbers
-from expertshell.engines.kernels import Floats, Integers, Progress, unobserved
+from expertshell.kernels import Floats, Integers, Progress, unobserved
 
 FOLDS = 5
 # With fewer cases, cross-validation is mostly chance.

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from expertshell.authoring.formatter import format_text
 from expertshell.authoring.learning.evidence import Numbers
 from expertshell.authoring.learning.findings import Cases, one_line
 from expertshell.authoring.learning.weights import Fit
 from expertshell.errors import counted, listing
 from expertshell.files.numbers import exact
-from expertshell.language.lexer import CLAUSES, NAME, OPENERS
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Strategy
+from expertshell.syntax.formatter import format_text
+from expertshell.syntax.lexer import CLAUSES, NAME, OPENERS
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Strategy
 from expertshell.values.choices import OneOf, YesNo
 from expertshell.values.numbers import PERCENT_UNIT
 from expertshell.values.words import key_of, quoted

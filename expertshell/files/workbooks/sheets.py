@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import ExpertShellError, Notify, listing
 from expertshell.files.grids import SAMPLE_ROWS, Grid, Row
 from expertshell.files.tables import Block
 from expertshell.files.text import check_packing
 from expertshell.files.workbooks.reader import Sheet, read_sheets
+from expertshell.kernels import Progress, unobserved
 
 # Given the names of a sheet's columns, says how many of them are wanted.
 CountWanted: TypeAlias = Callable[[list[str]], int]

@@ -11,13 +11,13 @@ import click
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.text import replacing
 from expertshell.inference.network import load
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.commands.results import check_output
 from expertshell.shell.output import Result
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus
+from expertshell.toolkits.results import check_output
 
 
 @command(
@@ -52,7 +52,7 @@ def batch(
 
     A column answers the question that it is named after, and a cell holds an answer in full.
     """
-    from expertshell.engines.dispatch import on_cluster, on_cores
+    from expertshell.dispatch import on_cluster, on_cores
     from expertshell.files.export import appending, format_of
     from expertshell.inference.batch import Batch, Results, partitions
     from expertshell.inference.columns import Conventions, answering, with_notations

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from expertshell.engines.kernels import Progress, unobserved
 from expertshell.errors import ExpertShellError
 from expertshell.files.case_rows import only_cases
 from expertshell.files.notation import PLAIN
 from expertshell.files.opening import Table, open_table
 from expertshell.files.tables import Block, has_column, joined
 from expertshell.inference.columns import matched
-from expertshell.language.rulebase import RuleBase
+from expertshell.kernels import Progress, unobserved
+from expertshell.rulebase.base import RuleBase
 from expertshell.shell.state import Shell
 from expertshell.values.numbers import Number
 from expertshell.values.texts import Text

@@ -10,15 +10,15 @@ import click
 from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted, listing
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
-from expertshell.language.faults import Faults
-from expertshell.language.loader import read_rulebase
-from expertshell.language.rulebase import Recipe
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus
+from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, line
 from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus
 
 SHOWN_OF_A_CODE = 10
 

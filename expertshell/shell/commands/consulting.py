@@ -13,11 +13,8 @@ from expertshell.files import examples
 from expertshell.files.text import STDIN, read_source, refuse_sheet, refuse_to_replace, write_text
 from expertshell.inference.evaluation import accepted
 from expertshell.inference.network import load, under
-from expertshell.language import settings
-from expertshell.language.answers import parse_settings
-from expertshell.language.rulebase import Recipe, RuleBase
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Enough, Strategy
+from expertshell.rulebase.answers import parse_settings
+from expertshell.rulebase.base import Recipe, RuleBase
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands import saving
 from expertshell.shell.library import DATA_SUFFIXES
@@ -26,6 +23,9 @@ from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell, perform
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns
+from expertshell.syntax import settings
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus, Enough, Strategy
 from expertshell.values.base import Answer
 
 

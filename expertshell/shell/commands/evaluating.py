@@ -7,14 +7,14 @@ import numpy as np
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.inference.network import load
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 from expertshell.shell.views.confusion import confusion
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus, Enough, Strategy
 
 
 @command(

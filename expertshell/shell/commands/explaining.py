@@ -1,22 +1,21 @@
 """Questioning a consultation. None of these commands changes it."""
 
-from expertshell.consultation import flipping, outcome
-from expertshell.consultation import whatif as trying
+from expertshell.consultation import outcome
 from expertshell.consultation.agenda import Agenda
-from expertshell.consultation.firings import has_fired, newly_fired
-from expertshell.consultation.how import facts_to_prove, how
-from expertshell.consultation.reasons import Reason, source_of
-from expertshell.consultation.why import why
-from expertshell.consultation.whynot import facts_to_query, whynot
+from expertshell.consultation.explain import flipping
+from expertshell.consultation.explain import whatif as trying
+from expertshell.consultation.explain.firings import has_fired, newly_fired
+from expertshell.consultation.explain.how import facts_to_prove, how
+from expertshell.consultation.explain.reasons import Reason, source_of
+from expertshell.consultation.explain.why import why
+from expertshell.consultation.explain.whynot import facts_to_query, whynot
 from expertshell.errors import FaultyFileError, Span, listing
 from expertshell.files.numbers import figure
 from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import under
-from expertshell.language.answers import parse_settings
-from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Calculus, Decision, Hypotheses, Rule
-from expertshell.language.unparse import rule_text
+from expertshell.rulebase.answers import parse_settings
+from expertshell.rulebase.base import Origin
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
@@ -24,6 +23,8 @@ from expertshell.shell.state import Shell
 from expertshell.shell.views import dialog
 from expertshell.shell.views.bars import columns, more
 from expertshell.shell.views.trees import trees
+from expertshell.syntax.printer import rule_text
+from expertshell.syntax.tree import Calculus, Decision, Hypotheses, Rule
 
 MAX_ROWS = 30
 _ALL = "add --all"

@@ -11,16 +11,16 @@ from expertshell.errors import ExpertShellError, FaultyFileError, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import gather, needs_converting, rewrite
 from expertshell.files.text import STDIN, read_source
-from expertshell.language.faults import Faults
-from expertshell.language.loader import read_rulebase
-from expertshell.language.rulebase import Recipe
-from expertshell.language.settings import Options
+from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams
 from expertshell.shell.views.trees import trees
+from expertshell.syntax.faults import Faults
+from expertshell.syntax.settings import Options
 
 _SHAPES = {"question": "round", "rule": "box", "conclusion": "hexagon"}
 
@@ -37,7 +37,7 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
     Comments and meaning are kept. `-` reads stdin and prints the result. With --encoding, a file in an older
     encoding is rewritten as UTF-8.
     """
-    from expertshell.authoring.formatter import format_text
+    from expertshell.syntax.formatter import format_text
 
     files = gather(paths, examples.RULES, "rule files")
     filtering = not check and any(file.path == STDIN for file in files)

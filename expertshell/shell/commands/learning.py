@@ -8,14 +8,14 @@ import click
 
 from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Enough, Strategy
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.commands.results import Outputs
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Enough, Strategy
+from expertshell.toolkits.results import Outputs
 
 if TYPE_CHECKING:
     from expertshell.authoring.learning.weights import Fit, Method

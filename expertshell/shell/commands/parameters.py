@@ -12,12 +12,12 @@ from expertshell.files.decoding import USUAL_ENCODINGS, encoding_named
 from expertshell.files.notation import parse_locale
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import OTHER_TABLES, STDIN
-from expertshell.language import settings
-from expertshell.language.rulebase import Origin
-from expertshell.language.syntax import Calculus, Strategy
+from expertshell.rulebase.base import Origin
 from expertshell.shell.registry import Text
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams, plots
+from expertshell.syntax import settings
+from expertshell.syntax.tree import Calculus, Strategy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -14,7 +14,7 @@ from expertshell.files import examples
 from expertshell.files.rewriting import Found, gather, rewrite
 from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
-from expertshell.language.rulebase import Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
 from expertshell.shell.registry import Section, Text, command

@@ -7,12 +7,12 @@ import click
 from expertshell.errors import ExpertShellError, lacking_extra
 from expertshell.files.text import STDIN
 from expertshell.inference.network import load
-from expertshell.language.settings import Options
-from expertshell.language.syntax import Calculus, Enough, Strategy
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line, to_json
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import Calculus, Enough, Strategy
 
 
 @command("serve", Section.RULES, "serve car", "serve my.rules --port 0", "serve my.rules --host 0.0.0.0")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from expertshell.consultation import outcome
 from expertshell.errors import counted
-from expertshell.language.answers import parse_settings
+from expertshell.rulebase.answers import parse_settings
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, command

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.engines.kernels import Integers
+from expertshell.kernels import Integers
 from expertshell.shell.output import Line, line
 from expertshell.shell.views.bars import columns, more
 

@@ -1,18 +1,18 @@
 """The dialog: a question, what an answer set off, and the result."""
 
 from expertshell.consultation.agenda import Agenda
-from expertshell.consultation.firings import Firing, newly_fired
+from expertshell.consultation.explain.firings import Firing, newly_fired
+from expertshell.consultation.explain.tracks import shares_in, shares_text
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
 from expertshell.consultation.session import Consultation
-from expertshell.consultation.tracks import shares_in, shares_text
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation
-from expertshell.language.rulebase import Fact, RuleBase, Variable
-from expertshell.language.syntax import Calculus
+from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
+from expertshell.syntax.tree import Calculus
 from expertshell.values.choices import AnyOf, Menu
 
 HOW_SURE = "How sure, 0 to 1? (Enter is 1)"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from expertshell.consultation import outcome
-from expertshell.consultation.how import how, leading_facts
+from expertshell.consultation.explain.how import how, leading_facts
+from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
-from expertshell.consultation.reasons import Reason
 from expertshell.consultation.session import Consultation
 from expertshell.errors import listing
 from expertshell.files.numbers import figure

@@ -1,0 +1,1 @@
+"""Explanations of a consultation: `why`, `how`, `whynot`, `whatif` and `flip`."""

@@ -1,0 +1,289 @@
+"""`how`: the proof of a belief. A conclusion that many rules read is proved once."""
+
+import math
+from collections.abc import Sequence
+
+from expertshell.consultation.explain.firings import (
+    Firing,
+    firings,
+    has_fired,
+    outcome_of,
+    strength,
+    worth_showing,
+)
+from expertshell.consultation.explain.reasons import (
+    Reason,
+    capped,
+    concluded_in,
+    is_answered,
+    note,
+    reads_of_test,
+    source_of,
+    sources_of,
+    standing,
+    tests_in,
+    today_in,
+    truth,
+)
+from expertshell.consultation.explain.tracks import derivation
+from expertshell.consultation.outcome import ranked
+from expertshell.consultation.session import Consultation
+from expertshell.errors import counted
+from expertshell.files.numbers import figure, short
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import Clause
+from expertshell.rulebase.base import Fact, Origin, Read, Variable, Way
+from expertshell.rulebase.reads import belief_reads, reads_of
+from expertshell.syntax.printer import conclusion_text, expression_text
+from expertshell.syntax.tree import Junction, Not, Rule
+
+MAX_DEPTH = 5
+MAX_LINES = 70
+MAX_RULES = 5
+MAX_TESTS = 6
+
+
+class Prover:
+    """Proves conclusions down to a given depth. `whole` lists every rule and every test."""
+
+    def __init__(self, consultation: Consultation, deepest: int, whole: bool, hints: bool) -> None:
+        self.consultation = consultation
+        self.agenda = consultation.agenda
+        self.base = consultation.base
+        self.whole, self.hints = whole, hints
+        self._proved: set[Fact] = set()
+        self.deepest = deepest
+        self.cut_short = False
+
+    def prove(self, fact: Fact, depth: int = 0) -> Reason:
+        variable = self.base.variables[fact[0]]
+        label, text = self.base.label(fact), standing(self.consultation, fact)
+        if variable.origin is Origin.DECISION:
+            chosen = [verdict.fact for verdict in self.agenda.running.verdicts(variable)]
+            text = "by expected utility" if fact in chosen else "not chosen" if chosen else "not decided yet"
+            label = label if chosen else variable.name
+        prior = self.base.probability_prior(fact)
+        figures = {"belief": self.agenda.running.belief(fact), "prior": prior}
+        if variable.origin is Origin.ANSWER or (
+            is_answered(self.consultation, variable) and not variable.tracker
+        ):
+            return Reason("belief", label, f"{text} ({source_of(self.consultation, variable)})", (), figures)
+        if fact in self._proved:
+            return Reason("belief", label, f"{text} (shown above)", (), figures)
+        if depth >= self.deepest:
+            self.cut_short = True
+            return Reason("belief", label, text + " (`how` goes on from here)" * self.hints, (), figures)
+        self._proved.add(fact)
+        if variable.origin is Origin.LET:
+            formula = next(let.formula for let in self.base.lets if let.name.key == variable.key)
+            parts = self._inputs(reads_of(formula, numeric=True), depth) + today_in(self.base, formula)
+            return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
+        if variable.origin is Origin.DECISION:
+            return Reason("belief", label, text, self._decision(fact, depth), figures)
+        parts = (
+            derivation(self.consultation, fact, self.whole) if variable.tracker else self._rules(fact, depth)
+        )
+        if variable.question and variable.question.default and not variable.tracker:
+            parts.append(
+                note(f"where the rules leave it unknown, the default is {variable.question.default.text}")
+            )
+        return Reason(
+            "belief",
+            label,
+            text if prior is None else f"{text}, from a prior of {short(prior)}",
+            parts,
+            figures,
+        )
+
+    def _inputs(self, reads: list[Read], depth: int) -> list[Reason]:
+        variables = self.base.variables
+        facts = dict.fromkeys(variables[read.name.key].fact(read.value)[0] for read in reads)
+        return capped([self.prove(fact, depth + 1) for fact in facts], MAX_TESTS, "names")
+
+    def _decision(self, fact: Fact, depth: int) -> list[Reason]:
+        decision = next(each for each in self.base.decisions if each.name.key == fact[0])
+        utilities = self.agenda.running.utilities[self.base.variables[fact[0]].name]
+        lines = []
+        for (action, cells), utility in zip(decision.actions, utilities.values(), strict=True):
+            terms = [
+                expression_text(cell)
+                + (f" if {expression_text(outcome)}" if outcome else " otherwise" * (len(cells) > 1))
+                for outcome, cell in zip(decision.outcomes, cells, strict=True)
+            ]
+            expected = "unknown" if utility is None else short(utility)
+            lines.append(
+                Reason("rule", action.text, f"{', '.join(terms)} → {expected}", (), {"utility": utility})
+            )
+        numbers = [
+            read for _, cells in decision.actions for cell in cells for read in reads_of(cell, numeric=True)
+        ]
+        return lines + self._inputs(belief_reads(decision) + numbers, depth)
+
+    def _rules(self, fact: Fact, depth: int) -> list[Reason]:
+        effects = worth_showing(self.agenda, fact)
+        fired = [effect for effect in effects if has_fired(self.agenda, effect)]
+        idle = [effect for effect in fired if effect.mode is Mode.ODDS and not strength(self.agenda, effect)]
+        working = [
+            effect for effect in fired if effect.mode is not Mode.ODDS or strength(self.agenda, effect)
+        ]
+        if effects and effects[0].mode is Mode.DEFINITION and (self.agenda.running.belief(fact) or 0) < 0:
+            working = effects  # it is false because they all are
+        strongest = sorted(working, key=lambda effect: -abs(strength(self.agenda, effect)))
+        most = len(working) if self.whole else MAX_RULES if depth else 2 * MAX_RULES
+        shown = sorted(strongest[:most], key=lambda effect: effect.row)
+        steps = firings(self.agenda, fact, shown) if shown else []
+        shares = _shares([strength(self.agenda, effect) for effect in working])
+        share_of = {effect.row: share for effect, share in zip(working, shares, strict=True)}
+        reasons = []
+        if weaker := len(working) - len(shown):
+            text = counted(weaker, "weaker rule") + " (`how --all` lists them)" * self.hints
+            together = steps[0].before if steps[0].mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE) else None
+            text += "" if together is None else f" → {figure(together)}"
+            reasons.append(Reason("note", "", text, (), {"after": together}))
+        reasons += [
+            self._rule(each, step, share_of[each.row], depth) for each, step in zip(shown, steps, strict=True)
+        ]
+        if possible := self._still_possible(fact, effects):
+            reasons += [self._open_branch(each, depth) for each in possible[:MAX_RULES]]
+            if possible[MAX_RULES:]:
+                reasons.append(note(f"and {len(possible) - MAX_RULES:,} more that are still possible"))
+            return reasons
+        waiting = sum(bool(self.agenda.waiting[effect.row]) for effect in effects)
+        silent = len(effects) - len(working) - len(idle) - waiting
+        counts = {
+            "still waiting for an answer": waiting,
+            "with a ratio of 1": len(idle),
+            "that did not fire": silent,
+        }
+        noun = "row" if effects and effects[0].mode is Mode.TABLE else "rule"
+        if (depth == 0 or not reasons) and any(counts.values()):
+            others = [f"{counted(count, noun)} {state}" for state, count in counts.items() if count]
+            reasons.append(note(", ".join(others) + "; see `whynot`" * self.hints))
+        return reasons
+
+    def _still_possible(self, fact: Fact, effects: list[Effect]) -> list[Effect]:
+        """The undecided rules of a number that has a range, or that has a value although none has fired."""
+        running, variable = self.agenda.running, self.base.variables[fact[0]]
+        if not variable.type.is_scalar:
+            return []
+        is_known = running.belief(fact) is not None
+        has_fired_rule = any(
+            has_fired(self.agenda, effect) or effect.mode is Mode.POINTS for effect in effects
+        )
+        if not running.range_of(variable) and (not is_known or has_fired_rule):
+            return []
+        return [each for each in effects if abs(running.values[each.clauses[0].row]) <= self.base.threshold]
+
+    def _open_branch(self, effect: Effect, depth: int) -> Reason:
+        assert effect.conclusion
+        values = self.agenda.running.values
+        tests = [
+            test for test in tests_in(effect.clauses[0]) if values[test.row] == 0 and reads_of_test(test)
+        ]
+        parts = [self._test(test, depth) for test in tests[-MAX_TESTS:]]
+        return Reason("rule", effect.title, f"may still give {conclusion_text(effect.conclusion)}", parts)
+
+    def _rule(self, effect: Effect, firing: Firing, share: float, depth: int) -> Reason:
+        clause = outcome_of(self.agenda, effect)
+        parts = []
+        if isinstance(effect.origin, Rule):
+            if effect.origin.because:
+                parts.append(Reason("because", "", self.agenda.running.filled(effect.origin.because)))
+            if not _is_plain(clause) and not effect.is_shared:
+                parts.append(note(f"if {expression_text(clause.expression)}"))
+        tests = list({test.row: test for test in tests_in(clause)}.values())
+        if effect.is_shared:
+            tests = [
+                test for test in tests if reads_of_test(test) and not isinstance(test.expression, Not)
+            ] or tests
+        if effect.mode is not Mode.TABLE or concluded_in(self.consultation, effect.reads):
+            hidden = [] if self.whole or len(tests) <= MAX_TESTS + 1 else tests[MAX_TESTS:]
+            parts += [self._test(test, depth) for test in tests[: len(tests) - len(hidden)]]
+            parts += [note(f"and {len(hidden):,} more tests")] * bool(hidden)
+        if effect.conclusion and effect.conclusion.formula is not None:
+            parts += self._inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
+            parts += today_in(self.base, effect.conclusion.formula)
+        figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
+        figures |= {"before": firing.before, "after": firing.after}
+        if effect.mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE):
+            figures["share"] = share
+        return Reason("rule", firing.rule, firing.arithmetic, parts, figures)
+
+    def _test(self, test: Clause, depth: int) -> Reason:
+        certainty = float(self.agenda.running.values[test.row])
+        reads = reads_of_test(test)
+        subject, text = (
+            expression_text(test.expression),
+            truth(certainty) + sources_of(self.consultation, reads),
+        )
+        facts = concluded_in(self.consultation, reads)
+        if reads and reads[0].way is Way.KNOWN:
+            facts = [
+                fact
+                for fact in facts
+                if fact not in self._proved and (self.agenda.running.belief(fact) or 0) > 0
+            ]
+        proofs = [self.prove(fact, depth + 1) for fact in facts[:MAX_TESTS]]
+        if len(proofs) == 1 and proofs[0].subject == subject:
+            return proofs[0]._replace(figures={**proofs[0].figures, "certainty": certainty})
+        proofs += today_in(self.base, test.expression)
+        return Reason("condition", subject, text, proofs, {"certainty": certainty})
+
+
+def _is_plain(clause: Clause) -> bool:
+    """Whether listing a condition's tests says it all, as it does when they are joined by `and`."""
+    tests = list(tests_in(clause))
+    junction = clause.expression
+    return tests == [clause] or (
+        isinstance(junction, Junction) and junction.operator == "and" and tests == list(clause.parts)
+    )
+
+
+def _shares(weights: list[float]) -> list[float]:
+    """Each weight's part of all the weight, for or against. Certain rules share it all."""
+    if any(map(math.isinf, weights)):
+        weights = [math.copysign(math.isinf(weight), weight) for weight in weights]
+    whole = math.fsum(map(abs, weights))
+    return [weight / whole if whole else 0.0 for weight in weights]
+
+
+def how(
+    consultation: Consultation, facts: list[Fact], whole: bool = False, hints: bool = True
+) -> list[Reason]:
+    """The proofs, to the greatest depth that still fits a screen or two. `hints` point to commands."""
+    fitting: list[Reason] = []
+    for depth in range(MAX_DEPTH if whole else 1, MAX_DEPTH + 1):
+        prover = Prover(consultation, depth, whole, hints)
+        proofs = [prover.prove(fact) for fact in facts]
+        if fitting and _length(proofs) > MAX_LINES:
+            break
+        fitting = proofs
+        if not prover.cut_short:
+            break
+    return fitting
+
+
+def _length(reasons: Sequence[Reason]) -> int:
+    return sum(1 + _length(reason.parts) for reason in reasons)
+
+
+def leading_facts(consultation: Consultation, variables: Sequence[Variable] = ()) -> list[Fact]:
+    """What `how` proves when it is given whole names, or none: their leaders and their conflicts."""
+    running = consultation.agenda.running
+    facts = []
+    for variable in variables or consultation.base.goals:
+        leading = [verdict.fact for verdict in running.verdicts(variable)]
+        leading += [fact for fact in variable.facts if running.in_conflict(fact)]
+        facts += leading or sorted(variable.facts, key=lambda fact: -(running.belief(fact) or 0))[:1]
+    return sorted(facts, key=lambda fact: -min(running.belief(fact) or 0, 1))[:MAX_RULES]
+
+
+def facts_to_prove(consultation: Consultation, text: str) -> list[Fact]:
+    """The facts that a user names. A name with many values stands for its leader."""
+    facts = consultation.base.facts_named(text) if text else ()
+    variable = consultation.base.variables[facts[0][0]] if facts else None
+    if variable is None or (
+        facts == variable.facts and (len(facts) > 2 or variable.origin is not Origin.RULES)
+    ):
+        return leading_facts(consultation, [variable] if variable else [])
+    return ranked(consultation.agenda.running, facts)

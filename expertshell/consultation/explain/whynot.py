@@ -1,0 +1,173 @@
+"""`whynot`: each rule for a conclusion, and the clause that stopped it."""
+
+from expertshell.consultation.explain.firings import firings, has_fired, strength, worth_showing
+from expertshell.consultation.explain.how import how
+from expertshell.consultation.explain.reasons import (
+    Reason,
+    capped,
+    concluded_in,
+    is_answered,
+    note,
+    reads_of_test,
+    sources_of,
+    standing,
+    tests_in,
+    truth,
+)
+from expertshell.consultation.outcome import ranked
+from expertshell.consultation.session import Consultation
+from expertshell.errors import listing
+from expertshell.files.numbers import short
+from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.expressions import Clause
+from expertshell.rulebase.base import Fact, Origin, Way
+from expertshell.syntax.printer import expression_text
+from expertshell.syntax.tree import Junction, Not
+
+MAX_DEPTH = 2
+MAX_RULES = 12
+MAX_BLOCKERS = 3
+
+
+class _Inquiry:
+    def __init__(self, consultation: Consultation, whole: bool) -> None:
+        self.consultation = consultation
+        self.agenda = consultation.agenda
+        self.base = consultation.base
+        self.whole = whole
+        self._seen: set[Fact] = set()
+
+    def explain(self, fact: Fact) -> Reason:
+        variable = self.base.variables[fact[0]]
+        if variable.origin not in (Origin.RULES, Origin.TABLE) or is_answered(self.consultation, variable):
+            return how(self.consultation, [fact])[0]
+        text = standing(self.consultation, fact)
+        verdicts = self.agenda.running.verdicts(variable)
+        if leading := [
+            variable.choices[each.fact[1]]
+            for each in verdicts
+            if len(variable.facts) > 1 and each.fact != fact
+        ]:
+            text += f"; {listing(leading, most=3)} {'leads' if len(leading) == 1 else 'lead'}"
+        figures = {"belief": self.agenda.running.belief(fact)}
+        return Reason("belief", self.base.label(fact), text, self._rules(fact, 0), figures)
+
+    def _rules(self, fact: Fact, depth: int) -> list[Reason]:
+        self._seen.add(fact)
+        effects = worth_showing(self.agenda, fact)
+        most = len(effects) if self.whole and not depth else MAX_BLOCKERS if depth else MAX_RULES
+        # What speaks against comes first, then what came nearest to firing.
+        values = self.agenda.running.values
+        telling = sorted(
+            effects,
+            key=lambda each: (
+                min(strength(self.agenda, each), 0) * (each.mode is not Mode.DEFINITION),
+                -values[each.clauses[0].row],
+            ),
+        )
+        shown = sorted(telling[:most], key=lambda effect: effect.row)
+        fired = [effect for effect in shown if has_fired(self.agenda, effect)]
+        steps = dict(
+            zip(
+                (effect.row for effect in fired),
+                firings(self.agenda, fact, fired) if fired else (),
+                strict=True,
+            )
+        )
+        reasons = []
+        for effect in shown:
+            step = steps.get(effect.row)
+            if effect.mode is Mode.TABLE and step:
+                side = "speaks against it" if step.gives < 1 else "speaks for it"
+                reasons.append(
+                    Reason(
+                        "rule", step.rule, f"{side}: {short(step.gives)} times as likely with it as overall"
+                    )
+                )
+            elif step and step.certainty > 0:
+                side = "fired against it" if strength(self.agenda, effect) < 0 else "fired"
+                reasons.append(Reason("rule", effect.title, f"{side}: {step.arithmetic}"))
+            else:
+                reasons.append(self._stopped(effect, f": {step.arithmetic}" if step else "", depth))
+        if len(effects) > len(shown):
+            reasons.append(
+                note(
+                    f"and {len(effects) - len(shown):,} more rules"
+                    + " (`whynot --all` lists them)" * (not depth)
+                )
+            )
+        return reasons or [note("no rule concludes it")]
+
+    def _stopped(self, effect: Effect, arithmetic: str, depth: int) -> Reason:
+        clause = effect.clauses[0]
+        title = expression_text(clause.expression) if effect.mode is Mode.TABLE else effect.title
+        certainty = float(self.agenda.running.values[clause.row])
+        if self.agenda.waiting[effect.row] and (certainty >= 0 or effect.mode is Mode.ODDS):
+            pending = dict.fromkeys(
+                read.name.key for read in effect.reads if read.name.key in self.agenda.needed
+            )
+            return Reason(
+                "rule", title, f"waits for {listing(self.base.variables[key].name for key in pending)}"
+            )
+        blockers = self._blockers(clause, True)
+        tests = [
+            self._test(test, depth if place < MAX_BLOCKERS else MAX_DEPTH)
+            for place, test in enumerate(blockers)
+        ]
+        text = f"does not hold{arithmetic}" if arithmetic else "is stopped by"
+        return Reason("rule", title, text, capped(tests, MAX_BLOCKERS, "tests"), {"certainty": certainty})
+
+    def _blockers(self, clause: Clause, wanted: bool) -> list[Clause]:
+        """The tests that keep a condition from being true or, if that is not wanted, from being false."""
+        if list(tests_in(clause)) == [clause]:
+            return [clause]
+        if isinstance(clause.expression, Not):
+            return self._blockers(clause.parts[0], not wanted)
+        assert isinstance(clause.expression, Junction)
+        values, operator = self.agenda.running.values, clause.expression.operator
+        if operator == "unless":
+            level = self.base.threshold + ROUNDING
+            exceptions = [part for part in clause.parts[1:] if values[part.row] > level]
+            if wanted and (exceptions or values[clause.parts[0].row] > level):
+                return self._blockers((exceptions or clause.parts[1:])[0], False)
+            return self._blockers(clause.parts[0], wanted)
+        if (operator == "and") == wanted:
+            return self._blockers(
+                next(part for part in clause.parts if values[part.row] == values[clause.row]), wanted
+            )
+        return [test for part in clause.parts for test in self._blockers(part, wanted)]
+
+    def _test(self, test: Clause, depth: int) -> Reason:
+        certainty = float(self.agenda.running.values[test.row])
+        reads = reads_of_test(test)
+        text = truth(certainty) + sources_of(self.consultation, reads)
+        if 0 < certainty <= self.base.threshold + ROUNDING:
+            text += f", not above the threshold of {short(self.base.threshold)}"
+        facts = concluded_in(self.consultation, reads)
+        parts: list[Reason] = []
+        if reads and reads[0].way is Way.KNOWN:
+            text += ", until more is answered" * (certainty == 0)
+        elif reads and (reads[0].way is Way.BELIEF or self.base.variables[reads[0].name.key].type.is_scalar):
+            parts = [
+                Reason("belief", self.base.label(fact), standing(self.consultation, fact)) for fact in facts
+            ]
+        elif facts and depth < MAX_DEPTH and facts[0] not in self._seen and len(self._seen) < MAX_RULES:
+            parts = (
+                self._rules(facts[0], depth + 1)
+                if self.base.variables[facts[0][0]].origin is Origin.RULES
+                else []
+            )
+        return Reason("condition", expression_text(test.expression), text, parts, {"certainty": certainty})
+
+
+def whynot(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:
+    return [_Inquiry(consultation, whole).explain(fact) for fact in facts]
+
+
+def facts_to_query(consultation: Consultation, text: str) -> list[Fact]:
+    """The facts that a user names, or else the runners-up."""
+    base, running = consultation.base, consultation.agenda.running
+    leading = {each.fact for goal in base.goals for each in running.verdicts(goal) if not each.denied}
+    others = [fact for goal in base.goals for fact in goal.facts if fact not in leading]
+    return ranked(running, base.facts_named(text) if text else others or leading)

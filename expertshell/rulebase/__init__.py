@@ -1,0 +1,1 @@
+"""Statements to a checked rule base: its names, their types, and what depends on what."""

@@ -1,0 +1,195 @@
+"""A checked rule base: its statements, and what each name in them stands for."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from expertshell.errors import ExpertShellError, Source, did_you_mean, listing
+from expertshell.files.notation import PLAIN, Notation
+from expertshell.syntax.settings import Options
+from expertshell.syntax.tree import (
+    Calculus,
+    Decision,
+    Enough,
+    Hypotheses,
+    Let,
+    Question,
+    Refusal,
+    Rule,
+    Statement,
+    Strategy,
+    Word,
+)
+from expertshell.values.base import ValueType
+from expertshell.values.choices import TRUTH_VALUES
+from expertshell.values.words import key_of
+
+if TYPE_CHECKING:
+    from expertshell.values.tracking import Tracker
+
+# The keys of a name and of one of its values. A yes/no name or a number has the one value "".
+Fact: TypeAlias = tuple[str, str]
+
+SOMETHING_ELSE = "something else"
+
+
+class Origin(Enum):
+    """What gives a name its value, apart from an answer."""
+
+    ANSWER = auto()
+    RULES = auto()
+    LET = auto()
+    TABLE = auto()
+    MODEL = auto()
+    DECISION = auto()
+
+
+# Their values exclude each other, and have probabilities under either calculus.
+DISTRIBUTIONS = (Origin.TABLE, Origin.MODEL)
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    key: str
+    type: ValueType
+    origin: Origin
+    question: Question | None = None
+
+    @cached_property
+    def choices(self) -> dict[str, str]:
+        return self.type.choices
+
+    @cached_property
+    def slots(self) -> tuple[Fact, ...]:
+        """The facts that an answer has a number for."""
+        return tuple((self.key, slot) for slot in self.type.slots)
+
+    @cached_property
+    def facts(self) -> tuple[Fact, ...]:
+        return tuple((self.key, value) for value in self.choices or [""])
+
+    @property
+    def tracker(self) -> "Tracker | None":
+        return self.question.tracker if self.question else None
+
+    def has(self, fact: Fact) -> bool:
+        return fact[1] in self.choices if self.choices else not fact[1]
+
+    def fact(self, value: Word | None) -> tuple[Fact, bool]:
+        """The fact that `name is value` speaks of, and whether it denies it, as `fever is no` does."""
+        if value is None or self.type.is_scalar:
+            return (self.key, ""), False
+        if not self.choices:
+            return (self.key, ""), not TRUTH_VALUES.get(value.key, True)
+        return (self.key, value.key), False
+
+
+class Way(Enum):
+    """How an expression reads a name."""
+
+    CERTAINTY = auto()
+    BELIEF = auto()
+    KNOWN = auto()
+    NUMBER = auto()  # in a formula, where a date or a text may stand too
+    LISTED = auto()  # by `is one of`, which tests choices and scalars alike
+    TEXT = auto()  # by `contains` or `starts with`
+    MATCHED = auto()  # by `matches`, which reads all its values
+
+
+class Read(NamedTuple):
+    way: Way
+    name: Word
+    value: Word | None = None
+
+    @property
+    def is_of_all_values(self) -> bool:
+        return self.way in (Way.KNOWN, Way.MATCHED)
+
+
+class Recipe(NamedTuple):
+    """What a rule base is loaded from: a file, statements typed on top of it, and overriding settings."""
+
+    path: Path | None = None
+    typed: str = ""
+    options: Options = Options()
+    encoding: str | None = None  # of the file and its includes, if it is not UTF-8
+    notation: Notation = PLAIN  # how the people consulted write numbers and dates
+
+
+@dataclass(frozen=True)
+class RuleBase:
+    recipe: Recipe
+    files: tuple[Path, ...]
+    sources: tuple[Source, ...]
+    statements: tuple[Statement, ...]  # all but settings and includes
+    title: str
+    calculus: Calculus
+    strategy: Strategy
+    threshold: float
+    enough: Enough | None
+    variables: dict[str, Variable]
+    goals: tuple[Variable, ...]
+    exclusive: frozenset[str]  # the goals whose values are declared to exclude each other
+    priors: dict[Fact, float]
+    advice: dict[tuple[Fact, bool], list[str]]  # by fact, and whether it is for the fact's denial
+    rules: tuple[Rule, ...]
+    reads: tuple[list[Read], ...]  # of each rule
+    lets: tuple[Let, ...]
+    tables: tuple[Hypotheses, ...]
+    decisions: tuple[Decision, ...]
+    refusals: tuple[Refusal, ...]
+    today: date | None  # None if no formula reads it
+
+    @property
+    def name(self) -> str:
+        return self.recipe.path.stem if self.recipe.path else "typed rules"
+
+    @cached_property
+    def questions(self) -> dict[str, Variable]:
+        return {key: variable for key, variable in self.variables.items() if variable.question}
+
+    @cached_property
+    def tracked(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.questions.values() if variable.tracker)
+
+    def label(self, fact: Fact) -> str:
+        variable = self.variables[fact[0]]
+        return f"{variable.name} is {variable.choices[fact[1]]}" if fact[1] else variable.name
+
+    def probability_prior(self, fact: Fact) -> float | None:
+        """The prior of a fact whose belief is a probability; None if its belief is a certainty."""
+        origin = self.variables[fact[0]].origin
+        if origin in DISTRIBUTIONS or (origin is Origin.RULES and self.calculus is Calculus.BAYES):
+            return self.priors.get(fact)
+        return None
+
+    def variable(self, name: str) -> Variable:
+        """The variable that a user names."""
+        key = key_of(name)
+        if found := self.variables.get(key) or self.variables.get(key.strip('"“”')):
+            return found
+        names = [variable.name for variable in self.variables.values()]
+        hint = did_you_mean(name, names) or f"the names are {listing(names)}"
+        raise ExpertShellError(f"nothing in {self.name} is named `{name.strip()}`", hint)
+
+    def facts_named(self, text: str) -> tuple[Fact, ...]:
+        """The facts that a user means by `name is value`, by a name alone or by a value alone."""
+        key = key_of(text.replace('"', ""))
+        if key in self.variables:
+            return self.variables[key].facts
+        facts = [fact for variable in self.variables.values() for fact in variable.facts]
+        found = [fact for fact in facts if key in (" is ".join(fact), "=".join(fact))]
+        found = found or [fact for fact in facts if key == fact[1]]
+        if concluded := [fact for fact in found if self.variables[fact[0]].origin is not Origin.ANSWER]:
+            return tuple(concluded)
+        if found:
+            return tuple(found)
+        names = [variable.name for variable in self.variables.values()]
+        values = {value: fact for fact in facts if (value := fact[1])}
+        hint = did_you_mean(text, map(self.label, facts) if " is " in key else [*names, *values])
+        goals = listing(f"`{goal.name}`" for goal in self.goals)
+        raise ExpertShellError(f"nothing in {self.name} is named `{text}`", hint or f"its goals are {goals}")
