@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from expertshell.api.consulting import Consultation, Question
     from expertshell.api.results import Result
     from expertshell.api.rules import Rules, check_text, format_text, load, loads
-    from expertshell.consultation.explain.reasons import Reason
     from expertshell.errors import ExpertShellError, FaultyFileError
+    from expertshell.inference.reasons import Reason
     from expertshell.toolkits import probability
     from expertshell.toolkits.graphs.model import mcl, pagerank
     from expertshell.toolkits.hmm.classifying import SequenceClassifier
@@ -27,7 +27,7 @@ else:
         "toolkits.hmm.model": ("DiscreteHmm", "GaussianHmm"),
         "api.results": ("Result",),
         "api.rules": ("Rules", "check_text", "format_text", "load", "loads"),
-        "consultation.explain.reasons": ("Reason",),
+        "inference.reasons": ("Reason",),
         "toolkits": ("probability",),
         "errors": ("ExpertShellError", "FaultyFileError"),
         "toolkits.spam.model": ("SpamFilter",),

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from expertshell.rulebase.base import Origin
-
 VALUES = ["a", "b", "c"]
 
 
@@ -170,9 +168,7 @@ def random_answer(random, variable):
 def random_answers(random, base):
     """An answer to every question that no rule concludes."""
     return {
-        key: random_answer(random, each)
-        for key, each in base.questions.items()
-        if each.origin is Origin.ANSWER
+        key: random_answer(random, each) for key, each in base.questions.items() if not each.source.is_derived
     }
 
 

@@ -8,7 +8,8 @@ import math
 import operator
 from functools import reduce
 
-from expertshell.rulebase.base import Origin
+from expertshell.inference.sources.formulas import LetFormulas
+from expertshell.inference.sources.hypotheses import HypothesesTables
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Call, Comparison, Is, Junction, Known, Not, Word
 from tests.oracle_ranges import ANY, Cases, compared, computed, hull, is_belief, point
@@ -70,7 +71,9 @@ class Oracle:
         return (name.key, ""), -1 if value and value.key == "no" else 1
 
     def prior(self, fact):
-        is_probability = self.base.calculus == "bayes" or self.base.variables[fact[0]].origin is Origin.TABLE
+        is_probability = self.base.calculus == "bayes" or isinstance(
+            self.base.variables[fact[0]].source, HypothesesTables
+        )
         return self.base.priors.get(fact) if is_probability else None
 
     def condition(self, test, own=()):
@@ -133,7 +136,7 @@ class Oracle:
             return answer, answer
         if variable.question:
             return ANY if self.applies(variable) else None
-        if variable.origin is Origin.LET:
+        if isinstance(variable.source, LetFormulas):
             return self.span(next(let.formula for let in self.base.lets if let.name.key == variable.key))
         branches = self.branches(fact, early)
         if any(each.operator != "=" for _, _, each, _ in branches):
@@ -224,7 +227,7 @@ class Oracle:
         if self.barred(variable):
             return None
         given = self.answers.get(variable.key)
-        return self.default(variable) if given is None and variable.origin is Origin.ANSWER else given
+        return self.default(variable) if given is None and not variable.source.is_derived else given
 
     def default(self, variable):
         default = variable.question and variable.question.default
@@ -240,7 +243,7 @@ class Oracle:
         if variable.type.is_scalar:
             return point(self.range_of(fact, early))
         answer = self.stated(variable)
-        if answer is None and variable.origin is Origin.RULES:
+        if answer is None and variable.source.is_concluded:
             if self.default(variable) is None or self.known(
                 variable, lambda each: self.by_rules(each, early)
             ):
@@ -248,11 +251,11 @@ class Oracle:
             answer = self.default(variable)
         if answer is not None:
             return answer[fact[1]] if self.prior(fact) is None else towards(self.prior(fact), answer[fact[1]])
-        if variable.origin is Origin.TABLE:
+        if isinstance(variable.source, HypothesesTables):
             return self.by_table(next(table for table in self.base.tables if table.name.key == variable.key))[
                 fact[1]
             ]
-        if variable.origin is Origin.DECISION:
+        if variable.source.is_decision:
             utilities = self.utilities(variable)
             return (
                 0
@@ -370,7 +373,7 @@ class Oracle:
             one_of = (
                 one_of
                 and one_of.type.keyword == "one of"
-                and (one_of.question or one_of.origin is Origin.TABLE)
+                and (one_of.question or isinstance(one_of.source, HypothesesTables))
             )
             variables.setdefault(test.name.key if one_of else number, []).append(
                 (self.condition(test), shares)

@@ -4,7 +4,6 @@ import math
 import operator
 from itertools import pairwise
 
-from expertshell.rulebase.base import Origin
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Call, Comparison, Is, Junction, Known, Not, Word, parts_of
 
@@ -134,7 +133,7 @@ class Cases:
                 min(self.value(each, its, assigned) * (1 if holds else -1) for each, holds in tests)
                 for tests, its in branches
             )
-        is_choice = variable.origin is Origin.ANSWER and variable.type.keyword == "one of"
+        is_choice = not variable.source.is_derived and variable.type.keyword == "one of"
         facts = variable.facts if is_choice else [fact]
         case = case_of(
             variable.key if is_choice else (fact, fact in own), lambda: self.choices(variable, facts, own)
@@ -153,7 +152,7 @@ class Cases:
         is_decided = any(oracle.holds(certainty) for _, certainty in cases)
         return (
             cases
-            if is_decided or (variable.origin is Origin.ANSWER and oracle.applies(variable))
+            if is_decided or (not variable.source.is_derived and oracle.applies(variable))
             else [*cases, (None, 1)]
         )
 

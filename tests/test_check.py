@@ -13,7 +13,7 @@ from expertshell.authoring.checks import check
 from expertshell.files import examples
 from expertshell.inference.evaluation import evaluate
 from expertshell.rulebase.answers import parse_settings
-from expertshell.rulebase.base import Origin, Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.syntax.faults import WARNINGS
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import Calculus, Rule
@@ -184,7 +184,7 @@ def sure_answers(random, base):
         "one of": "abc",
         "number": ["0", "1", "2", "2.5", "3", "5", "9"],
     }
-    asked = [each for each in base.questions.values() if each.origin is Origin.ANSWER]
+    asked = [each for each in base.questions.values() if not each.source.is_derived]
     return {
         each.key: random.choice([*options.get(each.type.keyword, ["a", "b", "a, c", "none"]), "?"])
         for each in asked

@@ -16,8 +16,11 @@ from expertshell.consultation.explain.how import how
 from expertshell.consultation.replay import replay, resume
 from expertshell.consultation.session import Consultation
 from expertshell.inference.evaluation import Evaluation, evaluate
+from expertshell.inference.sources.formulas import LetFormulas
+from expertshell.inference.sources.hypotheses import HypothesesTables
+from expertshell.inference.sources.rules import Rules
 from expertshell.rulebase.answers import parse_answer
-from expertshell.rulebase.base import Origin, Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.shell.state import perform
 from expertshell.syntax.printer import rule_text
 from expertshell.values.base import UNKNOWN
@@ -53,12 +56,12 @@ def test_beliefs_agree_with_the_oracle(random, calculus):
     _, network, answers = setting(random, calculus)
     base = network.base
     for variable in base.variables.values():
-        if variable.origin in (Origin.RULES, Origin.TABLE, Origin.LET) and random.random() < 0.15:
+        if isinstance(variable.source, Rules | HypothesesTables | LetFormulas) and random.random() < 0.15:
             answers[variable.key] = random_answer(random, variable).replace("none", "a")
     note(answers)
     evaluation, slow = evaluate(network, parsed(network, answers)), oracle.Oracle(base, answers)
     for variable in base.variables.values():
-        if variable.origin is Origin.DECISION:
+        if variable.source.is_decision:
             assert list(evaluation.utilities[variable.name].values()) == list(
                 map(close, slow.utilities(variable).values())
             )
@@ -169,13 +172,13 @@ def test_the_figures_in_how_rebuild_the_belief(random, calculus):
     running = consultation.agenda.running
     for variable in network.base.variables.values():
         proofs = [how(consultation, [fact], whole=True)[0] for fact in variable.facts]
-        if variable.origin is Origin.TABLE:
+        if isinstance(variable.source, HypothesesTables):
             joint = [
                 each.figures["prior"] * math.prod(part.figures.get("gives", 1) for part in each.parts)
                 for each in proofs
             ]
             expected = [share / sum(joint) if sum(joint) else None for share in joint]
-        elif variable.origin is Origin.RULES and not variable.type.is_scalar and not variable.question:
+        elif variable.source.is_concluded and not variable.type.is_scalar and not variable.question:
             expected = [rebuilt(proof, calculus) for proof in proofs]
         else:
             continue
@@ -236,9 +239,7 @@ def wander(random, consultation):
     elif consultation.answers and roll < 0.7:
         consultation.forget(base.variables[random.choice(list(consultation.answers))])
     elif roll < 0.9:
-        variable = random.choice(
-            [each for each in base.variables.values() if each.origin is not Origin.DECISION]
-        )
+        variable = random.choice([each for each in base.variables.values() if not each.source.is_decision])
         consultation.set({variable.key: parse_answer(variable, random_answer(random, variable))})
     else:
         random.choice([consultation.restart, consultation.halt])()

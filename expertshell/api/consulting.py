@@ -8,9 +8,9 @@ from expertshell.api.results import Flips, Result, Shared, plain
 from expertshell.api.values import Given, answer_of
 from expertshell.consultation import session
 from expertshell.consultation.explain import why
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.errors import ExpertShellError
 from expertshell.inference.evaluation import Evaluation
+from expertshell.inference.reasons import Reason
 from expertshell.rulebase.base import Variable
 
 

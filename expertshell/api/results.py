@@ -7,11 +7,11 @@ from typing import NamedTuple, Self, cast
 from expertshell.api.values import Given, Reader
 from expertshell.consultation import outcome, session
 from expertshell.consultation.explain import flipping, how, whynot
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import Conclusion
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
 from expertshell.inference.network import Network
+from expertshell.inference.reasons import Reason
 from expertshell.values.base import Answer
 
 

@@ -24,7 +24,7 @@ from expertshell.inference.evaluation import is_lone, leaders, outcomes_of, stan
 from expertshell.inference.network import Network
 from expertshell.kernels import Floats, Integers, Progress, unobserved
 from expertshell.rulebase.answers import column_key, parse_answer
-from expertshell.rulebase.base import SOMETHING_ELSE, Origin, RuleBase
+from expertshell.rulebase.base import SOMETHING_ELSE, RuleBase
 from expertshell.values.base import UNKNOWN, UNKNOWN_WORDS
 from expertshell.values.choices import TRUTH_CELLS
 from expertshell.values.words import key_of
@@ -83,9 +83,7 @@ class Target:
 
     def __init__(self, base: RuleBase, name: str) -> None:
         drawn = [
-            each
-            for each in base.variables.values()
-            if each.origin is not Origin.ANSWER and not each.type.is_scalar
+            each for each in base.variables.values() if each.source.is_derived and not each.type.is_scalar
         ]
         named = [each for each in drawn if each.key == key_of(name)] or [
             each for each in drawn if column_key(each.name) == column_key(name)

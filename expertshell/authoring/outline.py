@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from expertshell.consultation.explain.reasons import Reason, facts_read, note
 from expertshell.errors import counted, listing
-from expertshell.inference.effects import drawn
-from expertshell.rulebase.base import Fact, Origin, Read, RuleBase
-from expertshell.rulebase.reads import belief_reads, reads_of
+from expertshell.inference.reasons import Reason, note
+from expertshell.inference.sources.base import belief_source
+from expertshell.rulebase.base import Fact, RuleBase
+from expertshell.rulebase.dependencies import Read, reachable
+from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.printer import conclusion_text, expression_text, weights_text
 from expertshell.syntax.tree import Conclusion, Rule
 
@@ -36,7 +37,7 @@ class Link(NamedTuple):
         return list(dict.fromkeys([*islice(self.tested, self.bearing), *self.own]))
 
 
-class Node(NamedTuple):
+class OutlineNode(NamedTuple):
     name: str
     kind: str  # question, rule or conclusion
 
@@ -53,12 +54,10 @@ class Outline:
                 self.leading_to.setdefault(fact, []).append((link, effect))
 
     def nodes_of(self, facts: Iterable[Fact]) -> list[Fact]:
-        variables = self.base.variables
-        nodes = (fact if variables[fact[0]].origin is Origin.RULES else (fact[0], "") for fact in facts)
-        return list(dict.fromkeys(nodes))
+        return self.base.outline_nodes(facts)
 
     def _read(self, reads: list[Read]) -> list[Fact]:
-        return self.nodes_of(facts_read(self.base, reads))
+        return self.nodes_of(self.base.facts_read(reads))
 
     def _branches(self, rule: Rule) -> Iterator[Link]:
         tested: dict[Fact, None] = {}
@@ -67,31 +66,26 @@ class Outline:
             used = [
                 read for each in conclusions if each.formula for read in reads_of(each.formula, numeric=True)
             ]
-            words = ["else"] * bool(number) + ([f"if {expression_text(condition)}"] if condition else [])
+            words = ["else"] if number else []
+            if condition:
+                words.append(f"if {expression_text(condition)}")
             effects = list(map(self._effect, conclusions))
             yield Link("rule", rule.title, " ".join(words), self._read(used), effects, tested, len(tested))
 
     def _effect(self, conclusion: Conclusion) -> tuple[Fact, str]:
-        fact, against = drawn(self.base, conclusion)
+        fact, against = self.base.concluded_fact(conclusion)
         if conclusion.formula is not None:
             return fact, conclusion_text(conclusion)
-        return fact, ("against" * against + weights_text(conclusion.weights)).strip()
+        weights = weights_text(conclusion.weights)
+        return fact, f"against{weights}" if against else weights.strip()
 
     def _others(self) -> Iterator[Link]:
-        for let in self.base.lets:
-            reads = self._read(reads_of(let.formula, numeric=True))
-            yield Link("let", "let", expression_text(let.formula), reads, [((let.name.key, ""), "")])
-        for table in self.base.tables:
-            for row, _ in table.rows:
-                reads = self._read(reads_of(row))
-                yield Link("row", "row", expression_text(row), reads, [((table.name.key, ""), "")])
-        for decision in self.base.decisions:
-            cells = [cell for _, utilities in decision.actions for cell in utilities]
-            reads = self._read(
-                belief_reads(decision) + [read for cell in cells for read in reads_of(cell, numeric=True)]
-            )
-            text = f"by {listing(map(self.base.label, reads))}" if reads else ""
-            yield Link("decide", "decide", text, reads, [((decision.name.key, ""), "")])
+        """The links of the declared names, as their sources give them."""
+        for variable in self.base.variables.values():
+            source = belief_source(variable)
+            kind = source.link_name or source.keyword
+            for text, reads in source.links(self.base, variable):
+                yield Link(kind, kind, text, self._read(reads), [((variable.key, ""), "")])
 
     @cached_property
     def guards(self) -> dict[Fact, list[Fact]]:
@@ -103,13 +97,13 @@ class Outline:
             for node in self.nodes_of(each.facts)
         }
 
-    def graph(self, roots: list[Fact] | None = None) -> tuple[list[Node], list[tuple[int, int, str]]]:
+    def graph(self, roots: list[Fact] | None = None) -> tuple[list[OutlineNode], list[tuple[int, int, str]]]:
         """The whole network, or the part that leads to the roots."""
         everything = self.nodes_of(fact for each in self.base.variables.values() for fact in each.facts)
         facts = everything if roots is None else self._behind(roots)
         numbers = {fact: number for number, fact in enumerate(facts)}
         nodes = [
-            Node(self.base.label(fact), "conclusion" if fact in self.leading_to else "question")
+            OutlineNode(self.base.label(fact), "conclusion" if fact in self.leading_to else "question")
             for fact in facts
         ]
         edges = [
@@ -120,20 +114,17 @@ class Outline:
             if effects and link.kind == "rule":
                 edges += [(numbers[read], len(nodes), "") for read in link.reads]
                 edges += [(len(nodes), end, effect) for end, effect in effects]
-                nodes.append(Node(f"{link.title}: {link.text}", "rule"))
+                nodes.append(OutlineNode(f"{link.title}: {link.text}", "rule"))
             else:
                 edges += [(numbers[read], end, link.kind) for end, _ in effects for read in link.reads]
         return nodes, list(dict.fromkeys(edges))
 
     def _behind(self, roots: list[Fact]) -> list[Fact]:
-        facts, seen = list(roots), set(roots)
-        for fact in facts:
-            reads = [read for link, _ in self.leading_to.get(fact, ()) for read in link.reads]
-            for read in (*reads, *self.guards.get(fact, ())):
-                if read not in seen:
-                    seen.add(read)
-                    facts.append(read)
-        return facts
+        return reachable(roots, self._inputs_of)
+
+    def _inputs_of(self, fact: Fact) -> list[Fact]:
+        reads = [read for link, _ in self.leading_to.get(fact, ()) for read in link.reads]
+        return [*reads, *self.guards.get(fact, ())]
 
     def trees(self, roots: list[Fact] | None = None, whole: bool = False) -> tuple[list[Reason], int]:
         """Each conclusion drawn once, the goals first; and how many conclusions found no room."""

@@ -287,8 +287,8 @@ class Agenda:
         waiting[network.effect_rows[0]] = named[self.planner.group_of]
         waiting[_gathered(wiring.defaults, wiring.defaults.keys() & self.needed)] = True
         pinned = waiting.copy() if self.pinned is None else waiting | self.pinned
-        if wiring.patient:
-            tests, up = list(wiring.patient), self.planner.up
+        if wiring.revocable:
+            tests, up = list(wiring.revocable), self.planner.up
             is_open = (self.low < self.high)[up.ends].tobytes()
             waiting[tests] = up.reached(_gathered(wiring.inputs, self.needed), is_open)[tests]
             # The other tests keep their final value, which a waiting rule below them could hide.

@@ -14,8 +14,9 @@ from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Answers, Network
-from expertshell.rulebase.base import Fact, Origin
-from expertshell.rulebase.reads import belief_reads
+from expertshell.inference.sources.hypotheses import HypothesesTables
+from expertshell.rulebase.base import Fact
+from expertshell.rulebase.dependencies import Way
 from expertshell.syntax.tree import Calculus
 from expertshell.values.base import Answer
 
@@ -77,14 +78,14 @@ def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, 
 def _goal_facts(network: Network, agenda: Agenda) -> list[Fact]:
     base = network.base
     wanted = {goal.key for goal in agenda.goals}
-    weighed = {
-        read.name.key for each in base.decisions if each.name.key in wanted for read in belief_reads(each)
-    }
+    decisions = [goal for goal in agenda.goals if goal.source.is_decision]
+    reads = [read for goal in decisions for read in base.dependencies.declared_reads[goal.key]]
+    weighed = {read.name.key for read in reads if read.way is Way.BELIEF}
     variables = [base.variables[key] for key in sorted(wanted | weighed)]
     return [
         fact
         for variable in variables
-        if not variable.type.is_scalar and variable.origin is not Origin.DECISION
+        if not variable.type.is_scalar and not variable.source.is_decision
         for fact in variable.facts
     ]
 
@@ -100,7 +101,7 @@ def _try(
     """For each change: what it tells, how far it moves the beliefs, and then the values of the kept rows."""
     base = network.base
     rows = np.array([network.wiring.belief[fact] for fact in facts])
-    ruled = np.array([base.variables[name].origin is not Origin.TABLE for name, _ in facts])
+    ruled = np.array([not isinstance(base.variables[name].source, HypothesesTables) for name, _ in facts])
     floor = np.array([[-1.0 if base.probability_prior(fact) is None else 0.0] for fact in facts])
 
     def chance(values: Array) -> Array:

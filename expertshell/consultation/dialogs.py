@@ -14,7 +14,7 @@ from expertshell.files import examples
 from expertshell.files.documents import Item, parse_document
 from expertshell.files.examples import RULES, locate
 from expertshell.files.text import STDIN, read_source
-from expertshell.rulebase.base import Origin, Recipe
+from expertshell.rulebase.base import Recipe
 from expertshell.syntax import settings
 
 MAX_EXPECTED = 8
@@ -203,7 +203,7 @@ def _reference(rules: Path, folder: Path) -> str:
 
 def _expectation(consultation: Consultation) -> dict[str, object]:
     running, base = consultation.agenda.running, consultation.base
-    goals = [goal for goal in base.goals if goal.origin is not Origin.ANSWER]
+    goals = [goal for goal in base.goals if goal.source.is_derived]
     results = running.results
     beliefs = {
         fact: running.belief(fact)

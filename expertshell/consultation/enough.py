@@ -5,14 +5,13 @@ import numpy as np
 from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.evaluation import Evaluation, doubt_band, lead_floor, standing_rows
 from expertshell.inference.network import Network
-from expertshell.rulebase.base import Origin, Variable
-
-# A lead this small could be a tie once rounded.
-_MARGIN = 1e-9
+from expertshell.inference.sources.base import belief_source
+from expertshell.inference.sources.hypotheses import LEAD_MARGIN
+from expertshell.rulebase.base import Variable
 
 
 def has_reached(evaluation: Evaluation, goal: Variable, belief: float) -> bool:
-    if goal.type.is_scalar or goal.origin is Origin.DECISION:
+    if goal.type.is_scalar or goal.source.is_decision:
         return False
     return bool((evaluation.values[standing_rows(evaluation.network, goal)] >= belief - ROUNDING).any())
 
@@ -32,28 +31,7 @@ def is_settled(network: Network, goal: Variable, low: Array, high: Array) -> boo
     leader = int(np.argmax(np.where(np.isnan(least), -np.inf, least)))
     if (
         least[leader] > floor
-        and not (np.delete(most, leader) >= least[leader] - _MARGIN * abs(least[leader])).any()
+        and not (np.delete(most, leader) >= least[leader] - LEAD_MARGIN * abs(least[leader])).any()
     ):
         return True
-    return goal.origin is Origin.TABLE and _keeps_lead(network, goal, low, high)
-
-
-def _keeps_lead(network: Network, table: Variable, low: Array, high: Array) -> bool:
-    """Compares a table's columns in pairs: no answer is both the worst for one and the best for all."""
-    columns = [network.wiring.effects_on[fact] for fact in table.facts]
-    with np.errstate(all="ignore"):
-        standing = np.log([network.base.priors[fact] for fact in table.facts])
-        outcomes = []
-        for effects in zip(*columns, strict=True):
-            rows = [effect.row for effect in effects]
-            if (low[rows] < high[rows]).any():
-                possible = high[[clause.row for clause in effects[0].clauses]] > 0
-                outcomes.append(np.log([effect.factors for effect in effects])[:, possible])
-            else:
-                standing += low[rows]
-        leader = int(np.argmax(standing))
-        lead = standing[leader] - standing
-        for likelihoods in outcomes:
-            lead += (likelihoods[leader] - likelihoods).min(axis=1, initial=0)
-    # NaN, where an answer could rule the leader out, fails this test as it should.
-    return bool((np.delete(lead, leader) > _MARGIN).all())
+    return belief_source(goal).keeps_lead(network, goal, low, high)

@@ -8,7 +8,8 @@ from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, did_you_mean
 from expertshell.files.documents import Item
 from expertshell.files.numbers import is_number, parse_number
 from expertshell.inference.evaluation import Evaluation
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.inference.sources.hypotheses import HypothesesTables
+from expertshell.rulebase.base import Variable
 from expertshell.values.words import key_of
 
 Expected: TypeAlias = list[tuple[Item, Item]]
@@ -67,7 +68,7 @@ def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
     misread = False
     for label, wanted in expected:
         key = key_of(label.text)
-        if key not in actual and key in variables and variables[key].origin is not Origin.ANSWER:
+        if key not in actual and key in variables and variables[key].source.is_derived:
             actual[key] = leader(evaluation, variables[key])
         if key not in actual:
             misread |= key.isdigit()
@@ -139,7 +140,7 @@ def _change(saved: dict[str, str], evaluation: Evaluation, goal: Variable) -> Ch
         )
     figures = {fact: saved[key] for fact in goal.facts if (key := key_of(network.base.label(fact))) in saved}
     moved = {fact: text for fact, text in figures.items() if _mismatch(text, evaluation.belief(fact))}
-    if not moved or goal.origin is Origin.DECISION:
+    if not moved or goal.source.is_decision:
         return None
     values = evaluation.values.copy()
     for fact in goal.facts:
@@ -150,6 +151,6 @@ def _change(saved: dict[str, str], evaluation: Evaluation, goal: Variable) -> Ch
     before = Evaluation(network, values)
     leading = evaluation.verdicts(goal)
     sure = all(each.fact in figures for each in leading) or (
-        goal.origin is Origin.TABLE and any(each.believed for each in before.verdicts(goal))
+        isinstance(goal.source, HypothesesTables) and any(each.believed for each in before.verdicts(goal))
     )
     return Change(goal.name, leader(before, goal), leader(evaluation, goal), sure)

@@ -5,7 +5,7 @@ from functools import cached_property
 from expertshell.consultation.agenda import Agenda, Planner
 from expertshell.errors import listing
 from expertshell.inference.evaluation import Evaluation
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 
 
 def is_settled(evaluation: Evaluation, goal: Variable) -> bool:
@@ -48,19 +48,21 @@ class OpenPoints:
         standing_in = [
             key
             for key in standing_in
-            if variables[key].origin is not Origin.RULES or values[self._wiring.askable[key]] > 0
+            if not variables[key].source.is_concluded or values[self._wiring.askable[key]] > 0
         ]
         bearing = set(self._reopened.bearing_on(self._base.goals)) if standing_in else set()
         return [variables[key] for key in standing_in if key in bearing]
 
     def _does_not_apply(self, key: str) -> bool:
-        return key in self._wiring.barred and bool(self._evaluation.values[self._wiring.barred[key]] > 0)
+        return key in self._wiring.inapplicable and bool(
+            self._evaluation.values[self._wiring.inapplicable[key]] > 0
+        )
 
     def _without_value(self) -> list[Variable]:
         """The numbers that do not apply and have no `else`, if a formula of an unsettled goal lacks them."""
         candidates = [
             each
-            for key in self._wiring.barred
+            for key in self._wiring.inapplicable
             if (each := self._base.variables[key]).type.dimension == "number" and self._does_not_apply(key)
         ]
         lacking = {

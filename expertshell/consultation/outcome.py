@@ -7,7 +7,7 @@ from expertshell.consultation.open_points import OpenPoints, is_settled
 from expertshell.errors import listing
 from expertshell.files.numbers import figure, short
 from expertshell.inference.evaluation import Evaluation, Verdict
-from expertshell.rulebase.base import Fact, Origin, RuleBase, Variable
+from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.values.choices import AnyOf
 from expertshell.values.sureness import HEDGES
 
@@ -43,7 +43,7 @@ def ranked(evaluation: Evaluation, facts: Iterable[Fact]) -> list[Fact]:
 def contenders(evaluation: Evaluation) -> list[Fact]:
     """The goals' values, most believed first, without those that nothing speaks for if there are many."""
     base = evaluation.network.base
-    goals = [goal for goal in base.goals if not goal.type.is_scalar and goal.origin is not Origin.DECISION]
+    goals = [goal for goal in base.goals if not goal.type.is_scalar and not goal.source.is_decision]
     beliefs = {fact: evaluation.belief(fact) for goal in goals for fact in goal.facts}
     few = len(beliefs) <= _FEW
     shown = [
@@ -89,7 +89,7 @@ def _in_words(base: RuleBase, verdict: Verdict) -> str:
 def _tie(goal: Variable, verdicts: list[Verdict]) -> str:
     if len(verdicts) < 2 or (verdicts[0].belief == 1 and isinstance(goal.type, AnyOf)):
         return ""
-    if verdicts[0].belief != 1 or goal.origin is Origin.DECISION:
+    if verdicts[0].belief != 1 or goal.source.is_decision:
         return ", in a tie"
     return ", both at once" if len(verdicts) == 2 else ", all at once"
 
@@ -110,7 +110,7 @@ def conclusions(evaluation: Evaluation) -> list[Conclusion]:
         verdicts = evaluation.verdicts(goal)
         tie = _tie(goal, verdicts)
         for verdict in verdicts:
-            if goal.origin is Origin.DECISION:
+            if goal.source.is_decision:
                 subject, words = (
                     f"{goal.name}: {goal.choices[verdict.fact[1]]}",
                     f"expected utility {short(verdict.belief)}",
@@ -121,11 +121,7 @@ def conclusions(evaluation: Evaluation) -> list[Conclusion]:
                     f"{_in_words(base, verdict)} ({figure(verdict.belief, 2)})",
                 )
             order = (
-                2
-                if goal.origin is Origin.DECISION
-                else 3 - verdict.belief
-                if verdict.denied
-                else -verdict.belief
+                2 if goal.source.is_decision else 3 - verdict.belief if verdict.denied else -verdict.belief
             )
             found.append((order, subject, words + tie, verdict.advice))
         if goal.type.is_scalar and evaluation.belief(goal.facts[0]) is not None:

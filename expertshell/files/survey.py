@@ -116,20 +116,22 @@ def plain_numbers(cells: pl.Series, notation: Notation) -> Floats:
     if numbers.null_count() == cells.null_count() and notation.settles(POINT) == POINT:
         return numbers.to_numpy(writable=True)
     # By decimal mark, the cells with two readings that the notation does not give that mark.
-    is_barred = dict.fromkeys((POINT, COMMA), pl.repeat(False, len(cells), eager=True))
-    is_grouped = is_barred[POINT]
+    is_inapplicable = dict.fromkeys((POINT, COMMA), pl.repeat(False, len(cells), eager=True))
+    is_grouped = is_inapplicable[POINT]
     for written in (POINT, COMMA):
         if cells.str.contains(written, literal=True).any():
             is_doubtful = cells.str.contains(_TWO_READINGS[written]).fill_null(False)
             for mark in {POINT, COMMA} - {notation.settles(written)}:
-                is_barred[mark] = is_barred[mark] | is_doubtful
+                is_inapplicable[mark] = is_inapplicable[mark] | is_doubtful
             is_grouped = is_grouped if notation.settles(written) == written else is_grouped | is_doubtful
     # Most numbers have a decimal mark and no other.
     simple = cells.str.replace(COMMA, POINT, literal=True).cast(pl.Float64, strict=False)
     values = np.where(is_grouped.to_numpy(), np.nan, simple.to_numpy())
     rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
     for mark, pattern in _WHOLE_CELL.items():
-        rows = rest[(cells.gather(rest).str.contains(pattern) & ~is_barred[mark].gather(rest)).to_numpy()]
+        rows = rest[
+            (cells.gather(rest).str.contains(pattern) & ~is_inapplicable[mark].gather(rest)).to_numpy()
+        ]
         digits = (
             cells.gather(rows).str.replace_all(GROUP_MARKS[mark], "").str.replace(COMMA, POINT, literal=True)
         )

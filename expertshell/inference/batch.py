@@ -26,7 +26,7 @@ from expertshell.inference.network import Network
 from expertshell.inference.overruling import disagreements, overruled
 from expertshell.inference.steps import Mask
 from expertshell.kernels import Floats, Integers
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 from expertshell.values.dates import Date
 from expertshell.values.numbers import Number
 
@@ -144,7 +144,7 @@ class Results:
             for fact, row in zip(goal.facts, standing, strict=True)
         }
         leading = leaders_among(self.network, goal, standing)
-        if goal.origin is Origin.DECISION:
+        if goal.source.is_decision:
             return {goal.name: _named(leading & (leading.cumsum(axis=0) == 1), outcomes_of(goal), "")}
         return beliefs | {f"{goal.name} (leader)": _named(leading, outcomes_of(goal), " or ")}
 
@@ -159,7 +159,7 @@ class Results:
         base = self.network.base
         # A table's values are in conflict all together.
         places = {
-            variable.name if variable.origin is Origin.TABLE else base.label(fact): place
+            variable.name if variable.source.is_distribution else base.label(fact): place
             for place in np.flatnonzero(marks.any(axis=1)).tolist()
             for fact in [self.network.fallible[0][place]]
             for variable in [base.variables[fact[0]]]
@@ -237,7 +237,9 @@ class Batch:
         cells = block.cells
         for key, name in self._columns.items():
             variable = self.results.network.base.variables[key]
-            if block.typed is None or not (variable.tracker or {",", ";"} & {*"".join(variable.choices)}):
+            if block.typed is None or not (
+                variable.source.is_distribution or {",", ";"} & {*"".join(variable.choices)}
+            ):
                 continue
             if block.objects is not None:
                 values = [json.loads(row, parse_int=str).get(name) for row in block.objects]

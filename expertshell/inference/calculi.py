@@ -19,8 +19,14 @@ ROUNDING = 5e-13
 
 
 def certainty_weight(certainty: Numbers, cf: Numbers, level: Numbers) -> Numbers:
-    """MYCIN: a rule fires above the threshold and gives certainty × cf, which weighs ∓ln(1 − |that|)."""
-    return np.copysign(np.log1p((certainty > level) * certainty * -np.abs(cf)), cf)
+    """The weight of what a MYCIN rule gives: certainty × cf if the certainty is above the level, else 0.
+
+    MYCIN combines two positive factors as a + b − ab, which is 1 − (1 − a)(1 − b), and factors of opposite
+    signs as (a + b) / (1 − min(|a|, |b|)). With the weight ±ln(1 / (1 − |a|)), all its cases are one sum.
+    """
+    if_fired = np.where(certainty > level, certainty, 0.0)
+    given = if_fired * np.abs(cf)
+    return np.copysign(np.log1p(-given), cf)
 
 
 def certainty_of(weight: Numbers) -> Numbers:

@@ -201,7 +201,7 @@ def _by_distinct_texts(
     places = np.zeros(len(texts), np.intp)
     places[used] = np.arange(len(used))
     own, codes, sureness = [texts[code] for code in used.tolist()], places[codes], None
-    is_scalable = isinstance(variable.type, Menu) and not variable.tracker
+    is_scalable = isinstance(variable.type, Menu) and not variable.source.is_distribution
     if len(own) > _MANY_TEXTS and is_scalable and not any("0." in key for key in variable.choices):
         own, kinds, sureness = _half_sure(variable, own, known)
     found = [_meaning(variable, text, notation, known) for text in own]

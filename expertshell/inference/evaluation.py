@@ -10,10 +10,9 @@ import numpy as np
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.inference.calculi import ROUNDING, Array
-from expertshell.inference.effects import Effect, Mode
 from expertshell.inference.network import Answers, Network
 from expertshell.inference.steps import Mask
-from expertshell.rulebase.base import Fact, Origin, Variable
+from expertshell.rulebase.base import Fact, Variable
 from expertshell.rulebase.placeholders import filled
 from expertshell.values.base import UNKNOWN
 from expertshell.values.choices import AnyOf
@@ -56,7 +55,7 @@ def standing_rows(network: Network, goal: Variable) -> list[int]:
 def lead_floor(network: Network, goal: Variable) -> float:
     """What a value must exceed to lead a goal that has several."""
     certainties = any(network.base.probability_prior(fact) is None for fact in goal.facts)
-    return ROUNDING if certainties and goal.origin is not Origin.DECISION else -math.inf
+    return ROUNDING if certainties and not goal.source.is_decision else -math.inf
 
 
 def leaders(network: Network, goal: Variable, values: Array) -> Mask:
@@ -65,7 +64,7 @@ def leaders(network: Network, goal: Variable, values: Array) -> Mask:
 
 
 def is_lone(goal: Variable) -> bool:
-    return len(goal.facts) == 1 and goal.origin is not Origin.DECISION
+    return len(goal.facts) == 1 and not goal.source.is_decision
 
 
 def outcomes_of(goal: Variable) -> list[str]:
@@ -78,7 +77,7 @@ def leaders_among(network: Network, goal: Variable, standing: Array) -> Mask:
     if is_lone(goal):
         low, high = doubt_band(network, goal.facts[0])
         return np.concatenate([standing > high, standing < low])
-    top = standing.max(axis=0) if goal.origin is Origin.DECISION else np.fmax.reduce(standing, axis=0)
+    top = standing.max(axis=0) if goal.source.is_decision else np.fmax.reduce(standing, axis=0)
     leading: Mask = (standing >= top - 1e-12 * np.abs(top)) & (standing > lead_floor(network, goal))
     if goal.key in network.base.exclusive:
         leading &= ~np.isnan(standing).any(axis=0)
@@ -121,7 +120,7 @@ class Evaluation:
         """The decisions, and the computed numbers, dates and texts."""
         results: dict[str, float | str | None] = {}
         for variable in self.network.computed:
-            if variable.origin is Origin.DECISION:
+            if variable.source.is_decision:
                 chosen = [variable.choices[verdict.fact[1]] for verdict in self.verdicts(variable)]
                 results[variable.name] = chosen[0] if chosen else None
             else:
@@ -204,24 +203,13 @@ class Evaluation:
         base, wiring = self.network.base, self.network.wiring
         found: dict[str, set[str]] = {}
         for fact in compress(self.network.fallible[0], in_conflict(self.network, self.values).tolist()):
-            table = base.variables[fact[0]].origin is Origin.TABLE or fact[0] in base.exclusive
+            table = base.variables[fact[0]].source.is_distribution or fact[0] in base.exclusive
             culprits = found.setdefault(base.variables[fact[0]].name if table else base.label(fact), set())
-            culprits.update(self._culprit(effect) for effect in wiring.effects_on[fact])
+            culprits.update(effect.culprit(self.values[effect.row]) for effect in wiring.effects_on[fact])
         return [
             Conflict(label, sorted(rules - {""}, key=lambda rule: (len(rule), rule)))
             for label, rules in found.items()
         ]
-
-    def _culprit(self, effect: Effect) -> str:
-        value = self.values[effect.row]
-        is_certain = value == 1 if effect.mode is Mode.DEFINITION else math.isinf(value)
-        if not (math.isfinite(value) if effect.mode is Mode.NUMBER else is_certain):
-            return ""
-        return (
-            f"the row on {effect.reads[0].name.text}"
-            if effect.mode is Mode.TABLE and effect.reads
-            else effect.title
-        )
 
     def verdicts(self, goal: Variable) -> list[Verdict]:
         """The goal's leader; several if they tie, and none while nothing stands out."""
@@ -234,9 +222,7 @@ class Evaluation:
         for index in np.flatnonzero(leaders(self.network, goal, self.values)):
             denied, place = divmod(int(index), len(rows))
             fact, belief = goal.facts[place], float(self.values[rows[place]]) + 0.0
-            believed = (
-                bool(denied) or goal.origin is Origin.DECISION or belief > doubt_band(self.network, fact)[1]
-            )
+            believed = bool(denied) or goal.source.is_decision or belief > doubt_band(self.network, fact)[1]
             advice = self.network.base.advice.get((fact, bool(denied)), []) if believed else []
             yield Verdict(fact, bool(denied), belief, believed, list(map(self.filled, advice)))
 

@@ -46,7 +46,7 @@ class Expressions:
         self.unopposed: dict[Fact, int] = {}
         self.believed: dict[tuple[Fact, bool, bool], int] = {}
         # Tests that a later answer may turn around, rather than just settle.
-        self.patient: set[int] = set()
+        self.revocable: set[int] = set()
         # What the rule at hand concludes, and so sees as its other rules leave it.
         self.own: Collection[Fact] = ()
 
@@ -70,7 +70,7 @@ class Expressions:
             slots = variable.slots
             early = any(slot in self.own for slot in slots)
             row = self.known(variable, [self._read(slot, early) for slot in slots], self.level)
-            self.patient.add(row)
+            self.revocable.add(row)
             return Clause(expression, row)
         return Clause(expression, self.zero)
 
@@ -117,7 +117,7 @@ class Expressions:
         rows = [part.row for part in parts]
         if junction.operator == "unless":
             exceptions = [self.above(row) for row in rows[1:]]
-            self.patient.update(exceptions)
+            self.revocable.update(exceptions)
             rows[1:] = [self.graph.add(op.NOT, row) for row in exceptions]
         return Clause(
             junction, self.graph.add(op.MAXIMUM if junction.operator == "or" else op.MINIMUM, *rows), parts

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from expertshell.inference.operations import READ
 from expertshell.inference.steps import Loop, Node, Operation, Step
+from expertshell.rulebase.dependencies import reachable
 
 _LOOP = Operation(Loop, None, rank=99)
 _WAIT = Operation(Step, None, rank=-1)  # orders other rows, and is no step
@@ -65,14 +66,7 @@ class Graph:
 
     def behind(self, rows: Iterable[int]) -> set[int]:
         """These rows, and all that they are computed from."""
-        found = set(rows)
-        work = list(found)
-        while work:
-            for operand in self.nodes[work.pop()].operands:
-                if operand not in found:
-                    found.add(operand)
-                    work.append(operand)
-        return found
+        return set(reachable(rows, lambda row: self.nodes[row].operands))
 
     def steps(
         self, loops: Sequence[list[int]] = (), after: Iterable[tuple[int, int]] = ()

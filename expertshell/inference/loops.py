@@ -5,8 +5,8 @@ from expertshell.inference import operations as op
 from expertshell.inference.compiler import Wiring
 from expertshell.inference.effects import Effect
 from expertshell.inference.graph import Graph
+from expertshell.inference.sources.base import belief_source
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.tree import Decision, Let, Question
 
 _POSITIVE = {
     op.READ,
@@ -52,18 +52,15 @@ def _is_plain(effect: Effect) -> bool:
 
 def _places(wiring: Wiring) -> dict[int, tuple[str, Span]]:
     """The statements other than rules through which a loop can pass."""
-    base = wiring.base
-    statements: list[tuple[str, Let | Decision | Question]] = [
-        *((f"`let {let.name.text}`", let) for let in base.lets),
-        *((f"`decide {decision.name.text}`", decision) for decision in base.decisions),
-        *((f"`ask {each.name}`", each.question) for each in base.questions.values() if each.question),
-    ]
     places: dict[int, tuple[str, Span]] = {}
-    for title, statement in statements:
-        key = statement.name.key
-        rows = [wiring.value[fact] for fact in base.variables[key].facts]
-        rows += [wiring.barred[key]] if key in wiring.barred else []
-        places |= dict.fromkeys(rows, (title, statement.span))
+    for key, variable in wiring.base.variables.items():
+        if variable.declaration is None:
+            continue
+        source = belief_source(variable)
+        title = f"`{'ask' if variable.question else source.keyword or source.link_name} {variable.name}`"
+        rows = [wiring.value[fact] for fact in variable.facts]
+        rows += [wiring.inapplicable[key]] if key in wiring.inapplicable else []
+        places |= dict.fromkeys(rows, (title, variable.declaration.span))
     return places
 
 

@@ -1,9 +1,7 @@
 """The one evaluator: a rule base compiled into steps, run on one case or on many."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -15,10 +13,12 @@ import numpy as np
 from expertshell.errors import FaultyFileError
 from expertshell.inference.calculi import Array, probability_at
 from expertshell.inference.compiler import Wiring
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.loops import resolve_loops
+from expertshell.inference.sources import SOURCES
+from expertshell.inference.sources.hypotheses import Likelihood
 from expertshell.inference.steps import Bounds, Loop, Mask, Step
-from expertshell.rulebase.base import Fact, Origin, Recipe, RuleBase, Variable
+from expertshell.rulebase.base import Fact, Recipe, RuleBase, Variable
 from expertshell.rulebase.loader import NO_TEXTS, Texts, read_rulebase
 from expertshell.rulebase.priors import check_weights
 from expertshell.syntax.faults import Faults
@@ -64,9 +64,10 @@ class Network:
     @cached_property
     def conclusions(self) -> dict[str, Fact]:
         """Everything that has a belief, by label, in alphabetical order."""
-        drawn = (Origin.RULES, Origin.TABLE, Origin.MODEL)
         variables = [
-            each for each in self.base.variables.values() if each.origin in drawn and not each.type.is_scalar
+            each
+            for each in self.base.variables.values()
+            if each.source.is_derived and not each.source.is_decision and not each.type.is_scalar
         ]
         return {
             self.base.label(fact): fact for fact in sorted(fact for each in variables for fact in each.facts)
@@ -78,7 +79,7 @@ class Network:
         return [
             each
             for _, each in sorted(self.base.variables.items())
-            if each.origin is Origin.DECISION or (each.type.is_scalar and each.origin is not Origin.ANSWER)
+            if each.source.is_decision or (each.type.is_scalar and each.source.is_derived)
         ]
 
     @cached_property
@@ -109,7 +110,9 @@ class Network:
 
     @cached_property
     def _findings(self) -> dict[int, list[Effect]]:
-        return {each.row: group for group in self.groups if group[0].mode is Mode.TABLE for each in group}
+        return {
+            each.row: group for group in self.groups if isinstance(group[0], Likelihood) for each in group
+        }
 
     def effects_beside(self, effect: Effect) -> list[Effect]:
         """A rule's effect alone, or a finding's effects on all columns."""
@@ -233,26 +236,9 @@ class Network:
         return low, high
 
 
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Loading makes many small objects and no garbage; looking for some would take a third of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled and not gc.get_freeze_count():
-            # This files the new objects as long-lived, without the scan that would otherwise follow at once.
-            gc.freeze()
-            gc.unfreeze()
-        if enabled:
-            gc.enable()
-
-
 def load(recipe: Recipe, texts: Texts = NO_TEXTS) -> Network:
     faults = Faults()
-    with without_collection():
-        return _compile(read_rulebase(recipe, faults, texts), faults)
+    return _compile(read_rulebase(recipe, faults, SOURCES, texts), faults)
 
 
 def under(calculus: Calculus, base: RuleBase) -> Network:

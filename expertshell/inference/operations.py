@@ -22,7 +22,7 @@ from expertshell.inference.ranges import RangeFunction
 from expertshell.inference.steps import (
     Bounds,
     Elementwise,
-    Likelihood,
+    LikelihoodStep,
     Mask,
     OpaqueReduction,
     Operation,
@@ -96,7 +96,7 @@ CERTAINTY_WEIGHT = Operation(
     Elementwise, calculi.certainty_weight, _WEIGHT, partial(_extremes, calculi.certainty_weight)
 )
 ODDS_WEIGHT = Operation(Elementwise, calculi.odds_weight, _WEIGHT, partial(_extremes, calculi.odds_weight))
-LIKELIHOOD = Operation(Likelihood, None, _WEIGHT)
+LIKELIHOOD = Operation(LikelihoodStep, None, _WEIGHT)
 TOTAL = Operation(Reduction, np.add, _TOTAL, _total_bound)
 GREATEST = Operation(OpaqueReduction, np.fmax, _TOTAL)
 LEAST = Operation(OpaqueReduction, np.fmin, _TOTAL)

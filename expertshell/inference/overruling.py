@@ -9,12 +9,12 @@ from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Cases, Network
 from expertshell.inference.steps import Mask
 from expertshell.kernels import Floats
-from expertshell.rulebase.base import Origin, RuleBase, Variable
+from expertshell.rulebase.base import RuleBase, Variable
 
 
 def overruled(base: RuleBase, keys: Iterable[str]) -> list[Variable]:
     """Those of these questions that have rules too."""
-    return [base.variables[key] for key in keys if base.variables[key].origin is Origin.RULES]
+    return [base.variables[key] for key in keys if base.variables[key].source.is_concluded]
 
 
 def disagreements(network: Network, variable: Variable, values: Floats) -> Mask:

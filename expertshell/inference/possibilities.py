@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from expertshell.inference import operations as op
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale, bits_of
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 from expertshell.syntax.tree import mirrored
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
@@ -318,7 +318,7 @@ class Possibilities:
     @cached_property
     def _choices(self) -> dict[int, Variable]:
         """By the row of each choice, its question, unless rules or a model have a say in it."""
-        asked = [each for each in self._wiring.base.questions.values() if each.origin is Origin.ANSWER]
+        asked = [each for each in self._wiring.base.questions.values() if not each.source.is_derived]
         return {
             self._wiring.value[fact]: each for each in asked if not each.type.is_scalar for fact in each.slots
         }

@@ -161,7 +161,7 @@ class OpaqueReduction(Reduction):
         return widened(self.unsettled(low, high), value, value)
 
 
-class Likelihood(Reduction):
+class LikelihoodStep(Reduction):
     """The log of the factor by which one finding of a `hypotheses` table scales one column.
 
     The operands are the certainties of the finding's outcomes, and each has P(outcome | column) / P(outcome).

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from expertshell.inference import operations as op
 from expertshell.inference.effects import Effect
 from expertshell.inference.possibilities import MAX_DEPTH, Possibilities
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
+from expertshell.rulebase.dependencies import reachable
 
 if TYPE_CHECKING:
     from expertshell.inference.compiler import Wiring
@@ -113,19 +114,17 @@ class Unknowns:
     def _awaits_answer(self, start: int) -> int:
         """Positive while some question behind a row applies and has no answer."""
         graph, wiring = self._graph, self._wiring
-        questions: dict[str, Variable] = {}
-        seen, work = {start}, [start]
-        while work:
-            row = work.pop()
-            if question := self._question_at.get(row):
-                questions[question.key] = question
-            if not question or question.origin is not Origin.ANSWER:
-                work += [each for each in graph.nodes[row].operands if each not in seen]
-                seen.update(graph.nodes[row].operands)
+
+        def operands(row: int) -> tuple[int, ...]:
+            question = self._question_at.get(row)
+            return () if question and not question.source.is_derived else graph.nodes[row].operands
+
+        behind = (self._question_at.get(row) for row in reachable([start], operands))
+        questions = {question.key: question for question in behind if question}
         waiting = [self._false]
         for key, question in questions.items():
             closed = [self._expressions.known(question, [wiring.value[slot] for slot in question.slots], 0.0)]
-            closed += [wiring.barred[key]] if key in wiring.barred else []
+            closed += [wiring.inapplicable[key]] if key in wiring.inapplicable else []
             waiting.append(graph.add(op.NOT, graph.add(op.MAXIMUM, *closed)))
         return graph.add(op.MAXIMUM, *waiting)
 

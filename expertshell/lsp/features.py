@@ -44,6 +44,7 @@ _DECLARATIONS = {
     syntax.Question: types.SymbolKind.Variable,
     syntax.Let: types.SymbolKind.Number,
     syntax.Hypotheses: types.SymbolKind.Enum,
+    syntax.Table: types.SymbolKind.Enum,
     syntax.Decision: types.SymbolKind.Enum,
 }
 
@@ -200,7 +201,7 @@ def outline(ls: Server, params: types.DocumentSymbolParams) -> list[types.Docume
             drawn = [each for branch in statement.branches for each in branch.conclusions]
             title = f"{statement.title}: {', '.join(dict.fromkeys(map(conclusion_text, drawn)))}"
             entry = symbol(drawn[0].name._replace(text=title), types.SymbolKind.Function)
-        elif isinstance(statement, syntax.Question | syntax.Let | syntax.Hypotheses | syntax.Decision):
+        elif isinstance(statement, syntax.Declaring):
             entry = symbol(statement.name, _DECLARATIONS[type(statement)])
             entry.detail = statement.text if isinstance(statement, syntax.Question) else None
             entry.children = [

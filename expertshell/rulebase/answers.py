@@ -4,7 +4,7 @@ import re
 
 from expertshell.errors import ExpertShellError
 from expertshell.files.notation import PLAIN, Notation
-from expertshell.rulebase.base import Origin, RuleBase, Variable
+from expertshell.rulebase.base import RuleBase, Variable
 from expertshell.values.base import Answer, check_length
 from expertshell.values.words import STRING, key_of
 
@@ -18,7 +18,7 @@ def column_key(name: str) -> str:
 
 
 def check_answerable(variable: Variable) -> None:
-    if variable.origin is Origin.DECISION:
+    if variable.source.is_decision:
         raise ExpertShellError(f"`{variable.name}` is a decision, which takes no answer")
 
 

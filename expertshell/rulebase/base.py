@@ -1,18 +1,22 @@
 """A checked rule base: its statements, and what each name in them stands for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from expertshell.errors import ExpertShellError, Source, did_you_mean, listing
 from expertshell.files.notation import PLAIN, Notation
+from expertshell.rulebase.dependencies import Dependencies, Read
+from expertshell.rulebase.source import SourceKind
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import (
     Calculus,
+    Conclusion,
     Decision,
+    Declaring,
     Enough,
     Hypotheses,
     Let,
@@ -27,37 +31,25 @@ from expertshell.values.base import ValueType
 from expertshell.values.choices import TRUTH_VALUES
 from expertshell.values.words import key_of
 
-if TYPE_CHECKING:
-    from expertshell.values.tracking import Tracker
-
 # The keys of a name and of one of its values. A yes/no name or a number has the one value "".
 Fact: TypeAlias = tuple[str, str]
 
 SOMETHING_ELSE = "something else"
 
 
-class Origin(Enum):
-    """What gives a name its value, apart from an answer."""
-
-    ANSWER = auto()
-    RULES = auto()
-    LET = auto()
-    TABLE = auto()
-    MODEL = auto()
-    DECISION = auto()
-
-
-# Their values exclude each other, and have probabilities under either calculus.
-DISTRIBUTIONS = (Origin.TABLE, Origin.MODEL)
-
-
 @dataclass(frozen=True)
 class Variable:
+    """A name: its spelling, its key (the spelling without case and extra spaces), its type and its source."""
+
     name: str
     key: str
     type: ValueType
-    origin: Origin
-    question: Question | None = None
+    source: SourceKind
+    declaration: Declaring | None = None  # None for a name that only rules introduce
+
+    @cached_property
+    def question(self) -> Question | None:
+        return self.declaration if isinstance(self.declaration, Question) else None
 
     @cached_property
     def choices(self) -> dict[str, str]:
@@ -72,10 +64,6 @@ class Variable:
     def facts(self) -> tuple[Fact, ...]:
         return tuple((self.key, value) for value in self.choices or [""])
 
-    @property
-    def tracker(self) -> "Tracker | None":
-        return self.question.tracker if self.question else None
-
     def has(self, fact: Fact) -> bool:
         return fact[1] in self.choices if self.choices else not fact[1]
 
@@ -86,28 +74,6 @@ class Variable:
         if not self.choices:
             return (self.key, ""), not TRUTH_VALUES.get(value.key, True)
         return (self.key, value.key), False
-
-
-class Way(Enum):
-    """How an expression reads a name."""
-
-    CERTAINTY = auto()
-    BELIEF = auto()
-    KNOWN = auto()
-    NUMBER = auto()  # in a formula, where a date or a text may stand too
-    LISTED = auto()  # by `is one of`, which tests choices and scalars alike
-    TEXT = auto()  # by `contains` or `starts with`
-    MATCHED = auto()  # by `matches`, which reads all its values
-
-
-class Read(NamedTuple):
-    way: Way
-    name: Word
-    value: Word | None = None
-
-    @property
-    def is_of_all_values(self) -> bool:
-        return self.way in (Way.KNOWN, Way.MATCHED)
 
 
 class Recipe(NamedTuple):
@@ -138,6 +104,7 @@ class RuleBase:
     advice: dict[tuple[Fact, bool], list[str]]  # by fact, and whether it is for the fact's denial
     rules: tuple[Rule, ...]
     reads: tuple[list[Read], ...]  # of each rule
+    dependencies: Dependencies
     lets: tuple[Let, ...]
     tables: tuple[Hypotheses, ...]
     decisions: tuple[Decision, ...]
@@ -152,20 +119,34 @@ class RuleBase:
     def questions(self) -> dict[str, Variable]:
         return {key: variable for key, variable in self.variables.items() if variable.question}
 
-    @cached_property
-    def tracked(self) -> tuple[Variable, ...]:
-        return tuple(variable for variable in self.questions.values() if variable.tracker)
-
     def label(self, fact: Fact) -> str:
         variable = self.variables[fact[0]]
         return f"{variable.name} is {variable.choices[fact[1]]}" if fact[1] else variable.name
 
     def probability_prior(self, fact: Fact) -> float | None:
         """The prior of a fact whose belief is a probability; None if its belief is a certainty."""
-        origin = self.variables[fact[0]].origin
-        if origin in DISTRIBUTIONS or (origin is Origin.RULES and self.calculus is Calculus.BAYES):
+        source = self.variables[fact[0]].source
+        if source.is_distribution or (source.is_concluded and self.calculus is Calculus.BAYES):
             return self.priors.get(fact)
         return None
+
+    def concluded_fact(self, conclusion: Conclusion) -> tuple[Fact, bool]:
+        """The fact that a conclusion is about, and whether it speaks against it."""
+        fact, denied = self.variables[conclusion.name.key].fact(conclusion.value)
+        return fact, denied != conclusion.negated
+
+    def facts_read(self, reads: list[Read]) -> list[Fact]:
+        """The facts that these reads name, each once."""
+        facts: list[Fact] = []
+        for read in reads:
+            variable = self.variables[read.name.key]
+            facts += variable.facts if read.is_of_all_values else [variable.fact(read.value)[0]]
+        return list(dict.fromkeys(facts))
+
+    def outline_nodes(self, facts: Iterable[Fact]) -> list[Fact]:
+        """Each value that rules conclude is a node of the outline. Any other name is one node."""
+        nodes = (fact if self.variables[fact[0]].source.is_concluded else (fact[0], "") for fact in facts)
+        return list(dict.fromkeys(nodes))
 
     def variable(self, name: str) -> Variable:
         """The variable that a user names."""
@@ -184,7 +165,7 @@ class RuleBase:
         facts = [fact for variable in self.variables.values() for fact in variable.facts]
         found = [fact for fact in facts if key in (" is ".join(fact), "=".join(fact))]
         found = found or [fact for fact in facts if key == fact[1]]
-        if concluded := [fact for fact in found if self.variables[fact[0]].origin is not Origin.ANSWER]:
+        if concluded := [fact for fact in found if self.variables[fact[0]].source.is_derived]:
             return tuple(concluded)
         if found:
             return tuple(found)

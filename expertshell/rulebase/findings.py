@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files.numbers import SUM_TOLERANCE
-from expertshell.rulebase.base import DISTRIBUTIONS, Origin, Read, RuleBase
+from expertshell.rulebase.base import RuleBase
+from expertshell.rulebase.dependencies import Read
 from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.printer import expression_text
@@ -126,7 +127,7 @@ def findings_of(table: Hypotheses, base: RuleBase) -> list[Finding]:
         exclusive = (
             variable
             and not isinstance(variable.type, AnyOf)
-            and not (variable.choices and variable.question is None and variable.origin is Origin.RULES)
+            and not (variable.choices and variable.question is None and variable.source.is_concluded)
         )
         groups[variable.key if variable and exclusive else first_row.get(number, number)].append(
             (condition, likelihoods)
@@ -212,7 +213,7 @@ def _check_outcomes(decision: Decision, base: RuleBase, faults: Faults) -> None:
     hint = "the columns are the values of one `hypotheses` table or model, or one belief and `otherwise`"
     variable = base.variables[facts[0][0]] if facts else None
     distinct = rests <= 1 and len(set(facts)) == len(facts)
-    if distinct and variable and variable.origin in DISTRIBUTIONS and all(map(variable.facts.count, facts)):
+    if distinct and variable and variable.source.is_distribution and all(map(variable.facts.count, facts)):
         if rests or len(facts) == len(variable.facts):
             return
         missing = listing(f"`{base.label(fact)}`" for fact in variable.facts if fact not in facts)

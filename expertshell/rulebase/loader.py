@@ -8,15 +8,17 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
 
-from expertshell.errors import ExpertShellError, FaultyFileError, Source, Span
-from expertshell.files.examples import CHAIN, HMM, RULES, locate
+from expertshell.errors import ExpertShellError, Source, Span
+from expertshell.files.examples import RULES, locate
 from expertshell.files.text import read_source, source_of
-from expertshell.rulebase.base import Fact, Origin, Read, Recipe, RuleBase, Variable, Way
+from expertshell.rulebase.base import Fact, Recipe, RuleBase, Variable
+from expertshell.rulebase.dependencies import Dependencies, Read, Way
+from expertshell.rulebase.expansion import expand
 from expertshell.rulebase.findings import check_tables
 from expertshell.rulebase.names import Names, use_of
 from expertshell.rulebase.priors import check_weights, gather_priors, implied_calculus
+from expertshell.rulebase.source import Expansion, Sources
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.literals import with_dates
 from expertshell.syntax.parser import parse
 from expertshell.syntax.tree import (
     TYPED,
@@ -26,14 +28,12 @@ from expertshell.syntax.tree import (
     Hypotheses,
     Include,
     Let,
-    Question,
     Refusal,
     Rule,
     Setting,
     Statement,
     Strategy,
 )
-from expertshell.values.words import key_of
 
 DEFAULT_THRESHOLD = 0.2
 MAX_INCLUDE_DEPTH = 50
@@ -94,8 +94,6 @@ class _Includer:
                 except ExpertShellError as error:
                     self.faults.add("include", statement.span, statement.file, error.message, error.help)
                     self.faults.incomplete = True
-            elif isinstance(statement, Question) and statement.model:
-                self._add_tracked(statement, folder)
             elif not isinstance(statement, Setting):
                 self.statements.append(statement)
             elif statement.name == "currency":
@@ -113,38 +111,14 @@ class _Includer:
                 self.faults.add("duplicate", other.span, None, f"`currency` is already `{first}`", "keep one")
         return first
 
-    def _add_tracked(self, question: Question, folder: Path) -> None:
-        """A question whose choices are the states of its model."""
-        from expertshell.values.tracking import read_tracker
 
-        span, model = question.span, question.model
-        assert model
-        try:
-            path = locate(model.text, (HMM, CHAIN), folder)
-            tracker = read_tracker(path, question.ahead)
-        except ExpertShellError as error:
-            fault = error.diagnostics[0] if isinstance(error, FaultyFileError) else None
-            message = f"{fault.span}: {fault.message}" if fault else error.message
-            self.faults.add("model", span, model, message, (fault or error).help)
-            self.faults.excused.add(question.name.key)
-            return
-        if tracker.hidden and question.uncertain:
-            message = "the observations of a hidden Markov model cannot be `uncertain`"
-            self.faults.add("model", span, model, message, "drop it; the emissions say how far to trust them")
-        self.files[path.resolve()] = None
-        states = tuple(model._replace(text=state, key=key_of(state)) for state in tracker.states)
-        self.statements.append(question._replace(choices=states, tracker=tracker))
-
-
-def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> RuleBase:
+def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts = NO_TEXTS) -> RuleBase:
     """The rule base as far as it can be made out. It is sound only if no fault was added."""
     includer = _Includer(faults, texts, recipe.encoding)
     settings = includer.add_file(recipe.path) if recipe.path else {}
     settings |= includer.add(Source(TYPED, recipe.typed), Path())
-    named = _names_given_values(includer.statements)
-    statements = [
-        _as_meant(with_dates(statement, named), includer.statements) for statement in includer.statements
-    ]
+    expansion = Expansion(faults)
+    statements = expand(includer.statements, sources, expansion)
     if recipe.path and not statements and not faults.found:
         hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
         faults.add("empty", Span(includer.sources[0], 0, 0), None, f"{recipe.path} holds no rules", hint)
@@ -152,14 +126,14 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
     def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))
 
-    names = Names(statements, faults, includer.currency())
+    names = Names(statements, sources, faults, includer.currency())
     base = RuleBase(
         recipe=recipe,
-        files=tuple(includer.files),
+        files=tuple(dict.fromkeys([*includer.files, *expansion.files])),
         sources=tuple(includer.sources),
         statements=tuple(statements),
         title=settings.get("title", ""),
-        calculus=recipe.options.calculus or settings.get("calculus") or implied_calculus(statements),
+        calculus=recipe.options.calculus or settings.get("calculus") or implied_calculus(statements, names),
         strategy=recipe.options.questions or settings.get("questions", Strategy.NEEDED),
         threshold=settings.get("threshold", DEFAULT_THRESHOLD),
         enough=recipe.options.enough or settings.get("enough"),
@@ -172,6 +146,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
         reads=tuple(
             reads for each, reads in zip(statements, names.reads, strict=True) if isinstance(each, Rule)
         ),
+        dependencies=Dependencies(statements, names.reads),
         lets=every(Let),
         tables=every(Hypotheses),
         decisions=every(Decision),
@@ -188,29 +163,9 @@ def read_rulebase(recipe: Recipe, faults: Faults, texts: Texts = NO_TEXTS) -> Ru
     return base
 
 
-def _as_meant(statement: Statement, statements: list[Statement]) -> Statement:
-    """`goal suspect one of us, motive` names two goals, if a rule concludes `suspect one of us`."""
-    if not isinstance(statement, Goal) or not statement.values:
-        return statement
-    (name,), (first, *others) = statement.names, statement.values
-    text = f"{name.text} {statement.kind} {first.text}"
-    whole = name._replace(text=text, key=key_of(text), end=first.end)
-    rules = (each for each in statements if isinstance(each, Rule))
-    if any(conclusion.name.key == whole.key for rule in rules for conclusion in rule.conclusions):
-        return Goal(statement.span, (whole, *others))
-    return statement
-
-
-def _names_given_values(statements: list[Statement]) -> set[str]:
-    """The names that are asked or computed."""
-    names = {each.name.key for each in statements if isinstance(each, Question | Let)}
-    rules = (each for each in statements if isinstance(each, Rule))
-    return names | {each.name.key for rule in rules for each in rule.conclusions if each.formula is not None}
-
-
 def _declared_goals(goals: tuple[Goal, ...], names: Names) -> tuple[Variable, ...]:
     named = [names.check(goal.span, Read(Way.KNOWN, name)) for goal in goals for name in goal.names]
-    decisions = [variable for variable in names.variables.values() if variable.origin is Origin.DECISION]
+    decisions = [variable for variable in names.variables.values() if variable.source.is_decision]
     return tuple({goal.key: goal for goal in [*named, *decisions] if goal}.values()) if goals else ()
 
 
@@ -218,15 +173,15 @@ def _implied_goals(statements: list[Statement], names: Names) -> tuple[Variable,
     """What nothing reads on behalf of another name. A belief that only a decision weighs stays a goal."""
     read: set[str] = set()
     for statement, reads in zip(statements, names.reads, strict=True):
-        keys = {
-            use.name.key for use in reads if use.way is not Way.BELIEF or not isinstance(statement, Decision)
-        }
+        source = names.sources.declaring(statement)
+        is_decision = source is not None and source.is_decision
+        keys = {use.name.key for use in reads if use.way is not Way.BELIEF or not is_decision}
         if isinstance(statement, Rule):
             keys -= {each.name.key for branch in statement.branches for each in branch.conclusions}
         read |= keys
-    drawn = [variable for variable in names.variables.values() if variable.origin is not Origin.ANSWER]
-    goals = [variable for variable in drawn if variable.key not in read or variable.origin is Origin.DECISION]
-    return tuple(sorted(goals or drawn, key=lambda goal: (goal.origin is Origin.DECISION, goal.key)))
+    drawn = [variable for variable in names.variables.values() if variable.source.is_derived]
+    goals = [variable for variable in drawn if variable.key not in read or variable.source.is_decision]
+    return tuple(sorted(goals or drawn, key=lambda goal: (goal.source.is_decision, goal.key)))
 
 
 def _advice(statements: tuple[Advice, ...], names: Names) -> dict[tuple[Fact, bool], list[str]]:

@@ -7,18 +7,19 @@ from dataclasses import replace
 
 from expertshell.errors import MAX_SUGGESTIONS, Span, listing
 from expertshell.files.numbers import is_number
-from expertshell.rulebase.base import SOMETHING_ELSE, Origin, Read, Variable, Way
+from expertshell.rulebase.base import SOMETHING_ELSE, Variable
+from expertshell.rulebase.dependencies import Read, Way
 from expertshell.rulebase.formulas import Formulas, FormulaTypes, undeclared_dates
-from expertshell.rulebase.reads import Reader, Suspect
+from expertshell.rulebase.reads import ExpressionChecker, PossibleValue
+from expertshell.rulebase.source import Role, SourceKind, Sources
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.literals import literal_hint
 from expertshell.syntax.tree import (
     Call,
     Conclusion,
-    Decision,
+    Declaring,
+    Expression,
     Goal,
-    Hypotheses,
-    Let,
     Prior,
     Question,
     Rule,
@@ -26,12 +27,10 @@ from expertshell.syntax.tree import (
     Word,
     is_literal,
 )
-from expertshell.values.base import ValueType
 from expertshell.values.choices import TRUTH_VALUES, AnyOf, Menu, OneOf, YesNo
 from expertshell.values.dates import Date
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
-from expertshell.values.states import type_of_model
 from expertshell.values.texts import Text, TextTest
 
 _BARE_WEIGHT = re.compile(r" ((?:cf|ls|ln|prior) ?[0-9.]+)$")
@@ -49,11 +48,14 @@ def use_of(conclusion: Conclusion) -> Read:
 class Names:
     """`variables` holds the declared names in order, then the others; `reads` has a list a statement."""
 
-    def __init__(self, statements: list[Statement], faults: Faults, currency: str = "") -> None:
+    def __init__(self, statements: list[Statement], sources: Sources, faults: Faults, currency: str) -> None:
+        self.sources = sources
         self.faults, self._currency = faults, currency
         self.variables: dict[str, Variable] = {}
-        self._reader = Reader(faults)
-        self.reads = [self._reader.reads(statement) for statement in statements]
+        self._checker = ExpressionChecker(faults)
+        self.reads = [
+            self._checker.reads(statement, sources.declaring(statement)) for statement in statements
+        ]
         self._misread: set[Word] = set()
         self._compared: set[str] = set()
         concluded: Uses = defaultdict(list)
@@ -63,7 +65,7 @@ class Names:
                 for branch in statement.branches:
                     for conclusion in branch.conclusions:
                         concluded[conclusion.name.key].append((statement.span, use_of(conclusion)))
-            elif isinstance(statement, Question | Let | Hypotheses | Decision):
+            elif isinstance(statement, Declaring):
                 self._declare(statement)
             for use in reads:
                 read[use.name.key].append((statement.span, use))
@@ -79,11 +81,11 @@ class Names:
                 self._declare_values(statement)
         self._check_points([each for each in statements if isinstance(each, Rule)])
         declares = any(isinstance(statement, Question) for statement in statements)
-        self._check_suspects(read, declares)
-        formulas = _formulas(statements)
+        self._check_possible_values(read, declares)
+        formulas = self._formulas(statements)
         if not declares:
             self._invent_questions(read, formulas)
-        self._check_formulas(formulas, [each for each in statements if isinstance(each, Decision)])
+        self._check_formulas(formulas, statements)
         for named in (concluded, read):
             for key, uses in named.items():
                 if key in self.variables and key not in declared:
@@ -93,15 +95,15 @@ class Names:
 
     @property
     def reads_today(self) -> bool:
-        return any(call.function.key == "today" for _, call in self._reader.calls)
+        return any(call.function.key == "today" for _, call in self._checker.calls)
 
     def _invent_questions(self, read: Uses, formulas: Formulas) -> None:
         """In a file with no `ask`, whatever nothing concludes is asked, with the type that its uses imply."""
-        comparisons = [comparison for _, comparison in self._reader.comparisons]
-        dates = undeclared_dates(comparisons, [call for _, call in self._reader.calls], formulas)
+        comparisons = [comparison for _, comparison in self._checker.comparisons]
+        dates = undeclared_dates(comparisons, [call for _, call in self._checker.calls], formulas)
         invented = [key for key in read if key not in self.variables]
         for key in invented:
-            variable = self._infer(key, read[key], Origin.ANSWER)
+            variable = self._infer(key, read[key], self.sources.answers)
             if key in dates:
                 variable = replace(variable, type=Date(variable.name))
             self.variables[key] = self._as_question(variable, *read[key][0])
@@ -111,17 +113,36 @@ class Names:
                 if isinstance(name, Word) and isinstance(other, Word) and is_literal(other):
                     self._compared.add(name.key)
 
-    def _check_formulas(self, formulas: Formulas, decisions: list[Decision]) -> None:
+    def _in_role(self, role: Role, statement: Statement) -> list[Expression]:
+        """The expressions that have this role in a declaration."""
+        source = self.sources.declaring(statement)
+        if source is None or not isinstance(statement, Declaring):
+            return []
+        return [expression for each, expression in source.expressions(statement) if each is role]
+
+    def _formulas(self, statements: list[Statement]) -> Formulas:
+        """By the key of each computed name, the formulas that give it a value."""
+        found: Formulas = defaultdict(list)
+        for statement in statements:
+            if isinstance(statement, Declaring):
+                for formula in self._in_role(Role.FORMULA, statement):
+                    found[statement.name.key].append((statement.span, formula))
+            elif isinstance(statement, Rule):
+                for conclusion in statement.conclusions:
+                    if conclusion.formula is not None:
+                        found[conclusion.name.key].append((statement.span, conclusion.formula))
+        return found
+
+    def _check_formulas(self, formulas: Formulas, statements: list[Statement]) -> None:
         scalars = {key: own for key, own in formulas.items() if self.variables[key].type.is_scalar}
         types = FormulaTypes(self.variables, self.faults)
         types.give_types(scalars)
-        for span, comparison in self._reader.comparisons:
+        for span, comparison in self._checker.comparisons:
             types.check_comparison(comparison, span)
-        for decision in decisions:
-            for _, utilities in decision.actions:
-                for utility in utilities:
-                    types.expect(utility, "number", decision.span)
-        for span, call in self._reader.calls:
+        for statement in statements:
+            for number in self._in_role(Role.NUMBER, statement):
+                types.expect(number, "number", statement.span)
+        for span, call in self._checker.calls:
             match call:
                 case Call(
                     Word(key="contains" | "starts with") as function, (Word() as name, Word() as wanted)
@@ -153,7 +174,7 @@ class Names:
                 hint = f"weights go in braces: `{{{weight[1]}}}`"
             elif _HEADING.fullmatch(key):
                 hint = "the line before it is unfinished"
-            elif variable.type.is_scalar and variable.origin is Origin.ANSWER:
+            elif variable.type.is_scalar and not variable.source.is_derived:
                 hint = "" if key in self._compared else literal_hint(variable.name)
                 parts = key.split("-")
                 if (
@@ -180,28 +201,15 @@ class Names:
                 "duplicate", uses[0][0], uses[0][1].name, message, "drop the quotes, or rename it"
             )
 
-    def _declare(self, statement: Question | Let | Hypotheses | Decision) -> None:
+    def _declare(self, statement: Declaring) -> None:
         name = statement.name
         if name.key in self.variables:
             self.faults.add("duplicate", statement.span, name, f"`{name.text}` is declared twice", "keep one")
             return
-        value_type: ValueType
-        match statement:
-            case Question(tracker=tracker) if tracker:
-                value_type, origin = type_of_model(name.text, tracker), Origin.MODEL
-            case Question():
-                value_type, origin = (
-                    statement.kind.declared(statement.declaration(self._currency)),
-                    Origin.ANSWER,
-                )
-            case Let():
-                value_type, origin = Number(name.text), Origin.LET
-            case Hypotheses():
-                value_type, origin = _one_of(name, statement.columns), Origin.TABLE
-            case Decision():
-                value_type, origin = _one_of(name, [row[0] for row in statement.actions]), Origin.DECISION
-        question = statement if isinstance(statement, Question) else None
-        self.variables[name.key] = Variable(name.text, name.key, value_type, origin, question)
+        source = self.sources.declaring(statement)
+        assert source
+        value_type = source.value_type(statement, self._currency)
+        self.variables[name.key] = Variable(name.text, name.key, value_type, source, statement)
 
     def _declare_values(self, goal: Goal) -> None:
         """`goal status one of approved, declined`"""
@@ -210,7 +218,7 @@ class Names:
         if variable is None:
             return
         declared = _one_of(name, goal.values)
-        if variable.origin is not Origin.RULES or not variable.choices:
+        if not variable.source.is_concluded or not variable.choices:
             message = f"`{name.text}` is no name whose values rules conclude"
             self.faults.add("type", goal.span, name, message, f"write `goal {name.text}`")
         elif variable.question and variable.choices.keys() != declared.choices.keys():
@@ -242,16 +250,15 @@ class Names:
     def _conclude(self, key: str, uses: list[tuple[Span, Read]]) -> None:
         declared = self.variables.get(key)
         if declared is None:
-            self.variables[key] = self._infer(key, uses, Origin.RULES)
-        elif declared.origin is Origin.ANSWER:
-            self.variables[key] = replace(declared, origin=Origin.RULES)
+            self.variables[key] = self._infer(key, uses, self.sources.rules)
+        elif not declared.source.is_derived:
+            self.variables[key] = replace(declared, source=self.sources.rules)
         else:
-            source = {Origin.LET: "a `let`", Origin.MODEL: "a model"}.get(declared.origin, "a table")
             for span, use in uses:
-                message = f"`{declared.name}` gets its value from {source}"
+                message = f"`{declared.name}` gets its value from {declared.source.described}"
                 self.faults.add("type", span, use.name, message, "conclude another name, or change it there")
 
-    def _infer(self, key: str, uses: list[tuple[Span, Read]], origin: Origin) -> Variable:
+    def _infer(self, key: str, uses: list[tuple[Span, Read]], source: SourceKind) -> Variable:
         # Of several spellings the greatest is kept, so that the order of the rules does not show.
         name = max(use.name.text for _, use in uses)
         values: dict[str, str] = {}
@@ -260,39 +267,41 @@ class Names:
                 values[use.value.key] = max(use.value.text, values.get(use.value.key, ""))
         ways = {use.way for _, use in uses}
         if Way.TEXT in ways:
-            return Variable(name, key, Text(name), origin)
+            return Variable(name, key, Text(name), source)
         # `is one of 1, 2` tests a number as well as a choice.
         if values.keys() - TRUTH_VALUES.keys() and not (Way.NUMBER in ways and Way.CERTAINTY not in ways):
-            menu = AnyOf if key in self._reader.joined else OneOf
-            in_order = values if origin is Origin.ANSWER else dict(sorted(values.items()))
-            return Variable(name, key, menu(name, in_order), origin)
-        return Variable(name, key, Number(name) if Way.NUMBER in ways else YesNo(name), origin)
+            menu = AnyOf if key in self._checker.joined else OneOf
+            in_order = dict(sorted(values.items())) if source.is_derived else values
+            return Variable(name, key, menu(name, in_order), source)
+        return Variable(name, key, Number(name) if Way.NUMBER in ways else YesNo(name), source)
 
     def _as_question(self, variable: Variable, span: Span, use: Read) -> Variable:
         value_type = variable.type
         text = f"{variable.name}?" if isinstance(value_type, YesNo) else f"What is {variable.name}?"
         if isinstance(value_type, Menu) and value_type.choices:
             value_type = replace(value_type, spellings={**value_type.choices, SOMETHING_ELSE: SOMETHING_ELSE})
-        return replace(variable, type=value_type, question=Question(span, use.name, text, type(value_type)))
+        return replace(
+            variable, type=value_type, declaration=Question(span, use.name, text, type(value_type))
+        )
 
-    def _check_suspects(self, read: Uses, declares: bool) -> None:
-        suspects = self._reader.suspects
-        doubtful = Counter(suspect.word.key for suspect in suspects if suspect.operator != "and")
-        doubtful.update(suspect.name.key for suspect in suspects if "=" in suspect.operator)
+    def _check_possible_values(self, read: Uses, declares: bool) -> None:
+        possible_values = self._checker.possible_values
+        doubtful = Counter(bare.word.key for bare in possible_values if bare.operator != "and")
+        doubtful.update(bare.name.key for bare in possible_values if "=" in bare.operator)
 
         def stands_alone(word: Word) -> bool:
             return word.key in self.variables or (not declares and len(read[word.key]) > doubtful[word.key])
 
         values: dict[str, set[str]] = {}
-        for suspect in suspects:
-            name, word = suspect.name, suspect.word
+        for bare in possible_values:
+            name, word = bare.name, bare.word
             variable = self.variables.get(name.key)
             if name.key not in values:
                 mentioned = {use.value.key for _, use in read.get(name.key, ()) if use.value}
                 values[name.key] = mentioned.union(variable.choices if variable else ())
             if self.faults.excuses(word.key):
                 continue
-            if "=" in suspect.operator:
+            if "=" in bare.operator:
                 declared = variable is not None and (variable.question or not variable.type.is_scalar)
                 if variable and declared:
                     is_text = isinstance(variable.type, Text) and word.key not in self.variables
@@ -301,15 +310,13 @@ class Names:
                     misread = bool(values[name.key]) or not stands_alone(word)
                     misread &= variable is not None or not stands_alone(name) or bool(values[name.key])
             else:
-                is_value = word.key in values[name.key] and (
-                    suspect.concluded or word.key not in self.variables
-                )
-                misread = is_value or (suspect.operator == "or" and not declares and not stands_alone(word))
+                is_value = word.key in values[name.key] and (bare.concluded or word.key not in self.variables)
+                misread = is_value or (bare.operator == "or" and not declares and not stands_alone(word))
             if misread:
-                self._report_suspect(suspect)
+                self._report_possible_value(bare)
 
-    def _report_suspect(self, suspect: Suspect) -> None:
-        span, name, word, operator, _ = suspect
+    def _report_possible_value(self, bare: PossibleValue) -> None:
+        span, name, word, operator, _ = bare
         if "=" in operator:
             self._misread |= {name, word}
             message = f"`{operator}` is for numbers, and `{word.text}` looks like a value of `{name.text}`"
@@ -337,7 +344,7 @@ class Names:
         elif use.is_of_all_values or (way is Way.NUMBER and variable.type.is_scalar):
             return variable
         elif way is Way.TEXT:
-            if isinstance(variable.type, Text) and variable.origin is Origin.ANSWER:
+            if isinstance(variable.type, Text) and not variable.source.is_derived:
                 return variable
             code, word, message = "type", name, f"`{name.text}` is not a question of the type `text`"
             hint = "only the text of an answer can be searched"
@@ -384,18 +391,6 @@ class Names:
 
 def _one_of(name: Word, choices: Sequence[Word]) -> OneOf:
     return OneOf(name.text, {choice.key: choice.text for choice in choices})
-
-
-def _formulas(statements: list[Statement]) -> Formulas:
-    found: Formulas = defaultdict(list)
-    for statement in statements:
-        if isinstance(statement, Let):
-            found[statement.name.key].append((statement.span, statement.formula))
-        elif isinstance(statement, Rule):
-            for conclusion in statement.conclusions:
-                if conclusion.formula is not None:
-                    found[conclusion.name.key].append((statement.span, conclusion.formula))
-    return found
 
 
 def _example(variable: Variable) -> str:

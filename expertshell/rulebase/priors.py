@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from expertshell.errors import Span
-from expertshell.rulebase.base import Fact, RuleBase, Variable, Way
+from expertshell.rulebase.base import Fact, RuleBase, Variable
+from expertshell.rulebase.dependencies import Way
 from expertshell.rulebase.names import Names, use_of
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import (
     Calculus,
     Conclusion,
+    Declaring,
     Expression,
-    Hypotheses,
     Is,
     Not,
     Prior,
-    Question,
     Rule,
     Statement,
     Word,
@@ -35,17 +35,14 @@ def gather_priors(statements: list[Statement], names: Names, faults: Faults) -> 
     found: dict[Fact, tuple[float, Span]] = {}
     for statement in statements:
         span = statement.span
-        if isinstance(statement, Hypotheses):
-            for column, share in zip(statement.columns, statement.priors, strict=True):
-                found[statement.name.key, column.key] = share, span
-        elif isinstance(statement, Question) and statement.tracker:
-            for state, share in zip(statement.choices, statement.tracker.prior.tolist(), strict=True):
-                found[statement.name.key, state.key] = share, span
+        if isinstance(statement, Declaring) and (source := names.sources.declaring(statement)):
+            for value, share in source.priors(statement).items():
+                found[statement.name.key, value] = share, span
         for conclusion in _conclusions(statement):
             prior = conclusion.weights.prior
             if prior is None or not (variable := names.check(span, use_of(conclusion))):
                 continue
-            if variable.tracker:
+            if variable.source.is_distribution and variable.source.is_asked:
                 message = f"`{variable.name}` gets its priors from its model"
                 faults.add("prior", span, conclusion.name, message, "drop this one")
                 continue
@@ -59,16 +56,14 @@ def gather_priors(statements: list[Statement], names: Names, faults: Faults) -> 
     return {fact: prior for fact, (prior, _) in found.items()}
 
 
-def implied_calculus(statements: list[Statement]) -> Calculus:
+def implied_calculus(statements: list[Statement], names: Names) -> Calculus:
     weights = [conclusion.weights for statement in statements for conclusion in _conclusions(statement)]
     if any(each.cf is None and each.has_ratio for each in weights):
         return Calculus.BAYES
     if any(each.cf is not None and not each.has_ratio for each in weights):
         return Calculus.CERTAINTY
     bayesian = any(each.has_ratio or each.prior is not None for each in weights)
-    bayesian |= any(
-        isinstance(each, Hypotheses) or (isinstance(each, Question) and each.model) for each in statements
-    )
+    bayesian |= any(variable.source.is_distribution for variable in names.variables.values())
     return Calculus.BAYES if bayesian else Calculus.CERTAINTY
 
 

@@ -7,22 +7,20 @@ from typing import NamedTuple
 from expertshell.errors import Source, Span, counted
 from expertshell.files.notation import read_date
 from expertshell.files.numbers import check_digits, parse_number
-from expertshell.rulebase.base import Read, Way
+from expertshell.rulebase.dependencies import Read, Way
+from expertshell.rulebase.source import Role, SourceKind
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.functions import CONDITION, FACT, FUNCTIONS, NAME, NUMBER, QUOTED, TEXT
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import (
     Call,
     Comparison,
-    Decision,
+    Declaring,
     Expression,
-    Hypotheses,
     Is,
     Junction,
     Known,
-    Let,
     Not,
-    Question,
     Refusal,
     Rule,
     Statement,
@@ -32,7 +30,7 @@ from expertshell.syntax.tree import (
 )
 
 
-class Suspect(NamedTuple):
+class PossibleValue(NamedTuple):
     """A bare word where a value of `name` may have been meant: `sex = male`, `colour is red or blue`."""
 
     span: Span
@@ -42,10 +40,12 @@ class Suspect(NamedTuple):
     concluded: bool = False
 
 
-class Reader:
+class ExpressionChecker:
+    """Checks that conditions and numbers stand where they belong, and lists the names that they read."""
+
     def __init__(self, faults: Faults) -> None:
         self.faults = faults
-        self.suspects: list[Suspect] = []
+        self.possible_values: list[PossibleValue] = []
         # Names of which some condition wants two values at once.
         self.joined: set[str] = set()
         # What can be checked only once the names have their types.
@@ -54,7 +54,8 @@ class Reader:
         self._span = Span(Source("", ""), 0, 0)
         self._reads: list[Read] = []
 
-    def reads(self, statement: Statement) -> list[Read]:
+    def reads(self, statement: Statement, source: SourceKind | None) -> list[Read]:
+        """What a statement reads. `source` is that of the name that it declares, if it declares one."""
         self._span, self._reads = statement.span, []
         match statement:
             case Rule():
@@ -63,26 +64,19 @@ class Reader:
                         self._condition(condition)
                     for before, after in pairwise(conclusions):
                         if before.value and not after.value and after.formula is None:
-                            self.suspects.append(Suspect(self._span, before.name, after.name, "and", True))
+                            self.possible_values.append(
+                                PossibleValue(self._span, before.name, after.name, "and", True)
+                            )
                     for conclusion in conclusions:
                         if conclusion.formula is not None:
                             self._equation(conclusion.name, conclusion.formula, "=")
                             self._number(conclusion.formula)
-            case Question() if statement.guard is not None:
-                self._condition(statement.guard)
             case Refusal():
                 self._condition(statement.condition)
-            case Let():
-                self._number(statement.formula)
-            case Hypotheses():
-                for condition, _ in statement.rows:
-                    self._condition(condition)
-            case Decision():
-                for outcome in filter(None, statement.outcomes):
-                    self._belief(outcome)
-                for _, utilities in statement.actions:
-                    for utility in utilities:
-                        self._number(utility)
+            case _ if source and isinstance(statement, Declaring):
+                checks = {Role.CONDITION: self._condition, Role.BELIEF: self._belief}
+                for role, expression in source.expressions(statement):
+                    checks.get(role, self._number)(expression)
         return self._reads
 
     def reads_in(self, expression: Expression, numeric: bool) -> list[Read]:
@@ -137,9 +131,9 @@ class Reader:
                 if wanted.setdefault(name.key, value.key) != value.key:
                     self.joined.add(name.key)
         if len(wanted) < len(junction.operands) and junction.operator != "unless":
-            self._suspect_bare_words(junction)
+            self._note_bare_words(junction)
 
-    def _suspect_bare_words(self, junction: Junction) -> None:
+    def _note_bare_words(self, junction: Junction) -> None:
         tested = None
         for before, operand in pairwise(junction.operands):
             if isinstance(operand, Is):
@@ -150,7 +144,7 @@ class Reader:
             while isinstance(operand, Junction):
                 operand = operand.operands[0]
             if tested and isinstance(operand, Word):
-                self.suspects.append(Suspect(self._span, tested, operand, junction.operator))
+                self.possible_values.append(PossibleValue(self._span, tested, operand, junction.operator))
 
     def _equation(self, left: Expression, right: Expression, operator: str) -> None:
         if (
@@ -159,7 +153,7 @@ class Reader:
             and not is_literal(left)
             and not is_literal(right)
         ):
-            self.suspects.append(Suspect(self._span, left, right, operator))
+            self.possible_values.append(PossibleValue(self._span, left, right, operator))
 
     def _number(self, expression: Expression) -> None:
         match expression:
@@ -255,9 +249,4 @@ def _power(expression: Expression) -> float:
 
 def reads_of(expression: Expression, *, numeric: bool = False) -> list[Read]:
     """What a condition or a formula that has already been checked reads."""
-    return Reader(Faults()).reads_in(expression, numeric)
-
-
-def belief_reads(decision: Decision) -> list[Read]:
-    """The beliefs that a decision weighs."""
-    return [read for read in Reader(Faults()).reads(decision) if read.way is Way.BELIEF]
+    return ExpressionChecker(Faults()).reads_in(expression, numeric)

@@ -13,6 +13,7 @@ from expertshell.shell.registry import Command, Text
 from expertshell.shell.state import Shell
 from expertshell.syntax.lexer import RESERVED
 from expertshell.toolkits.probability.commands import QUERY
+from expertshell.values.states import Observations
 from expertshell.values.sureness import HEDGES
 
 MAX_COMPLETIONS = 200
@@ -28,8 +29,8 @@ def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     question = shell.current.question if shell.current and shell.asking and bare == text else None
     if shell.live:
         found += _starting(text, shell.live.symbols)
-    elif question and question.tracker and question.tracker.hidden:
-        symbols = question.tracker.layout.vocabulary
+    elif question and isinstance(question.type, Observations):
+        symbols = question.type.tracker.layout.vocabulary
         part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
         if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
             found += _starting(part, symbols + ["unknown"] * (part == text))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from expertshell.files.numbers import SIGNED
+from expertshell.syntax.lexer import TABLE_OPENERS
 from expertshell.syntax.printer import label_text
 from expertshell.syntax.tree import Word
 from expertshell.values.words import quoted
@@ -91,7 +92,7 @@ def lines_of(pieces: list[Piece]) -> Iterator[str]:
     _mark(pieces)
     if opener == "_ASK":
         _mark_clauses(pieces)
-    is_table = opener in ("_HYPOTHESES", "_DECIDE")
+    is_table = opener in TABLE_OPENERS
     for piece in pieces if is_table else ():
         piece.rank = _ALWAYS if piece.type == "ROW" else _NEVER
     _settle_comments(pieces)

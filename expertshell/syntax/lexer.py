@@ -21,6 +21,7 @@ OPENERS = {
     "decide": "_DECIDE",
     "rule": "RULE",
 }
+TABLE_OPENERS = ("_HYPOTHESES", "_DECIDE", "TABLE")
 # These open a statement only where they can be neither a label nor a further conclusion.
 WEAK_OPENERS = {"currency": "SETTING", "refuse": "_REFUSE"}
 # The types whose keyword is not followed by choices.
@@ -54,6 +55,8 @@ _TOKEN = re.compile(
 )
 _OPENER = re.compile(rf"((?ai:{'|'.join(OPENERS)})){WORD_END}(?:{_GAP}*:)?")
 _WEAK_OPENER = re.compile(rf"((?ai:{'|'.join(WEAK_OPENERS)})){WORD_END}(?:{_GAP}*:)?")
+# Any other word opens a table, if a name follows it and a row stands below.
+_TABLE = re.compile(rf"({_WORD}){_GAP}++(?:{NAME}|{STRING})(?:{_GAP}*+(?:\#.*+)?+\n)++{_GAP}*+\|")
 LABEL = rf"(?:{_GAP}*(?!(?ai:if){WORD_END}){_WORD})++"
 _LABEL = re.compile(rf"{_GAP}*(?:\#(?=[0-9]))?(?:({LABEL})|({STRING}))?{_GAP}*[.:)]?")
 _NUMBERED = re.compile(rf"\(?([0-9]+|{_WORD})[.:)]\s*+(?=(?ai:if){WORD_END})")
@@ -216,6 +219,8 @@ def _in_context(
         return Word("_AND", "and", "and", start, start), False
     if kind == "NAME" and not _unfinished(before) and (weak := _WEAK_OPENER.match(text, start)):
         return Word(WEAK_OPENERS[weak[1].lower()], weak[1], weak[1].lower(), start, weak.end()), True
+    if kind == "NAME" and not _unfinished(before) and (table := _TABLE.match(text, start)):
+        return Word("TABLE", table[1], table[1].lower(), start, table.end(1)), True
     if kind not in ("NAME", "STRAY") or not before or _unfinished(before):
         return token, False
     # Inside a rule's condition, the likelier fault is a missing `and`.
@@ -225,7 +230,7 @@ def _in_context(
 
 def _takes_no_list(before: list[Word]) -> bool:
     """Whether `0,5` can only be a number here: in a table, a prior or a setting, and in no brackets."""
-    if not before or before[0].type not in ("SETTING", "_PRIOR", "_HYPOTHESES", "_DECIDE"):
+    if not before or before[0].type not in ("SETTING", "_PRIOR", *TABLE_OPENERS):
         return False
     kinds = (each.type for each in islice(reversed(before), _REACH))
     cell = list(takewhile(lambda kind: kind not in ("_BAR", "ROW"), kinds))

@@ -13,7 +13,7 @@ from expertshell.errors import FaultyFileError, Source, Span
 from expertshell.syntax import lexer
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.literals import check_literals
-from expertshell.syntax.statements import Drafter
+from expertshell.syntax.statements import StatementBuilder
 from expertshell.syntax.syntax_errors import explain
 from expertshell.syntax.tree import (
     Call,
@@ -38,7 +38,7 @@ Plan: TypeAlias = Callable[[list[Word]], Any]
 
 
 class _Expressions:
-    """A builder for each kind of expression. Statements stay trees, for a Drafter that knows their file."""
+    """A builder for each kind of expression. Statements stay trees, for `StatementBuilder`."""
 
     equality = Is._make
 
@@ -189,7 +189,7 @@ def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | No
     if tree is None:
         return None
     check_literals(tokens, span, faults)
-    return Drafter(span, faults).draft(tree)
+    return StatementBuilder(span, faults).build(tree)
 
 
 def _parsed(tokens: list[Word], span: Span, faults: Faults) -> Any:

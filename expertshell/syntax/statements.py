@@ -35,12 +35,14 @@ _TYPE = re.compile(r"(?P<keyword>.+?)(?: from (?P<low>\S+))?(?: to (?P<high>\S+)
 _SWALLOWED_CLAUSE = re.compile(r" (uncertain$|from model$|default |when )")
 
 
-class Drafter:
+class StatementBuilder:
+    """Builds the statement at one place in a file, and reports its faults."""
+
     def __init__(self, span: Span, faults: Faults) -> None:
         self.span = span
         self.faults = faults
 
-    def draft(self, tree: Tree[Any]) -> Statement | None:
+    def build(self, tree: Tree[Any]) -> Statement | None:
         span, parts = self.span, cast("list[Any]", tree.children)
         match tree.data:
             case "rule":
@@ -72,6 +74,8 @@ class Drafter:
                 return Refusal(span, parts[0], parts[2])
             case "advice":
                 return Advice(span, parts[0], parts[1])
+            case "table":
+                return tables.table(span, parts[0], parts[1], [row.children for row in parts[2:]])
         build = tables.hypotheses if tree.data == "hypotheses" else tables.decision
         return build(span, parts[0], [row.children for row in parts[1:]], self.faults)
 

@@ -7,7 +7,7 @@ from typing import Any
 from expertshell.errors import ExpertShellError, Span
 from expertshell.files.numbers import SUM_TOLERANCE, parse_number
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.tree import Call, Decision, Expression, Hypotheses, Word, first_word
+from expertshell.syntax.tree import Call, Decision, Expression, Hypotheses, Table, Word, first_word
 
 
 def constant(expression: Expression) -> float:
@@ -31,9 +31,18 @@ def check_distinct(words: Sequence[Word], span: Span, faults: Faults) -> None:
         seen.add(word.key)
 
 
+def _cells(row: list[Any]) -> list[Any]:
+    """A parsed row without its opening bar, and without the empty cell after a closing bar."""
+    return row[1:-1] if row[-1] is None else row[1:]
+
+
+def table(span: Span, keyword: Word, name: Word, rows: list[list[Any]]) -> Table:
+    return Table(span, keyword, name, tuple(tuple(_cells(row)) for row in rows))
+
+
 def _grid(span: Span, rows: list[list[Any]], faults: Faults) -> list[list[Any]] | None:
     """The cells of each row, once every row is as wide as the header and has no gap."""
-    grid = [row[1:-1] if row[-1] is None else row[1:] for row in rows]
+    grid = list(map(_cells, rows))
     if len(grid) < 2 or len(grid[0]) < 2:
         faults.add("table", span, rows[0][0], "this table is empty", "give it a header and a row below that")
         return None

@@ -245,6 +245,15 @@ class Decision(NamedTuple):
     actions: tuple[tuple[Word, tuple[Expression, ...]], ...]
 
 
-Statement: TypeAlias = (
-    Rule | Question | Setting | Include | Goal | Prior | Advice | Let | Hypotheses | Decision | Refusal
-)
+class Table(NamedTuple):
+    """`keyword name` and rows of cells, the header first. The source with this keyword gives it a meaning."""
+
+    span: Span
+    keyword: Word
+    name: Word
+    rows: tuple[tuple[Expression | None, ...], ...]  # None for an empty cell
+
+
+# The statements that declare a name.
+Declaring: TypeAlias = Question | Let | Hypotheses | Decision | Table
+Statement: TypeAlias = Declaring | Rule | Setting | Include | Goal | Prior | Advice | Refusal

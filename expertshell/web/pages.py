@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from expertshell.api.consulting import question_of
 from expertshell.consultation import outcome
 from expertshell.consultation.explain import flipping, how
-from expertshell.consultation.explain.reasons import is_barred
+from expertshell.consultation.explain.reasons import is_inapplicable
 from expertshell.consultation.explain.why import why
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.session import Consultation
@@ -64,7 +64,7 @@ class Said(NamedTuple):
 def _said(consultation: Consultation, variable: Variable, answer: Answer) -> Said:
     text = question_of(variable, consultation.agenda.running).text
     spoken = "I don’t know" if answer.unknown else variable.type.spoken(answer)
-    return Said(variable.name, text, spoken, not is_barred(consultation, variable))
+    return Said(variable.name, text, spoken, not is_inapplicable(consultation, variable))
 
 
 def _standing(consultation: Consultation) -> dict[str, object]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from expertshell.authoring.checks import firing, habits, repeats, spelling, usage, witnesses
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
-from expertshell.inference.network import load, without_collection
+from expertshell.inference.network import load
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import NO_TEXTS, Texts
 from expertshell.syntax.faults import Faults
@@ -26,21 +26,20 @@ def report_on(recipe: Recipe, texts: Texts = NO_TEXTS) -> Report:
 
     Raises ExpertShellError only if the recipe's own file cannot be read.
     """
-    with without_collection():
-        try:
-            network = load(recipe, texts)
-        except FaultyFileError as error:
-            # Warnings about what is left of a broken file would often be false.
-            return Report(error.diagnostics, [])
-        base, faults, logic = network.base, Faults(), Logic(network)
-        spelling.check_codes(base, faults)
-        spelling.check_clauses(base, faults)
-        spelling.check_placeholders(base, faults)
-        misspelt = spelling.check_names(base, faults)
-        firing.check_sides(base, faults)
-        live = firing.check_firing(logic, faults)
-        usage.check_usage(logic, faults, misspelt)
-        repeats.check_repeats(logic, faults, live)
-        habits.check_habits(base, faults)
-        sampled = witnesses.check_outcomes(logic, faults, live)
-        return Report(in_reading_order(faults.found), sampled)
+    try:
+        network = load(recipe, texts)
+    except FaultyFileError as error:
+        # Warnings about what is left of a broken file would often be false.
+        return Report(error.diagnostics, [])
+    base, faults, logic = network.base, Faults(), Logic(network)
+    spelling.check_codes(base, faults)
+    spelling.check_clauses(base, faults)
+    spelling.check_placeholders(base, faults)
+    misspelt = spelling.check_names(base, faults)
+    firing.check_sides(base, faults)
+    live = firing.check_firing(logic, faults)
+    usage.check_usage(logic, faults, misspelt)
+    repeats.check_repeats(logic, faults, live)
+    habits.check_habits(base, faults)
+    sampled = witnesses.check_outcomes(logic, faults, live)
+    return Report(in_reading_order(faults.found), sampled)

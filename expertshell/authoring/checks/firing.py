@@ -7,8 +7,9 @@ from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.authoring.checks.places import extent, place_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
-from expertshell.inference.effects import Effect, Mode
-from expertshell.rulebase.base import Fact, Origin, RuleBase
+from expertshell.inference.effects import Effect
+from expertshell.inference.sources.conclusions import Odds
+from expertshell.rulebase.base import Fact, RuleBase
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import Expression, Is, Junction, Not, Rule, Word
 
@@ -77,7 +78,7 @@ class _Firing:
 
     def _fires(self, effect: Effect) -> bool:
         row = effect.clauses[0].row
-        if effect.mode is not Mode.ODDS:
+        if not isinstance(effect, Odds):
             return self.logic.can((row, TRUE), self.logic.level)
         ls, ln, _ = effect.factors
         # A hypothesis that can only fall is never true, and yet the rule acts on it by its LN.
@@ -99,7 +100,7 @@ class _Firing:
         for test, negated in _denials(condition):
             name, value = test if isinstance(test, Is) else (test, None)
             variable = self.base.variables[name.key]
-            if variable.origin is not Origin.RULES or variable.type.is_scalar:
+            if not variable.source.is_concluded or variable.type.is_scalar:
                 continue
             fact, denied = variable.fact(value)
             if (
@@ -117,7 +118,7 @@ class _Firing:
         assert isinstance(effect.origin, Rule)
         aim = effect.clauses[0].row, TRUE
         title = "this branch" if effect.origin.branches[1:] else "this rule"
-        if effect.mode is not Mode.ODDS and self.logic.can(aim):
+        if not isinstance(effect, Odds) and self.logic.can(aim):
             code, hint = "below-threshold", "raise the weights that lead to it, or lower `threshold`"
             message = f"{title} never fires: its condition {self._at_most(aim)}"
         else:
@@ -165,7 +166,7 @@ class _Firing:
     def _check_guards(self, lacking: set[Fact]) -> None:
         for key, variable in self.base.questions.items():
             question = variable.question
-            if not question or not question.guard or variable.origin is Origin.RULES:
+            if not question or not question.guard or variable.source.is_concluded:
                 continue
             aim = self.wiring.askable[key], TRUE
             if self._check_denials(question.span, question.guard, lacking) or self.logic.can(aim):
@@ -181,7 +182,7 @@ class _Firing:
         """A weak value still ranks among others, so it is a fault only if all are weak or it has advice."""
         logic = self.logic
         for goal in self.base.goals:
-            if goal.origin is not Origin.RULES or goal.type.is_scalar:
+            if not goal.source.is_concluded or goal.type.is_scalar:
                 continue
             aims = {fact: (self.wiring.value[fact], TRUE) for fact in goal.facts}
             hopeless = all(logic.reach(aim) <= logic.level for aim in aims.values())

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from expertshell.authoring.checks.places import extent
-from expertshell.authoring.checks.usage import readers
 from expertshell.errors import Span
-from expertshell.rulebase.base import Origin, RuleBase, Way
+from expertshell.rulebase.base import RuleBase
+from expertshell.rulebase.dependencies import Way
 from expertshell.rulebase.findings import interval_of
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.printer import expression_text
@@ -76,7 +76,7 @@ def _check_counted_beliefs(base: RuleBase, faults: Faults, span: Span, total: Ca
 
 def _check_term(base: RuleBase, faults: Faults, span: Span, term: Expression, is_goal: bool) -> None:
     variable = base.variables.get(term.key) if isinstance(term, Word) and term.type != "NUMBER" else None
-    question = variable.question if variable and variable.origin is Origin.ANSWER else None
+    question = variable.question if variable and not variable.source.is_derived else None
     if (
         not variable
         or variable.type.dimension != "number"
@@ -100,10 +100,15 @@ def _check_term(base: RuleBase, faults: Faults, span: Span, term: Expression, is
 
 def _check_priors(base: RuleBase, faults: Faults) -> None:
     priors = [each for each in base.statements if isinstance(each, Prior)]
-    on_questions = [each for each in priors if base.variables[each.about.name.key].origin is Origin.ANSWER]
+    on_questions = [each for each in priors if not base.variables[each.about.name.key].source.is_derived]
     if not on_questions:
         return
-    weighed = {read.name.key for _, _, reads in readers(base) for read in reads if read.way is Way.BELIEF}
+    weighed = {
+        read.name.key
+        for _, _, reads in base.dependencies.readers()
+        for read in reads
+        if read.way is Way.BELIEF
+    }
     for span, about in on_questions:
         if about.name.key not in weighed:
             message = (

@@ -18,7 +18,7 @@ from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
 from expertshell.inference.possibilities import Possibilities
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 from expertshell.syntax.tree import mirrored
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
@@ -76,7 +76,7 @@ class Logic:
             rows = wiring.inputs[key]
             if isinstance(variable.type, Quantity):
                 self.questions[wiring.value[key, ""]] = variable
-            elif variable.tracker or not isinstance(variable.type, Menu):
+            elif variable.source.is_distribution or not isinstance(variable.type, Menu):
                 self._tests.update(dict.fromkeys(rows, (-1, 0)))
             elif variable.type.has_one_choice:
                 self.questions[rows[0]], self.known[rows[0]] = variable, (2 << len(rows)) - 2
@@ -121,7 +121,7 @@ class Logic:
             return Scale(cuts, Number("", self.nodes[row].parameters[0], 1.0))
         variable = self.questions.get(row)
         if variable and isinstance(variable.type, Quantity):
-            return Scale(cuts, variable.type, is_bounded=variable.origin is Origin.ANSWER)
+            return Scale(cuts, variable.type, is_bounded=not variable.source.is_derived)
         return Scale(cuts, Number(), is_bounded=False)
 
     def reach(self, aim: Aim) -> float:

@@ -10,8 +10,10 @@ from typing import TypeAlias
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.inference import operations as op
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.expressions import Clause
+from expertshell.inference.sources.conclusions import Assignment, CertaintyFactor, Definition, Odds, Points
+from expertshell.inference.sources.hypotheses import Likelihood
 from expertshell.rulebase.base import Fact
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.printer import expression_text
@@ -28,26 +30,26 @@ MAX_SOURCES = 64
 def check_repeats(logic: Logic, faults: Faults, live: list[Effect]) -> None:
     groups: dict[Fact, list[Effect]] = defaultdict(list)
     for effect in live:
-        if effect.mode is not Mode.TABLE or effect.fact == logic.base.variables[effect.fact[0]].facts[0]:
+        if not isinstance(effect, Likelihood) or effect.fact == logic.base.variables[effect.fact[0]].facts[0]:
             groups[effect.fact].append(effect)
     repeats, paths = _Repeats(logic, faults), _Paths(logic, faults)
     for effects in groups.values():
         if len(effects) > 1:
-            if effects[0].mode is not Mode.TABLE:
+            if not isinstance(effects[0], Likelihood):
                 effects = repeats.without_subsumed(repeats.without_duplicates(effects))
-            if effects[0].mode in (Mode.TABLE, Mode.ODDS, Mode.CERTAINTY):
+            if effects[0].is_weight:
                 paths.check(effects)
 
 
 def claim_of(logic: Logic, effect: Effect) -> int | None:
     """What a certain rule settles when it holds: TRUE, FALSE, or the row of a formula, counted from 2."""
-    if effect.mode is Mode.NUMBER:
+    if isinstance(effect, Assignment):
         return logic.nodes[effect.row].operands[1] + 2
-    if effect.mode is Mode.POINTS:
+    if isinstance(effect, Points):
         return None
-    if effect.mode is Mode.DEFINITION:
+    if isinstance(effect, Definition):
         return TRUE
-    if effect.mode is Mode.CERTAINTY:
+    if isinstance(effect, CertaintyFactor):
         return int(effect.factors[0]) or None
     ls, _, sign = effect.factors
     return int(sign) if ls == math.inf else -int(sign) if ls == 0 else None
@@ -131,14 +133,16 @@ class _Repeats:
         if len(claims) > 1 and None not in claims:
             return False
         ratios = zip(one.factors[:2], other.factors[:2], strict=True)
-        return one.mode is not Mode.ODDS or any(1 not in pair for pair in ratios)
+        return not isinstance(one, Odds) or any(1 not in pair for pair in ratios)
 
     def without_subsumed(self, effects: list[Effect]) -> list[Effect]:
         """A narrower rule with a weight of its own refines a wider one, which is no fault."""
         tries: dict[Hashable, _Trie] = defaultdict(_Trie)
         for effect in effects:
             clause, claim = effect.clauses[0], claim_of(self.logic, effect)
-            if effect.late or (claim is None and effect.mode is Mode.ODDS and effect.factors[1] == 1):
+            if effect.reads_own_fact or (
+                claim is None and isinstance(effect, Odds) and effect.factors[1] == 1
+            ):
                 continue
             tries[claim or effect.factors].add(self.tests(clause), effect)
             if claim and isinstance(clause.expression, Junction) and clause.expression.operator == "or":
@@ -146,7 +150,7 @@ class _Repeats:
                     tries[claim].add(self.tests(part), effect)
         dropped: set[int] = set()
         for effect in effects:
-            if not effect.late and (wider := self._wider(effect, tries, dropped)):
+            if not effect.reads_own_fact and (wider := self._wider(effect, tries, dropped)):
                 dropped.add(effect.row)
                 name, label = cited(wider, effect), self.logic.base.label(effect.fact)
                 if claim_of(self.logic, wider):
@@ -160,9 +164,9 @@ class _Repeats:
 
     def _wider(self, effect: Effect, tries: dict[Hashable, _Trie], dropped: set[int]) -> Effect | None:
         tests, claim = self.tests(effect.clauses[0]), claim_of(self.logic, effect)
-        if effect.mode is Mode.CERTAINTY:
+        if isinstance(effect, CertaintyFactor):
             claim = TRUE if effect.factors[0] > 0 else FALSE
-        elif effect.mode is Mode.ODDS:
+        elif isinstance(effect, Odds):
             ls, ln, sign = effect.factors
             claim = None if ln != 1 else int(sign) if ls > 1 else -int(sign)
         for key in (claim, effect.factors):
@@ -203,9 +207,9 @@ class _Paths:
 
     def _pulls(self, effect: Effect) -> Iterator[tuple[int, Aim]]:
         """Each direction in which an effect adds to others, with the aim that makes it do so."""
-        if effect.mode is Mode.TABLE:
+        if isinstance(effect, Likelihood):
             yield from ((TRUE, (clause.row, TRUE)) for clause in effect.clauses)
-        elif not effect.late:
+        elif not effect.reads_own_fact:
             for way in (TRUE, FALSE):
                 if 0 < self.logic.reach((effect.row, way)) < math.inf:
                     yield from ((way, part) for part in self.logic.cause((effect.row, way)).parts)
@@ -236,7 +240,9 @@ class _Paths:
 
     def _report(self, effect: Effect, evidence: str, other: Effect) -> None:
         base = self.logic.base
-        label = base.variables[effect.fact[0]].name if effect.mode is Mode.TABLE else base.label(effect.fact)
+        label = (
+            base.variables[effect.fact[0]].name if isinstance(effect, Likelihood) else base.label(effect.fact)
+        )
         message = f"{evidence} counts twice for `{label}`: here, and through {cited(other, effect)}"
         hint = "weights add up as if their evidence were independent; keep one path"
         report_pair(self.faults, "shared-evidence", effect, other, message, hint)

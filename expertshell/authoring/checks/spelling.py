@@ -4,12 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from expertshell.authoring.checks.usage import readers
 from expertshell.errors import Span, did_you_mean, listing
 from expertshell.rulebase.base import Fact, RuleBase
 from expertshell.rulebase.placeholders import texts_of
 from expertshell.syntax.faults import ALLOWABLE, Faults, allowances
-from expertshell.syntax.tree import Advice, Decision, Goal, Hypotheses, Let, Prior, Question, Rule, Word
+from expertshell.syntax.tree import (
+    Advice,
+    Declaring,
+    Goal,
+    Prior,
+    Rule,
+    Word,
+)
 from expertshell.values.words import key_of
 
 # What is written more often than this is taken to be meant.
@@ -65,9 +71,7 @@ def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
         names[name.key].append((span, name))
         if value and base.variables[name.key].choices:
             values[name.key][value.key].append((span, value))
-    declared = {
-        each.name.key for each in base.statements if isinstance(each, Question | Let | Hypotheses | Decision)
-    }
+    declared = {each.name.key for each in base.statements if isinstance(each, Declaring)}
     meant = declared | {name.key for each in base.statements if isinstance(each, Goal) for name in each.names}
     # A name that one rule concludes and another reads is spelt alike where it matters.
     read = {each.name.key for reads in base.reads for each in reads}
@@ -80,7 +84,7 @@ def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
 
 
 def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
-    for span, _, reads in readers(base):
+    for span, _, reads in base.dependencies.readers():
         for _, name, value in reads:
             yield span, name, value
     for statement in base.statements:
@@ -92,7 +96,7 @@ def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
             yield statement.span, statement.about.name, statement.about.value
         elif isinstance(statement, Goal):
             yield from ((statement.span, name, None) for name in statement.names)
-        elif isinstance(statement, Question | Let | Hypotheses | Decision):
+        elif isinstance(statement, Declaring):
             yield statement.span, statement.name, None
 
 

@@ -15,7 +15,7 @@ from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
 from expertshell.inference.scales import UNKNOWN_BIT, YES_BIT, bits_of, lowest_bit
 from expertshell.inference.steps import Mask
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 from expertshell.values.base import Answer
 from expertshell.values.choices import MAX_CHOICES_IN_SETS, NONE, AnyOf, Menu, Pick
 from expertshell.values.quantities import Quantity
@@ -87,7 +87,7 @@ class Trials:
         if not isinstance(variable.type, Quantity):
             return mask
         scale = self.logic.scales.get(self.network.wiring.value[variable.key, ""])
-        if scale is None or variable.origin is Origin.ANSWER:
+        if scale is None or not variable.source.is_derived:
             return mask if scale else 0
         return sum(1 << bit for bit in bits_of(mask) if variable.type.allows(scale.number(bit)))
 
@@ -103,7 +103,7 @@ class Trials:
                 self._alternatives.count(variable) if self._alternatives.is_computed_with(variable) else 0
             )
             return bits_of(self._possible(variable, self.logic.known[subject])) + [~place for place in more]
-        if variable.tracker or not isinstance(variable.type, Menu):
+        if variable.source.is_distribution or not isinstance(variable.type, Menu):
             return [~place for place in range(self._alternatives.count(variable))]
         count = len(variable.choices) or 2
         if not isinstance(variable.type, AnyOf):

@@ -1,69 +1,33 @@
 """Questions, choices and conclusions that lead nowhere."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
 from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
 from expertshell.errors import Span, listing
-from expertshell.inference.effects import Mode
-from expertshell.rulebase.base import Fact, Origin, Read, RuleBase, Variable, Way
+from expertshell.inference.sources.conclusions import Odds
+from expertshell.inference.sources.hypotheses import Likelihood
+from expertshell.rulebase.base import Fact, RuleBase, Variable
+from expertshell.rulebase.dependencies import REFUSALS, Way
 from expertshell.rulebase.placeholders import shown_in, texts_of
-from expertshell.rulebase.reads import Reader
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.tree import Decision, Hypotheses, Let, Question, Refusal, Word
+from expertshell.syntax.tree import Word
 
-# Stands among the names for all `refuse` statements. No name has an empty key.
-REFUSALS = ""
 _CATCH_ALLS = ("none", "other", "something else")
-
-
-def readers(base: RuleBase) -> Iterator[tuple[Span, list[Word], list[Read]]]:
-    """Each statement that reads names, with the names on whose behalf it does."""
-    for rule, reads in zip(base.rules, base.reads, strict=True):
-        yield rule.span, [each.name for branch in rule.branches for each in branch.conclusions], reads
-    reader = Reader(Faults())
-    for statement in base.statements:
-        if isinstance(statement, Question | Let | Hypotheses | Decision):
-            yield statement.span, [statement.name], reader.reads(statement)
-        elif isinstance(statement, Refusal):
-            yield statement.span, [Word("NAME", "", REFUSALS, 0, 0)], reader.reads(statement)
-
-
-def inputs_of(base: RuleBase) -> dict[str, set[str]]:
-    """For each name, the names that it hangs on directly."""
-    inputs: dict[str, set[str]] = defaultdict(set)
-    for _, names, reads in readers(base):
-        keys = {read.name.key for read in reads}
-        for key in {name.key for name in names}:
-            inputs[key] |= keys
-    return inputs
-
-
-def behind(inputs: dict[str, set[str]], keys: Iterable[str], found: set[str] | None = None) -> set[str]:
-    """These names and all that they hang on, added to those already `found`."""
-    found, work = set() if found is None else found, list(keys)
-    while work:
-        if (key := work.pop()) not in found:
-            found.add(key)
-            work += inputs.get(key, ())
-    return found
 
 
 def check_usage(logic: Logic, faults: Faults, misspelt: set[Fact]) -> None:
     base = logic.base
     if not base.goals:  # questions alone, for other files to include
         return
-    inputs, goals = inputs_of(base), {goal.key for goal in base.goals}
+    goals = {goal.key for goal in base.goals}
     shown = {
         each.key
         for statement in base.statements
         for text in texts_of(statement)
         for each in shown_in(text, base.variables)
     }
-    useful = behind(inputs, [*goals, *shown, REFUSALS])
-    _check_names(base, faults, inputs, useful | {key for key, value in misspelt if not value})
+    useful = base.dependencies.behind([*goals, *shown, REFUSALS])
+    _check_names(base, faults, useful | {key for key, value in misspelt if not value})
 
-    reads = [each for _, _, some in readers(base) for each in some]
+    reads = [each for _, _, some in base.dependencies.readers() for each in some]
     read = {(name.key, value.key) for way, name, value in reads if way is not Way.KNOWN and value}
     tested = ({key for key, _ in read} & useful) - goals - shown
     tested -= {name.key for way, name, _ in reads if way is Way.MATCHED}
@@ -88,36 +52,36 @@ def _check_values(base: RuleBase, faults: Faults, tested: set[str], read: set[Fa
                     )
 
 
-def _check_names(base: RuleBase, faults: Faults, inputs: dict[str, set[str]], useful: set[str]) -> None:
+def _check_names(base: RuleBase, faults: Faults, useful: set[str]) -> None:
     """Only the last name of a chain that leads nowhere is reported, and one name of a loop."""
     idle = [key for key in base.variables if key not in useful]
     if not idle:
         return
     places: dict[str, tuple[Span, Word]] = {}
-    for span, names, _ in readers(base):
+    for span, names, _ in base.dependencies.readers():
         for name in names:
             places.setdefault(name.key, (span, name))
-    read = {key for reader, keys in inputs.items() for key in keys if key != reader}
-    covered = behind(inputs, useful)
-    for key in sorted(idle, key=lambda key: (key in read, base.variables[key].origin is Origin.ANSWER)):
+    read = {key for reader, keys in base.dependencies.inputs.items() for key in keys if key != reader}
+    covered = base.dependencies.behind(useful)
+    for key in sorted(idle, key=lambda key: (key in read, not base.variables[key].source.is_derived)):
         if key in covered or key not in places:
             continue
-        behind(inputs, [key], covered)
+        covered |= base.dependencies.behind([key], covered)
         label = base.variables[key].name
         message = f"no goal depends on `{label}`" if key in read else f"nothing reads `{label}`"
-        if base.variables[key].origin in (Origin.ANSWER, Origin.MODEL):
+        if base.variables[key].source.is_asked:
             faults.add("unused-question", *places[key], message, "test it in a rule, or drop the question")
         else:
             hint = f"test it in a rule, or write `goal {label}`"
-            faults.add(
-                "unused-conclusion", *places[key], message + ", and it is no goal" * (key not in read), hint
-            )
+            if key not in read:
+                message += ", and it is no goal"
+            faults.add("unused-conclusion", *places[key], message, hint)
 
 
 def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read: set[Fact]) -> None:
     denied = None
     for variable in questions:
-        if not variable.question or variable.origin is not Origin.ANSWER:
+        if not variable.question or variable.source.is_derived:
             continue
         choices, alike = variable.question.choices, variable.type.has_one_choice
         unread = [each for each in choices if (variable.key, each.key) not in read]
@@ -128,8 +92,10 @@ def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read
         denied = _denied(logic) if denied is None else denied
         if not alike or denied.isdisjoint(logic.network.wiring.inputs[variable.key]):
             names = listing((f"`{choice.text}`" for choice in unread), "or")
-            message = f"nothing tests {names}" + ", so these answers all mean the same" * alike
-            hint = "test them in rules, or merge them" if alike else "test each choice in a rule, or drop it"
+            message, hint = f"nothing tests {names}", "test each choice in a rule, or drop it"
+            if alike:
+                message += ", so these answers all mean the same"
+                hint = "test them in rules, or merge them"
             faults.add("unused-choice", variable.question.span, unread[-1], message, hint)
 
 
@@ -137,7 +103,7 @@ def _denied(logic: Logic) -> set[int]:
     """The rows that have an effect by not being true: under `not` or `unless`, by an `else` or by an LN."""
     seen: set[Aim] = set()
     for effect in logic.network.wiring.effects:
-        both = effect.mode is Mode.TABLE or (effect.mode is Mode.ODDS and effect.factors[1] != 1)
+        both = isinstance(effect, Likelihood) or (isinstance(effect, Odds) and effect.factors[1] != 1)
         for clause in effect.clauses:
             for want in (TRUE, FALSE) if both else (TRUE,):
                 seen.update(logic.walk((clause.row, want), seen))

@@ -14,15 +14,17 @@ from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.authoring.checks.proofs import ExhaustiveSearch
 from expertshell.authoring.checks.repeats import claim_of
 from expertshell.authoring.checks.trials import Trials
-from expertshell.authoring.checks.usage import REFUSALS, behind, inputs_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING, Array
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.expressions import Clause
 from expertshell.inference.network import Answers
 from expertshell.inference.scales import lowest_bit
+from expertshell.inference.sources.conclusions import Assignment, Definition, Points
+from expertshell.inference.sources.hypotheses import Likelihood
 from expertshell.inference.steps import Mask
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
+from expertshell.rulebase.dependencies import REFUSALS
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import Goal, Known, Not, Word
 
@@ -77,7 +79,7 @@ def _has_fallback(effects: list[Effect]) -> bool:
     match reading:
         case [Effect(clauses=[Clause(expression=Not(Known()))]) as fallback]:
             return all(
-                each.mode is Mode.DEFINITION or each.factors[0] > 0
+                isinstance(each, Definition) or each.factors[0] > 0
                 for each in effects
                 if each.fact == fallback.fact
             )
@@ -86,18 +88,18 @@ def _has_fallback(effects: list[Effect]) -> bool:
 
 def _may_stay_open(logic: Logic, goal: Variable) -> bool:
     """A lone value that is not concluded is a plain no, and a prior is a conclusion of sorts."""
-    if goal.origin is not Origin.RULES or goal.question:
+    if not goal.source.is_concluded or goal.question:
         return False
     plain = all(logic.base.probability_prior(fact) is None for fact in goal.facts)
     if goal.type.is_scalar:
         return not logic.always_has_range(logic.network.wiring.belief[goal.facts[0]]) and any(
-            each.mode is Mode.NUMBER for each in logic.network.wiring.effects_on[goal.facts[0]]
+            isinstance(each, Assignment) for each in logic.network.wiring.effects_on[goal.facts[0]]
         )
     effects = [effect for fact in goal.facts for effect in logic.network.wiring.effects_on[fact]]
     if _has_fallback(effects):
         return False
     claims = [
-        (each.clauses[0].row, None) for each in effects if each.mode is Mode.DEFINITION and not each.is_shared
+        (each.clauses[0].row, None) for each in effects if isinstance(each, Definition) and not each.is_shared
     ]
     return len(goal.facts) > 1 and plain and not logic.possibilities.never_fails(claims)
 
@@ -107,10 +109,10 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
     goals = {goal.key for goal in logic.base.goals}
     groups: dict[object, list[Claim]] = defaultdict(list)
     for effect in live:
-        if effect.mode in (Mode.TABLE, Mode.POINTS) or faults.allows("contradiction", effect.origin.span):
+        if isinstance(effect, Likelihood | Points) or faults.allows("contradiction", effect.origin.span):
             continue
         condition = effect.clauses[0].row
-        if effect.mode is Mode.NUMBER:
+        if isinstance(effect, Assignment):
             groups[effect.fact].append(Claim(effect, (condition, TRUE), claim_of(logic, effect) or 0))
             continue
         variable = logic.base.variables[effect.fact[0]]
@@ -123,7 +125,7 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
         )
         has_one = variable.type.has_one_choice and (is_declared or (variable.key in goals and is_plain))
         value = logic.network.wiring.value[effect.fact]
-        if effect.mode is Mode.DEFINITION:
+        if isinstance(effect, Definition):
             groups[variable.key] += [Claim(effect, (condition, TRUE), value + 2)] if has_one else []
             continue
         for side in (TRUE, FALSE):
@@ -166,11 +168,10 @@ class _Search:
         self, logic: Logic, faults: Faults, disputes: list[list[Claim]], names: list[Variable]
     ) -> None:
         self.logic, self.faults, self.base, self.network = logic, faults, logic.base, logic.network
-        self.trials, self.inputs = Trials(logic), inputs_of(logic.base)
+        self.trials = Trials(logic)
         self.exhaustive, self.sampled = ExhaustiveSearch(self.trials), list[str]()
         self._rivalled: set[int] = set()  # the disputes, by id, in which some rules may hold together
-        keys = behind(
-            self.inputs,
+        keys = self.base.dependencies.behind(
             [REFUSALS, *(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)],
         )
         aimed = [answers for claims in disputes for answers in islice(self._aimed(claims), PAIRS_FOR_A_NAME)]
@@ -202,7 +203,7 @@ class _Search:
         first: int = 0,
     ) -> Answers | None:
         """Answers that show a fault of this name: from the sample or, given `may_show`, from a search."""
-        keys = behind(self.inputs, [key, REFUSALS])
+        keys = self.base.dependencies.behind([key, REFUSALS])
         if showing := (first + np.flatnonzero(shows(self.values[:, first:]))).tolist():
             case = min(showing, key=lambda each: len(self.cases[each]))
             return {name: answer for name, answer in self.cases[case].items() if name in keys}
@@ -225,13 +226,13 @@ class _Search:
         given, first = values[[claim.effect.row for claim in claims]], claims[0]
         sides = np.array([claim.side for claim in claims])[:, None]
         conflict = np.isnan(values[self.network.wiring.belief[first.effect.fact]])
-        if first.effect.mode is Mode.NUMBER:
+        if isinstance(first.effect, Assignment):
             made = np.isfinite(given)
             return conflict & (made.sum(axis=0) > 1), made
         made = given * np.sign(sides) == np.inf
         if first.side in (TRUE, FALSE):
             return conflict & (made & (sides > 0)).any(axis=0) & (made & (sides < 0)).any(axis=0), made
-        made |= (given == 1) & np.array([claim.effect.mode is Mode.DEFINITION for claim in claims])[:, None]
+        made |= (given == 1) & np.array([isinstance(claim.effect, Definition) for claim in claims])[:, None]
         beliefs = values[[self.network.wiring.belief[claim.effect.fact] for claim in claims]]
         made &= (
             np.isnan(beliefs) if first.effect.fact[0] in self.base.exclusive else values[sides[:, 0] - 2] == 1
@@ -255,7 +256,7 @@ class _Search:
             values = self.trials.run([answers])
             stands: dict[float, Claim] = {}
             for each in compress(claims, self._clash(claims, values)[1][:, 0]):
-                is_number = each.effect.mode is Mode.NUMBER
+                is_number = isinstance(each.effect, Assignment)
                 stands.setdefault(values[each.effect.row, 0] if is_number else each.side, each)
             if len(stands) > 1:
                 first, second = islice(stands.values(), 2)
@@ -273,7 +274,7 @@ class _Search:
         )
         here, there = second.effect, first.effect
         label, other = self.base.label(here.fact), cited(there, here)
-        if here.mode is Mode.NUMBER:
+        if isinstance(here, Assignment):
             message = f"this rule and {other} can give `{label}` different numbers at once"
         elif here.fact != there.fact:
             message = f"this can prove `{label}` while {other} proves `{self.base.label(there.fact)}`"

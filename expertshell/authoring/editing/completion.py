@@ -26,7 +26,7 @@ _KEYWORDS = {
     for word in (*lexer.RESERVED, *lexer.OPENERS, *lexer.WEAK_OPENERS, *lexer.CLAUSES)
 }
 _SETTINGS: dict[str, Iterable[str]] = {"calculus": Calculus, "questions": Strategy, "enough": ["settled"]}
-_DECLARING = ("_ASK", "_LET", "_HYPOTHESES", "_DECIDE")
+_DECLARING = ("_ASK", "_LET", *lexer.TABLE_OPENERS)
 
 
 class Offer(NamedTuple):

@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 from expertshell.authoring.editing.projects import Project
 from expertshell.errors import ExpertShellError, Span
-from expertshell.inference.network import without_collection
+from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Fact, Recipe, Variable
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.rulebase.placeholders import placeholders, texts_of
-from expertshell.rulebase.reads import Reader
+from expertshell.rulebase.reads import ExpressionChecker
 from expertshell.syntax import lexer
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import (
     Advice,
     Decision,
+    Declaring,
     Goal,
     Hypotheses,
-    Let,
     Prior,
     Question,
     Rule,
@@ -71,7 +71,7 @@ def declared_values(statement: Statement) -> Sequence[Word]:
 
 def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
     match statement:
-        case Question() | Let() | Hypotheses() | Decision():
+        case _ if isinstance(statement, Declaring):
             yield statement.name, None, Role.DECLARED
         case Rule():
             for branch in statement.branches:
@@ -80,7 +80,8 @@ def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
             yield from ((name, None, Role.USED) for name in statement.names)
         case Prior() | Advice():
             yield statement.about.name, statement.about.value, Role.USED
-    yield from ((name, value, Role.USED) for _, name, value in Reader(Faults()).reads(statement))
+    for _, name, value in ExpressionChecker(Faults()).reads(statement, SOURCES.declaring(statement)):
+        yield name, value, Role.USED
 
 
 def _picked(variable: Variable, default: Word) -> Iterator[Word]:
@@ -122,8 +123,7 @@ class Reading:
 
     def __init__(self, project: Project) -> None:
         self.project, self.faults = project, Faults()
-        with without_collection():
-            self.base = read_rulebase(Recipe(project.root), self.faults, project.texts)
+        self.base = read_rulebase(Recipe(project.root), self.faults, SOURCES, project.texts)
         self.paths = {source: Path(source.name).resolve() for source in self.base.sources}
 
     def _mentions_in(self, statement: Statement) -> Iterator[Mention]:
@@ -145,10 +145,9 @@ class Reading:
     @cached_property
     def mentions(self) -> dict[Fact, list[Mention]]:
         found = defaultdict(list)
-        with without_collection():
-            for statement in self.base.statements:
-                for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
-                    found[mention.symbol].append(mention)
+        for statement in self.base.statements:
+            for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
+                found[mention.symbol].append(mention)
         return dict(found)
 
     def statement_at(self, path: Path, offset: int) -> Statement | None:
@@ -163,7 +162,9 @@ class Reading:
     def definitions(self, symbol: Fact) -> list[Mention]:
         """The declaration, or else the conclusions, or else the first use."""
         variable = self.base.variables.get(symbol[0])
-        mentions = self.mentions[(symbol[0], "") if variable and variable.tracker else symbol]
+        mentions = self.mentions[
+            (symbol[0], "") if variable and variable.question and variable.question.model else symbol
+        ]
         role = min(each.role for each in mentions)
         return mentions[:1] if role is Role.USED else [each for each in mentions if each.role is role]
 

@@ -9,6 +9,7 @@ from expertshell.authoring.editing.mentions import TABLE_WORDS, Mention, Reading
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.files.text import source_of
+from expertshell.inference.sources.markov import MarkovModels, model_in
 from expertshell.rulebase.answers import parse_answer
 from expertshell.rulebase.base import Fact
 from expertshell.syntax import lexer
@@ -29,9 +30,9 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
             raise ExpertShellError(
                 f"an error may hide some uses: {fault.span}: {fault.message}", "mend it first"
             )
-        if symbol[1] and variable and variable.tracker:
+        if symbol[1] and variable and isinstance(variable.source, MarkovModels):
             raise ExpertShellError(
-                f"this is a state of {variable.tracker.title}", "rename it in the model's file"
+                f"this is a state of {model_in(variable.declaration).title}", "rename it in the model's file"
             )
     mentions = references(symbol, readings)
     for path in {each.path for each in mentions}:
@@ -89,6 +90,6 @@ def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
             with suppress(ExpertShellError):
                 stand_ins.append(parse_answer(variable, answer.text).values)
         facts = sorted(map(renamed, variable.facts))
-        variables[renamed((key, ""))] = variable.type.keyword, variable.origin, facts, stand_ins
+        variables[renamed((key, ""))] = variable.type.keyword, variable.source, facts, stand_ins
     roles = {renamed(symbol): [each.role for each in found] for symbol, found in reading.mentions.items()}
     return variables, roles, Counter(fault.code for fault in reading.faults.found)

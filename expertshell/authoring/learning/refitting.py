@@ -15,10 +15,10 @@ from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, 
 from expertshell.files.tables import Block
 from expertshell.inference.calculi import cf_from_ls
 from expertshell.inference.columns import Answered, evaluated
-from expertshell.inference.effects import Effect, drawn
+from expertshell.inference.effects import Effect
 from expertshell.inference.network import Network
 from expertshell.kernels import Floats, Integers
-from expertshell.rulebase.base import Fact, Origin
+from expertshell.rulebase.base import Fact
 from expertshell.rulebase.findings import findings_of
 from expertshell.syntax import lexer
 from expertshell.syntax.faults import Faults
@@ -124,7 +124,7 @@ class _Refitter:
 
     def _reweighed(self, conclusion: Conclusion, fact: Fact, ls: float, ln: float) -> Weights:
         old, cf = conclusion.weights, cf_from_ls(ls, self._priors[fact])
-        if drawn(self.base, conclusion)[1]:
+        if self.base.concluded_fact(conclusion)[1]:
             ls, ln, cf = 1 / ls if ls else np.inf, 1 / ln if ln else np.inf, -cf
         return old._replace(
             ls=None if old.ls is None else float(rounded(ls)),
@@ -135,7 +135,7 @@ class _Refitter:
     def rule_edits(self, source: Source) -> Iterator[Edit]:
         for statement in parse(source, Faults()):
             if isinstance(statement, Prior):
-                fact, denied = drawn(self.base, statement.about)
+                fact, denied = self.base.concluded_fact(statement.about)
                 if prior := self._priors.get(fact):
                     tokens = _tokens(statement.span)
                     first = next(after for token, after in pairwise(tokens) if token.type == "EQUALS")
@@ -144,7 +144,7 @@ class _Refitter:
             elif isinstance(statement, Rule):
                 for conclusion in (each for branch in statement.branches for each in branch.conclusions):
                     if conclusion.weights.prior and (
-                        prior := self._priors.get(drawn(self.base, conclusion)[0])
+                        prior := self._priors.get(self.base.concluded_fact(conclusion)[0])
                     ):
                         weights = self._weights.get(conclusion.name.start, conclusion.weights)
                         self._weights[conclusion.name.start] = weights._replace(
@@ -261,7 +261,7 @@ def refit(
     effects = [effect for fact in target.goal.facts for effect in network.wiring.effects_on[fact]]
     source, known = _own_source(network, target, effects), len(target.classes)
     block, truth = target.cases(block, column, notify)
-    is_table = target.goal.origin is Origin.TABLE
+    is_table = target.goal.source.is_distribution
     if is_table and (truth >= known).any():
         row = int(np.argmax(truth >= known))
         raise block.fault(

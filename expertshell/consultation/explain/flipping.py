@@ -17,7 +17,7 @@ from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation, evaluate, leaders, standing_rows
 from expertshell.inference.steps import Mask
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 from expertshell.values.base import UNKNOWN, Answer
 
 # Rows × cases that `flip` evaluates at most, a second or two of work.
@@ -72,7 +72,7 @@ def leader_text(evaluation: Evaluation, goal: Variable) -> str:
     for verdict in evaluation.verdicts(goal):
         label = evaluation.network.base.label(verdict.fact)
         label = f"not {label}" if verdict.denied else label
-        texts.append(label if goal.origin is Origin.DECISION else f"{label} ({figure(verdict.belief, 2)})")
+        texts.append(label if goal.source.is_decision else f"{label} ({figure(verdict.belief, 2)})")
     return listing(texts, most=3) or f"no conclusion about {goal.name}"
 
 
@@ -104,7 +104,7 @@ def goal_to_flip(consultation: Consultation, text: str) -> Variable:
     goals = [goal for goal in consultation.base.goals if not goal.type.is_scalar]
     if not goals:
         raise ExpertShellError(f"{consultation.base.name} has no goal with a leading conclusion")
-    rivals = [goal for goal in goals if len(goal.facts) == 1 and goal.origin is not Origin.DECISION]
+    rivals = [goal for goal in goals if len(goal.facts) == 1 and not goal.source.is_decision]
     if goals[0] not in rivals[:1]:
         return goals[0]
     return max(rivals, key=lambda goal: consultation.agenda.final.belief(goal.facts[0]) or 0)

@@ -12,28 +12,28 @@ from expertshell.consultation.explain.firings import (
     worth_showing,
 )
 from expertshell.consultation.explain.reasons import (
-    Reason,
-    capped,
     concluded_in,
     is_answered,
-    note,
+    is_inapplicable,
+    is_worked_out,
     reads_of_test,
     source_of,
     sources_of,
     standing,
     tests_in,
-    today_in,
-    truth,
 )
-from expertshell.consultation.explain.tracks import derivation
 from expertshell.consultation.outcome import ranked
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure, short
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.expressions import Clause
-from expertshell.rulebase.base import Fact, Origin, Read, Variable, Way
-from expertshell.rulebase.reads import belief_reads, reads_of
+from expertshell.inference.reasons import Reason, capped, note, today_in, truth
+from expertshell.inference.sources.base import belief_source
+from expertshell.inference.sources.conclusions import Definition, Points
+from expertshell.rulebase.base import Fact, Variable
+from expertshell.rulebase.dependencies import Read, Way
+from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.printer import conclusion_text, expression_text
 from expertshell.syntax.tree import Junction, Not, Rule
 
@@ -57,76 +57,38 @@ class Prover:
 
     def prove(self, fact: Fact, depth: int = 0) -> Reason:
         variable = self.base.variables[fact[0]]
-        label, text = self.base.label(fact), standing(self.consultation, fact)
-        if variable.origin is Origin.DECISION:
-            chosen = [verdict.fact for verdict in self.agenda.running.verdicts(variable)]
-            text = "by expected utility" if fact in chosen else "not chosen" if chosen else "not decided yet"
-            label = label if chosen else variable.name
+        source, running = belief_source(variable), self.agenda.running
         prior = self.base.probability_prior(fact)
-        figures = {"belief": self.agenda.running.belief(fact), "prior": prior}
-        if variable.origin is Origin.ANSWER or (
-            is_answered(self.consultation, variable) and not variable.tracker
-        ):
-            return Reason("belief", label, f"{text} ({source_of(self.consultation, variable)})", (), figures)
+        figures = {"belief": running.belief(fact), "prior": prior}
+        line = Reason("belief", self.base.label(fact), standing(self.consultation, fact), (), figures)
+        line = source.headline(running, fact, line)
+        if not is_worked_out(self.consultation, variable):
+            return line._replace(text=f"{line.text} ({source_of(self.consultation, variable)})")
         if fact in self._proved:
-            return Reason("belief", label, f"{text} (shown above)", (), figures)
+            return line._replace(text=f"{line.text} (shown above)")
         if depth >= self.deepest:
             self.cut_short = True
-            return Reason("belief", label, text + " (`how` goes on from here)" * self.hints, (), figures)
+            return line._replace(text=line.text + self._hint(" (`how` goes on from here)"))
         self._proved.add(fact)
-        if variable.origin is Origin.LET:
-            formula = next(let.formula for let in self.base.lets if let.name.key == variable.key)
-            parts = self._inputs(reads_of(formula, numeric=True), depth) + today_in(self.base, formula)
-            return Reason("belief", label, f"{expression_text(formula)} = {text}", parts, figures)
-        if variable.origin is Origin.DECISION:
-            return Reason("belief", label, text, self._decision(fact, depth), figures)
-        parts = (
-            derivation(self.consultation, fact, self.whole) if variable.tracker else self._rules(fact, depth)
-        )
-        if variable.question and variable.question.default and not variable.tracker:
-            parts.append(
-                note(f"where the rules leave it unknown, the default is {variable.question.default.text}")
-            )
-        return Reason(
-            "belief",
-            label,
-            text if prior is None else f"{text}, from a prior of {short(prior)}",
-            parts,
-            figures,
-        )
+        if prior is not None:
+            line = line._replace(text=f"{line.text}, from a prior of {short(prior)}")
+        return source.explain(_ProofAtDepth(self, depth), fact, line)
 
-    def _inputs(self, reads: list[Read], depth: int) -> list[Reason]:
+    def _hint(self, text: str) -> str:
+        return text if self.hints else ""
+
+    def prove_inputs(self, reads: list[Read], depth: int) -> list[Reason]:
         variables = self.base.variables
         facts = dict.fromkeys(variables[read.name.key].fact(read.value)[0] for read in reads)
         return capped([self.prove(fact, depth + 1) for fact in facts], MAX_TESTS, "names")
 
-    def _decision(self, fact: Fact, depth: int) -> list[Reason]:
-        decision = next(each for each in self.base.decisions if each.name.key == fact[0])
-        utilities = self.agenda.running.utilities[self.base.variables[fact[0]].name]
-        lines = []
-        for (action, cells), utility in zip(decision.actions, utilities.values(), strict=True):
-            terms = [
-                expression_text(cell)
-                + (f" if {expression_text(outcome)}" if outcome else " otherwise" * (len(cells) > 1))
-                for outcome, cell in zip(decision.outcomes, cells, strict=True)
-            ]
-            expected = "unknown" if utility is None else short(utility)
-            lines.append(
-                Reason("rule", action.text, f"{', '.join(terms)} → {expected}", (), {"utility": utility})
-            )
-        numbers = [
-            read for _, cells in decision.actions for cell in cells for read in reads_of(cell, numeric=True)
-        ]
-        return lines + self._inputs(belief_reads(decision) + numbers, depth)
-
-    def _rules(self, fact: Fact, depth: int) -> list[Reason]:
+    def prove_effects(self, fact: Fact, depth: int) -> list[Reason]:
         effects = worth_showing(self.agenda, fact)
         fired = [effect for effect in effects if has_fired(self.agenda, effect)]
-        idle = [effect for effect in fired if effect.mode is Mode.ODDS and not strength(self.agenda, effect)]
-        working = [
-            effect for effect in fired if effect.mode is not Mode.ODDS or strength(self.agenda, effect)
-        ]
-        if effects and effects[0].mode is Mode.DEFINITION and (self.agenda.running.belief(fact) or 0) < 0:
+        values = self.agenda.running.values
+        idle = [effect for effect in fired if effect.is_idle(values)]
+        working = [effect for effect in fired if not effect.is_idle(values)]
+        if effects and isinstance(effects[0], Definition) and (self.agenda.running.belief(fact) or 0) < 0:
             working = effects  # it is false because they all are
         strongest = sorted(working, key=lambda effect: -abs(strength(self.agenda, effect)))
         most = len(working) if self.whole else MAX_RULES if depth else 2 * MAX_RULES
@@ -136,8 +98,8 @@ class Prover:
         share_of = {effect.row: share for effect, share in zip(working, shares, strict=True)}
         reasons = []
         if weaker := len(working) - len(shown):
-            text = counted(weaker, "weaker rule") + " (`how --all` lists them)" * self.hints
-            together = steps[0].before if steps[0].mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE) else None
+            text = counted(weaker, "weaker rule") + self._hint(" (`how --all` lists them)")
+            together = steps[0].before if shown[0].is_weight else None
             text += "" if together is None else f" → {figure(together)}"
             reasons.append(Reason("note", "", text, (), {"after": together}))
         reasons += [
@@ -155,10 +117,10 @@ class Prover:
             "with a ratio of 1": len(idle),
             "that did not fire": silent,
         }
-        noun = "row" if effects and effects[0].mode is Mode.TABLE else "rule"
+        noun = effects[0].noun if effects else "rule"
         if (depth == 0 or not reasons) and any(counts.values()):
             others = [f"{counted(count, noun)} {state}" for state, count in counts.items() if count]
-            reasons.append(note(", ".join(others) + "; see `whynot`" * self.hints))
+            reasons.append(note(", ".join(others) + self._hint("; see `whynot`")))
         return reasons
 
     def _still_possible(self, fact: Fact, effects: list[Effect]) -> list[Effect]:
@@ -168,7 +130,7 @@ class Prover:
             return []
         is_known = running.belief(fact) is not None
         has_fired_rule = any(
-            has_fired(self.agenda, effect) or effect.mode is Mode.POINTS for effect in effects
+            has_fired(self.agenda, effect) or isinstance(effect, Points) for effect in effects
         )
         if not running.range_of(variable) and (not is_known or has_fired_rule):
             return []
@@ -196,16 +158,17 @@ class Prover:
             tests = [
                 test for test in tests if reads_of_test(test) and not isinstance(test.expression, Not)
             ] or tests
-        if effect.mode is not Mode.TABLE or concluded_in(self.consultation, effect.reads):
+        if isinstance(effect.origin, Rule) or concluded_in(self.consultation, effect.reads):
             hidden = [] if self.whole or len(tests) <= MAX_TESTS + 1 else tests[MAX_TESTS:]
             parts += [self._test(test, depth) for test in tests[: len(tests) - len(hidden)]]
-            parts += [note(f"and {len(hidden):,} more tests")] * bool(hidden)
+            if hidden:
+                parts.append(note(f"and {len(hidden):,} more tests"))
         if effect.conclusion and effect.conclusion.formula is not None:
-            parts += self._inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
+            parts += self.prove_inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
             parts += today_in(self.base, effect.conclusion.formula)
         figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
         figures |= {"before": firing.before, "after": firing.after}
-        if effect.mode in (Mode.ODDS, Mode.CERTAINTY, Mode.TABLE):
+        if effect.is_weight:
             figures["share"] = share
         return Reason("rule", firing.rule, firing.arithmetic, parts, figures)
 
@@ -228,6 +191,28 @@ class Prover:
             return proofs[0]._replace(figures={**proofs[0].figures, "certainty": certainty})
         proofs += today_in(self.base, test.expression)
         return Reason("condition", subject, text, proofs, {"certainty": certainty})
+
+
+class _ProofAtDepth:
+    """The `Proof` that a source gets for a belief this many levels below the first."""
+
+    def __init__(self, prover: Prover, depth: int) -> None:
+        self._prover, self._depth = prover, depth
+        self.evaluation, self.whole = prover.agenda.running, prover.whole
+
+    def inputs(self, reads: list[Read]) -> list[Reason]:
+        return self._prover.prove_inputs(reads, self._depth)
+
+    def effects(self, fact: Fact) -> list[Reason]:
+        return self._prover.prove_effects(fact, self._depth)
+
+    def answer(self, variable: Variable) -> tuple[str, str]:
+        consultation, text = self._prover.consultation, ""
+        if is_answered(consultation, variable):
+            text = consultation.answers[variable.key].text
+        elif variable.question and variable.question.otherwise and is_inapplicable(consultation, variable):
+            text = variable.question.otherwise.text
+        return text, source_of(consultation, variable)
 
 
 def _is_plain(clause: Clause) -> bool:
@@ -282,8 +267,6 @@ def facts_to_prove(consultation: Consultation, text: str) -> list[Fact]:
     """The facts that a user names. A name with many values stands for its leader."""
     facts = consultation.base.facts_named(text) if text else ()
     variable = consultation.base.variables[facts[0][0]] if facts else None
-    if variable is None or (
-        facts == variable.facts and (len(facts) > 2 or variable.origin is not Origin.RULES)
-    ):
+    if variable is None or (facts == variable.facts and (len(facts) > 2 or not variable.source.is_concluded)):
         return leading_facts(consultation, [variable] if variable else [])
     return ranked(consultation.agenda.running, facts)

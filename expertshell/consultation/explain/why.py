@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from expertshell.consultation.explain.reasons import Reason, capped, note, reads_of_test, tests_in, truth
-from expertshell.consultation.explain.tracks import purpose, shares_in, shares_text
+from expertshell.consultation.explain.reasons import reads_of_test, tests_in
 from expertshell.consultation.explain.whatif import shifts
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted, listing
-from expertshell.inference.calculi import ROUNDING
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import Evaluation, standing_rows
 from expertshell.inference.network import Answers
+from expertshell.inference.reasons import Reason, capped, note, truth
+from expertshell.inference.sources.base import belief_source
 from expertshell.rulebase.base import Variable
 from expertshell.syntax.printer import conclusion_text, expression_text
 from expertshell.syntax.tree import Rule, Strategy
+from expertshell.values.states import Observations
 
 MAX_CHAIN = 5
 MAX_ANSWERS = 8
@@ -33,7 +34,7 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
         text = f"it cannot change a goal any more, but `questions all` asks everything{readers}"
         return [Reason("belief", f"Why {question.name}", text)]
     guarded = {rows[0]: key for key, rows in network.wiring.inputs.items()}
-    chain = [purpose(question)] if question.tracker else []
+    chain = belief_source(question).purpose(question)
     for row in reversed(path[:-1]):
         if row in network.effect_at:
             chain.append(_link(consultation, network.effect_at[row]))
@@ -99,22 +100,16 @@ def _link(consultation: Consultation, effect: Effect) -> Reason:
         [Reason("because", "", agenda.running.filled(effect.origin.because))] if effect.origin.because else []
     )
     parts += [
-        Reason("condition", name, ", ".join(texts[:MAX_ANSWERS]) + ", …" * (len(texts) > MAX_ANSWERS))
+        Reason("condition", name, _first_few(texts))
         for name, texts in (("known", known), ("open", unsettled))
         if texts
     ]
-    drawn = conclusion_text(effect.conclusion) + _weights(effect)
+    drawn = conclusion_text(effect.conclusion) + effect.weights_text()
     return Reason("rule", effect.title, f"if {expression_text(clause.expression)} then {drawn}", parts)
 
 
-def _weights(effect: Effect) -> str:
-    """Only those of the calculus in use."""
-    if effect.mode is Mode.ODDS:
-        return f" {{LS {effect.factors[0]:.4g}, LN {effect.factors[1]:.4g}}}"
-    weights = effect.conclusion.weights if effect.conclusion else None
-    if not weights or not weights.weighted:
-        return ""
-    return f" {{cf {abs(effect.factors[0]) if weights.cf is None else weights.cf:.4g}}}"
+def _first_few(texts: list[str]) -> str:
+    return ", ".join(texts if len(texts) <= MAX_ANSWERS else [*texts[:MAX_ANSWERS], "…"])
 
 
 def _is_refused_at_once(consultation: Consultation, answers: Answers) -> bool:
@@ -126,15 +121,16 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
     network, final = consultation.network, consultation.agenda.final
     tried = consultation.alternatives.typical(question, slice(MAX_ANSWERS + 1))
     values = network.run(network.vary(consultation.answers, [{question.key: answer} for answer in tried]))
-    rules = [effect for effect in live if effect.mode is not Mode.TABLE]
-    level = consultation.base.threshold + ROUNDING
+    rules = [effect for effect in live if isinstance(effect.origin, Rule)]
+    threshold = consultation.base.threshold
     # What a fallback would give with the rest unknown says nothing about this question.
-    fallbacks = {consultation.base.label(effect.fact) for effect in network.wiring.effects if effect.late}
+    fallbacks = {
+        consultation.base.label(effect.fact) for effect in network.wiring.effects if effect.reads_own_fact
+    }
     lines = []
     for answer, case in zip(tried, np.ascontiguousarray(values.T), strict=True):
-        fired = [
-            each for each in rules if case[each.clauses[0].row] > (0 if each.mode is Mode.ODDS else level)
-        ]
+        held = [each for each in rules if case[each.clauses[0].row] > 0]
+        fired = [each for each in held if each.fires(case[each.clauses[0].row], threshold)]
         failed = [each for each in rules if case[each.clauses[0].row] < 0 and not each.is_shared]
         then = Evaluation(network, case, {**consultation.answers, question.key: answer})
         if network.is_refused(case) and _is_refused_at_once(consultation, then.answers):
@@ -142,15 +138,15 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
             continue
         moved = [shift for shift in shifts(final, then) if shift.name not in fallbacks]
         steps = []
-        if question.tracker:
-            steps.append(shares_text(question, shares_in(then, question), 2))
+        if summary := belief_source(question).summary(then, question):
+            steps.append(summary)
             moved = [shift for shift in moved if shift.name not in map(network.base.label, question.facts)]
         steps += [f"fires {_titles(fired, 1)}"] if fired else []
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
         steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))
     lines += [note("")] * (consultation.alternatives.count(question) - len(tried))
-    some = "some answers" if question.tracker and question.tracker.hidden else "each answer"
+    some = "some answers" if isinstance(question.type, Observations) else "each answer"
     return Reason(
         "belief", f"What {some} would do", "with the rest unknown", capped(lines, MAX_ANSWERS, "answers")
     )

@@ -3,25 +3,25 @@
 from expertshell.consultation.explain.firings import firings, has_fired, strength, worth_showing
 from expertshell.consultation.explain.how import how
 from expertshell.consultation.explain.reasons import (
-    Reason,
-    capped,
     concluded_in,
     is_answered,
-    note,
     reads_of_test,
     sources_of,
     standing,
     tests_in,
-    truth,
 )
 from expertshell.consultation.outcome import ranked
 from expertshell.consultation.session import Consultation
 from expertshell.errors import listing
 from expertshell.files.numbers import short
 from expertshell.inference.calculi import ROUNDING
-from expertshell.inference.effects import Effect, Mode
+from expertshell.inference.effects import Effect
 from expertshell.inference.expressions import Clause
-from expertshell.rulebase.base import Fact, Origin, Way
+from expertshell.inference.reasons import Reason, capped, note, truth
+from expertshell.inference.sources.conclusions import Odds
+from expertshell.inference.sources.hypotheses import Likelihood
+from expertshell.rulebase.base import Fact
+from expertshell.rulebase.dependencies import Way
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Junction, Not
 
@@ -40,7 +40,8 @@ class _Inquiry:
 
     def explain(self, fact: Fact) -> Reason:
         variable = self.base.variables[fact[0]]
-        if variable.origin not in (Origin.RULES, Origin.TABLE) or is_answered(self.consultation, variable):
+        has_effects = variable.source.is_concluded or self.consultation.network.wiring.effects_on[fact]
+        if not has_effects or is_answered(self.consultation, variable):
             return how(self.consultation, [fact])[0]
         text = standing(self.consultation, fact)
         verdicts = self.agenda.running.verdicts(variable)
@@ -62,7 +63,7 @@ class _Inquiry:
         telling = sorted(
             effects,
             key=lambda each: (
-                min(strength(self.agenda, each), 0) * (each.mode is not Mode.DEFINITION),
+                min(strength(self.agenda, each), 0) if each.is_weight else 0,
                 -values[each.clauses[0].row],
             ),
         )
@@ -78,7 +79,7 @@ class _Inquiry:
         reasons = []
         for effect in shown:
             step = steps.get(effect.row)
-            if effect.mode is Mode.TABLE and step:
+            if isinstance(effect, Likelihood) and step:
                 side = "speaks against it" if step.gives < 1 else "speaks for it"
                 reasons.append(
                     Reason(
@@ -91,19 +92,15 @@ class _Inquiry:
             else:
                 reasons.append(self._stopped(effect, f": {step.arithmetic}" if step else "", depth))
         if len(effects) > len(shown):
-            reasons.append(
-                note(
-                    f"and {len(effects) - len(shown):,} more rules"
-                    + " (`whynot --all` lists them)" * (not depth)
-                )
-            )
+            hint = "" if depth else " (`whynot --all` lists them)"
+            reasons.append(note(f"and {len(effects) - len(shown):,} more rules{hint}"))
         return reasons or [note("no rule concludes it")]
 
     def _stopped(self, effect: Effect, arithmetic: str, depth: int) -> Reason:
         clause = effect.clauses[0]
-        title = expression_text(clause.expression) if effect.mode is Mode.TABLE else effect.title
+        title = effect.title_for(clause)
         certainty = float(self.agenda.running.values[clause.row])
-        if self.agenda.waiting[effect.row] and (certainty >= 0 or effect.mode is Mode.ODDS):
+        if self.agenda.waiting[effect.row] and (certainty >= 0 or isinstance(effect, Odds)):
             pending = dict.fromkeys(
                 read.name.key for read in effect.reads if read.name.key in self.agenda.needed
             )
@@ -147,7 +144,8 @@ class _Inquiry:
         facts = concluded_in(self.consultation, reads)
         parts: list[Reason] = []
         if reads and reads[0].way is Way.KNOWN:
-            text += ", until more is answered" * (certainty == 0)
+            if certainty == 0:
+                text += ", until more is answered"
         elif reads and (reads[0].way is Way.BELIEF or self.base.variables[reads[0].name.key].type.is_scalar):
             parts = [
                 Reason("belief", self.base.label(fact), standing(self.consultation, fact)) for fact in facts
@@ -155,7 +153,7 @@ class _Inquiry:
         elif facts and depth < MAX_DEPTH and facts[0] not in self._seen and len(self._seen) < MAX_RULES:
             parts = (
                 self._rules(facts[0], depth + 1)
-                if self.base.variables[facts[0][0]].origin is Origin.RULES
+                if self.base.variables[facts[0][0]].source.is_concluded
                 else []
             )
         return Reason("condition", expression_text(test.expression), text, parts, {"certainty": certainty})

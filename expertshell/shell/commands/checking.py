@@ -10,6 +10,7 @@ import click
 from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted, listing
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
+from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
@@ -70,7 +71,7 @@ def _recipes(name: str, encoding: str | None) -> list[Recipe]:
     reads: dict[Path, set[Path]] = {path: set() for path in paths}
     for path in paths if len(paths) > 1 else ():
         with suppress(ExpertShellError):
-            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults()).files}
+            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults(), SOURCES).files}
     return [
         Recipe(path)
         for path, own in reads.items()

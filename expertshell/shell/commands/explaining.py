@@ -6,7 +6,7 @@ from expertshell.consultation.explain import flipping
 from expertshell.consultation.explain import whatif as trying
 from expertshell.consultation.explain.firings import has_fired, newly_fired
 from expertshell.consultation.explain.how import facts_to_prove, how
-from expertshell.consultation.explain.reasons import Reason, source_of
+from expertshell.consultation.explain.reasons import source_of
 from expertshell.consultation.explain.why import why
 from expertshell.consultation.explain.whynot import facts_to_query, whynot
 from expertshell.errors import FaultyFileError, Span, listing
@@ -14,8 +14,8 @@ from expertshell.files.numbers import figure
 from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import under
+from expertshell.inference.reasons import Reason
 from expertshell.rulebase.answers import parse_settings
-from expertshell.rulebase.base import Origin
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
@@ -259,7 +259,7 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
     names = {
         name
         for name, _ in named
-        if base.variables[name].origin is Origin.ANSWER or len(named) == len(base.variables[name].facts)
+        if not base.variables[name].source.is_derived or len(named) == len(base.variables[name].facts)
     }
     for effect in consultation.network.wiring.effects:
         rule = effect.origin

@@ -11,6 +11,7 @@ from expertshell.errors import ExpertShellError, FaultyFileError, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import gather, needs_converting, rewrite
 from expertshell.files.text import STDIN, read_source
+from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
@@ -102,7 +103,7 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
     # Not compiled, so that a loop of rules can be looked at.
     faults = Faults()
     recipe = Recipe(rules) if rules else shell.recipe("graph")
-    base = read_rulebase(shell.amended(recipe, Options()), faults)
+    base = read_rulebase(shell.amended(recipe, Options()), faults, SOURCES)
     if faults.found:
         raise FaultyFileError(faults.found)
     outline = Outline(base)

@@ -12,7 +12,6 @@ from expertshell.files.decoding import USUAL_ENCODINGS, encoding_named
 from expertshell.files.notation import parse_locale
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import OTHER_TABLES, STDIN
-from expertshell.rulebase.base import Origin
 from expertshell.shell.registry import Text
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams, plots
@@ -31,12 +30,8 @@ _KNOWN += (".md", ".xml", ".db", ".mtx", ".json", ".gz")
 def _conclusions(shell: Shell) -> Iterator[str]:
     if shell.current:
         base = shell.current.base
-        for variable in sorted(
-            base.variables.values(), key=lambda variable: variable.origin is Origin.ANSWER
-        ):
-            yield from (
-                map(base.label, variable.facts) if variable.origin is not Origin.ANSWER else [variable.name]
-            )
+        for variable in sorted(base.variables.values(), key=lambda variable: not variable.source.is_derived):
+            yield from (map(base.label, variable.facts) if variable.source.is_derived else [variable.name])
 
 
 def _settings(shell: Shell) -> Iterator[str]:

@@ -2,13 +2,13 @@
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.explain.firings import Firing, newly_fired
-from expertshell.consultation.explain.tracks import shares_in, shares_text
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation
+from expertshell.inference.sources.markov import MarkovModels, model_in, shares_in, shares_text
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
@@ -115,9 +115,10 @@ def firing_lines(fired: list[Firing]) -> list[Line]:
 
 def _model_lines(before: Agenda | None, after: Agenda) -> list[Line]:
     lines = []
-    for variable in after.running.network.base.tracked:
-        tracker = variable.tracker
-        assert tracker
+    for variable in after.running.network.base.questions.values():
+        if not isinstance(variable.source, MarkovModels):
+            continue
+        tracker = model_in(variable.declaration)
         shares = shares_in(after.running, variable)
         if shares != (shares_in(before.running, variable) if before else tracker.prior.tolist()):
             lines.append(

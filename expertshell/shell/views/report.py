@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from expertshell.consultation import outcome
 from expertshell.consultation.explain.how import how, leading_facts
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.session import Consultation
 from expertshell.errors import listing
 from expertshell.files.numbers import figure
+from expertshell.inference.reasons import Reason
 from expertshell.shell.output import visible
 from expertshell.shell.views import dialog
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from expertshell.consultation.explain.reasons import Reason
+from expertshell.inference.reasons import Reason
 from expertshell.shell.output import Line, Part, line
 from expertshell.shell.views.bars import bar
 
