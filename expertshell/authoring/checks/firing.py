@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
 from expertshell.authoring.checks.places import extent, place_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
@@ -14,6 +14,7 @@ from expertshell.syntax.tree import Expression, Is, Junction, Not, Rule, Word
 
 
 def check_sides(base: RuleBase, faults: Faults) -> None:
+    """Warn of a rule whose LS and LN are both above 1, or both below 1."""
     for rule in base.rules:
         for branch in rule.branches:
             for conclusion in branch.conclusions:
@@ -32,27 +33,29 @@ def check_sides(base: RuleBase, faults: Faults) -> None:
 
 
 def check_firing(logic: Logic, faults: Faults) -> list[Effect]:
-    """Returns the effects that can fire, in the order of the file."""
+    """Warn of rules that never fire. Return the effects that can, in the order of the file."""
     return _Firing(logic, faults).check()
 
 
-def _denials(expression: Expression | None, negated: bool = False) -> Iterator[tuple[Word | Is, bool]]:
-    """Each test of a name, and whether it stands under `not`."""
+def _name_tests(expression: Expression | None, negated: bool = False) -> Iterator[tuple[Word | Is, bool]]:
+    """Yield each test of a name in a condition, and whether it stands under `not`."""
     if isinstance(expression, Word | Is):
         yield expression, negated
     elif isinstance(expression, Not):
-        yield from _denials(expression.operand, not negated)
+        yield from _name_tests(expression.operand, not negated)
     elif isinstance(expression, Junction):
         for place, operand in enumerate(expression.operands):
-            yield from _denials(operand, negated and not (place and expression.operator == "unless"))
+            yield from _name_tests(operand, negated and not (place and expression.operator == "unless"))
 
 
 class _Firing:
+    """Finds rules that never fire, questions that are never asked and goals that are never believed."""
+
     def __init__(self, logic: Logic, faults: Faults) -> None:
         self.logic, self.faults = logic, faults
         self.base, self.wiring = logic.base, logic.network.wiring
-        # Facts that lack a rule which was reported. What hangs on them is no further fault.
-        self.starved: set[Fact] = set()
+        # Facts that cannot be believed because a rule never fires. Only that first rule is reported.
+        self.unprovable: set[Fact] = set()
 
     def check(self) -> list[Effect]:
         written = [effect for effect in self.wiring.effects if not effect.is_shared]
@@ -69,7 +72,7 @@ class _Firing:
             if effect.origin.span not in denying and not self._follows(tests):
                 self._report(effect)
             if not self.logic.can((self.wiring.value[effect.fact], TRUE), self.logic.level):
-                self.starved.add(effect.fact)
+                self.unprovable.add(effect.fact)
         self._check_guards(lacking)
         self._check_goals(lacking)
         rows = {effect.row for effect in dead}
@@ -91,12 +94,17 @@ class _Firing:
         return any(self.base.probability_prior(fact) is not None for fact in facts)
 
     def _follows(self, tests: Iterable[tuple[Word, Word | None]]) -> bool:
+        """Whether any of these (name, value) tests reads a fact already found unprovable."""
         variables = self.base.variables
-        return any(variables[name.key].fact(value)[0] in self.starved for name, value in tests)
+        return any(variables[name.key].fact(value)[0] in self.unprovable for name, value in tests)
 
     def _check_denials(self, span: Span, condition: Expression | None, lacking: set[Fact]) -> bool:
+        """Warn of each `not x` where nothing can make x false. Return whether there was one.
+
+        The facts in `lacking` are skipped, since a rule for them never fires and is reported itself.
+        """
         found = False
-        for test, negated in _denials(condition):
+        for test, negated in _name_tests(condition):
             name, value = test if isinstance(test, Is) else (test, None)
             variable = self.base.variables[name.key]
             if variable.origin is not Origin.RULES or variable.type.is_scalar:
@@ -125,8 +133,8 @@ class _Firing:
             message = f"the condition of {title} can never hold"
         self.faults.add(code, effect.origin.span, place_of(effect), message, hint)
 
-    def _at_most(self, aim: Aim) -> str:
-        return f"reaches {self.logic.reach(aim):.3g} at most, and must exceed {self.base.threshold:g}"
+    def _at_most(self, requirement: Requirement) -> str:
+        return f"reaches {self.logic.reach(requirement):.3g} at most, and must exceed {self.base.threshold:g}"
 
     @cached_property
     def _fact_at(self) -> dict[int, Fact]:
@@ -134,23 +142,33 @@ class _Firing:
             row: fact for fact, row in self.wiring.value.items() if self.base.variables[fact[0]].has(fact)
         }
 
-    def _obstacle(self, aim: Aim) -> str:
-        """Follows an aim that cannot be met down to the reason."""
+    def _obstacle(self, requirement: Requirement) -> str:
+        """A hint that says why a requirement cannot be met, found by following its impossible parts."""
         logic, seen = self.logic, set()
-        while aim not in seen:
-            seen.add(aim)
-            logic.needs_of(aim)
-            if aim in logic.clashes:
-                return self._clash(logic.clashes[aim], alone=bool(logic.cause(aim).test))
-            fact = self._fact_at.get(aim[0])
-            if fact and fact[0] not in self.base.questions and aim[1] in (TRUE, FALSE):
-                return f"nothing can make `{self.base.label(fact)}` {'true' if aim[1] > 0 else 'false'}"
-            aim = next((part for part in logic.cause(aim).parts if not logic.can(part)), aim)
+        while requirement not in seen:
+            seen.add(requirement)
+            logic.needs_of(requirement)
+            if requirement in logic.clashes:
+                return self._clash(logic.clashes[requirement], alone=bool(logic.cause(requirement).test))
+            fact = self._fact_at.get(requirement[0])
+            if fact and fact[0] not in self.base.questions and requirement[1] in (TRUE, FALSE):
+                return (
+                    f"nothing can make `{self.base.label(fact)}` {'true' if requirement[1] > 0 else 'false'}"
+                )
+            requirement = next(
+                (part for part in logic.cause(requirement).parts if not logic.can(part)), requirement
+            )
         return "whatever is answered, it is false or unknown"
 
     def _clash(self, subject: int, alone: bool) -> str:
+        """A hint about a subject with no possible value. `alone` says that a single test is to blame."""
         variable, fact = self.logic.questions.get(subject), self._fact_at.get(subject)
-        name = f"`{variable.name}`" if variable else f"`{self.base.label(fact)}`" if fact else "one number"
+        if variable:
+            name = f"`{variable.name}`"
+        elif fact:
+            name = f"`{self.base.label(fact)}`"
+        else:
+            name = "one number"
         if not alone:
             return f"it needs values of {name} that exclude each other"
         scale = self.logic.scales.get(subject)
@@ -163,36 +181,44 @@ class _Firing:
         return f"{name} has no other choice"
 
     def _check_guards(self, lacking: set[Fact]) -> None:
+        """Warn of each question whose `when` can never hold."""
         for key, variable in self.base.questions.items():
             question = variable.question
             if not question or not question.guard or variable.origin is Origin.RULES:
                 continue
-            aim = self.wiring.askable[key], TRUE
-            if self._check_denials(question.span, question.guard, lacking) or self.logic.can(aim):
+            requirement = self.wiring.askable[key], TRUE
+            if self._check_denials(question.span, question.guard, lacking) or self.logic.can(requirement):
                 continue
-            tests = (test if isinstance(test, Is) else (test, None) for test, _ in _denials(question.guard))
+            tests = (
+                test if isinstance(test, Is) else (test, None) for test, _ in _name_tests(question.guard)
+            )
             if not self._follows(tests):
                 message = f"`{variable.name}` is never asked, since its `when` can never hold"
                 self.faults.add(
-                    "never-fires", question.span, extent(question.guard), message, self._obstacle(aim)
+                    "never-fires", question.span, extent(question.guard), message, self._obstacle(requirement)
                 )
 
     def _check_goals(self, lacking: set[Fact]) -> None:
-        """A weak value still ranks among others, so it is a fault only if all are weak or it has advice."""
+        """Warn of a goal's value whose belief can never pass the threshold.
+
+        Such a value still ranks among the others. So it is reported only if all the goal's values are that
+        weak, or if it has advice, which would never be given.
+        """
         logic = self.logic
         for goal in self.base.goals:
             if goal.origin is not Origin.RULES or goal.type.is_scalar:
                 continue
-            aims = {fact: (self.wiring.value[fact], TRUE) for fact in goal.facts}
-            hopeless = all(logic.reach(aim) <= logic.level for aim in aims.values())
-            for fact, aim in aims.items():
+            requirements = {fact: (self.wiring.value[fact], TRUE) for fact in goal.facts}
+            hopeless = all(logic.reach(requirement) <= logic.level for requirement in requirements.values())
+            for fact, requirement in requirements.items():
                 weak = (
-                    ROUNDING < logic.reach(aim) <= logic.level and self.base.probability_prior(fact) is None
+                    ROUNDING < logic.reach(requirement) <= logic.level
+                    and self.base.probability_prior(fact) is None
                 )
                 if weak and fact not in lacking and (hopeless or (fact, False) in self.base.advice):
                     effect = max(self.wiring.effects_on[fact], key=lambda each: logic.high[each.row])
                     assert effect.conclusion
-                    message = f"`{self.base.label(fact)}` is never believed: it {self._at_most(aim)}"
+                    message = f"`{self.base.label(fact)}` is never believed: it {self._at_most(requirement)}"
                     hint = "raise its weights, or lower `threshold`"
                     self.faults.add(
                         "below-threshold", effect.origin.span, effect.conclusion.name, message, hint

@@ -25,6 +25,7 @@ def check_habits(base: RuleBase, faults: Faults) -> None:
 
 
 def _sums(expression: Expression) -> Iterator[Call]:
+    """Yield each addition and subtraction within an expression."""
     work = [expression]
     while work:
         part = work.pop()
@@ -34,6 +35,7 @@ def _sums(expression: Expression) -> Iterator[Call]:
 
 
 def _check_sums(base: RuleBase, faults: Faults) -> None:
+    """Warn of sums that will not add up as meant, such as `then score = score + 1`."""
     for let in base.lets:
         for total in _sums(let.formula):
             _check_counted_beliefs(base, faults, let.span, total)
@@ -57,6 +59,7 @@ def _check_sums(base: RuleBase, faults: Faults) -> None:
 
 
 def _check_counted_beliefs(base: RuleBase, faults: Faults, span: Span, total: Call) -> None:
+    """Warn of `belief(a) + belief(b)` used as a count: a no is −1 there, not 0."""
     if total.function.key != "+":
         return
     about = [
@@ -75,6 +78,7 @@ def _check_counted_beliefs(base: RuleBase, faults: Faults, span: Span, total: Ca
 
 
 def _check_term(base: RuleBase, faults: Faults, span: Span, term: Expression, is_goal: bool) -> None:
+    """Warn of a term whose question has a `when` but no `else`, which can leave the sum without a value."""
     variable = base.variables.get(term.key) if isinstance(term, Word) and term.type != "NUMBER" else None
     question = variable.question if variable and variable.origin is Origin.ANSWER else None
     if (
@@ -99,6 +103,7 @@ def _check_term(base: RuleBase, faults: Faults, span: Span, term: Expression, is
 
 
 def _check_priors(base: RuleBase, faults: Faults) -> None:
+    """Warn of a prior on a question that no rule concludes and whose belief nothing reads."""
     priors = [each for each in base.statements if isinstance(each, Prior)]
     on_questions = [each for each in priors if base.variables[each.about.name.key].origin is Origin.ANSWER]
     if not on_questions:
@@ -119,7 +124,10 @@ def _check_priors(base: RuleBase, faults: Faults) -> None:
 
 
 def _check_twin_questions(base: RuleBase, faults: Faults) -> None:
-    """In a file with no `ask`, each wording becomes a question of its own."""
+    """Warn of an implicit question such as `no fever` or `the fever` beside `fever`.
+
+    In a file with no `ask`, each wording becomes a question of its own.
+    """
     for key, variable in base.questions.items():
         question = variable.question
         if question is None or question.span.text[:3].lower() == "ask":
@@ -132,6 +140,7 @@ def _check_twin_questions(base: RuleBase, faults: Faults) -> None:
 
 
 def _check_ranges(base: RuleBase, faults: Faults) -> None:
+    """Warn of table rows whose ranges of one number overlap."""
     for table in base.tables:
         rows = [(row, interval) for row, _ in table.rows if (interval := interval_of(row))][
             :_MAX_ROWS_COMPARED

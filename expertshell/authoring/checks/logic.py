@@ -1,7 +1,11 @@
-"""What sure answers it takes to make each row of a network true or false.
+"""Works out which sure answers are necessary to make a row of the network true or false.
 
-The evaluator's bounds treat each test on its own, so they miss `age < 5 and age > 9`. Here each row gets its
-*needs*: for some questions, the answers without which it cannot hold. Needs may be too few, never too many.
+The evaluator's bounds treat each test on its own, so they miss that `age < 5 and age > 9` never holds. Here a
+*requirement* (a row, wanted true or false) gets its *needs*: for some questions, the answers without which it
+cannot be met. `age < 5` needs an age below 5, and `age > 9` one above 9. No age is both, so their conjunction
+is impossible.
+
+The needs are necessary but not sufficient: some may be missing, but none is wrong.
 """
 
 import math
@@ -24,10 +28,12 @@ from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
 
-# What is wanted of a row. Negating a row negates what is wanted of it.
+# What may be required of a row. Negation turns TRUE into FALSE, and NOT_TRUE into 2, "not false".
 TRUE, FALSE, NOT_TRUE = 1, -1, -2
-Aim: TypeAlias = tuple[int, int]
-# By subject, a mask of its possible values. A subject is the row of a number, a fact or a first choice.
+# A row and what is required of it, such as `(row, TRUE)`.
+Requirement: TypeAlias = tuple[int, int]
+# For each subject, a bit mask of the values that it may have. A subject is what a condition tests: the
+# row of a number, of a fact, or of a question's first choice.
 Needs: TypeAlias = dict[int, int]
 
 # More would make a deep chain take quadratic time.
@@ -38,17 +44,23 @@ _SAME_SIGN = (op.SHIFT, op.UNSHIFT, op.CERTAINTY, op.PROBABILITY, op.TOTAL)
 
 
 class Cause(NamedTuple):
-    """An aim takes every one of its parts, or else any one; or it is a test of one subject."""
+    """How a requirement can be met: one node of an AND/OR tree.
 
-    every: bool
-    parts: tuple[Aim, ...] = ()
+    If `needs_all`, all of `parts` must be met, and otherwise any one. A leaf has a `test` in their place: a
+    subject, and the mask of its values that meet the requirement.
+    """
+
+    needs_all: bool
+    parts: tuple[Requirement, ...] = ()
     test: tuple[int, int] | None = None
 
 
-_FREE, _NEVER = Cause(True), Cause(False)
+_UNCONSTRAINED, _IMPOSSIBLE = Cause(True), Cause(False)
 
 
 class Logic:
+    """The bounds of a network's rows over all answers, and the causes and needs of requirements on them."""
+
     def __init__(self, network: Network) -> None:
         self.network, self.base, self.nodes = network, network.base, network.wiring.graph.nodes
         self.level = self.base.threshold + ROUNDING
@@ -66,11 +78,12 @@ class Logic:
         self._add_questions()
         self._add_comparisons()
 
-        self.causes: dict[Aim, Cause] = {}
-        self.needs: dict[Aim, Needs | None] = {}  # None if it cannot be met; parts come before their wholes
-        self.clashes: dict[Aim, int] = {}  # the subject that rules an aim out, where one does
+        self.causes: dict[Requirement, Cause] = {}
+        self.needs: dict[Requirement, Needs | None] = {}  # None if it cannot be met; parts come first
+        self.clashes: dict[Requirement, int] = {}  # the subject that makes it impossible, if one does
 
     def _add_questions(self) -> None:
+        """Record each question as a subject, and each row of a choice as a test of it."""
         wiring = self.network.wiring
         for key, variable in self.base.questions.items():
             rows = wiring.inputs[key]
@@ -87,6 +100,7 @@ class Logic:
                     self._tests[row] = row, YES_BIT
 
     def _add_comparisons(self) -> None:
+        """Record each comparison with a constant, such as `age < 5`, as a test of that number."""
         compared: dict[int, list[tuple[int, str, float]]] = defaultdict(list)
         for row, (operation, operands, _) in enumerate(self.nodes):
             if operation in op.SIGN_OF:
@@ -117,6 +131,7 @@ class Logic:
         return self.low[row] == self.high[row] and math.isfinite(self.low[row])
 
     def _scale(self, row: int, cuts: list[float]) -> Scale:
+        """The ranges into which the constants `cuts` divide the number in a row."""
         if self.nodes[row].operation is op.AS_NUMBER:
             return Scale(cuts, Number("", self.nodes[row].parameters[0], 1.0))
         variable = self.questions.get(row)
@@ -124,27 +139,30 @@ class Logic:
             return Scale(cuts, variable.type, is_bounded=variable.origin is Origin.ANSWER)
         return Scale(cuts, Number(), is_bounded=False)
 
-    def reach(self, aim: Aim) -> float:
-        """How far a row can go in the wanted direction."""
-        row, want = aim
+    def reach(self, requirement: Requirement) -> float:
+        """The row's upper bound if it is wanted true, or minus its lower bound if it is wanted false."""
+        row, want = requirement
         return self.high[row] if want > 0 else -self.low[row]
 
-    def cause(self, aim: Aim) -> Cause:
-        if aim not in self.causes:
-            self.causes[aim] = self._cause(*aim)
-        return self.causes[aim]
+    def cause(self, requirement: Requirement) -> Cause:
+        """What meets a requirement, one step back: `a and b` is true if both are, false if either is."""
+        if requirement not in self.causes:
+            self.causes[requirement] = self._cause(*requirement)
+        return self.causes[requirement]
 
     def _cause(self, row: int, want: int) -> Cause:
-        strict, sign = want in (TRUE, FALSE), TRUE if want > 0 else FALSE
+        strict = want in (TRUE, FALSE)  # otherwise, unknown meets the requirement too
+        sign = TRUE if want > 0 else FALSE
         if row in self._tests:
             subject, mask = self._tests[row]
             if subject not in self.known:
-                return _FREE
+                return _UNCONSTRAINED
             mask = mask if want > 0 else self.known[subject] & ~mask
             return Cause(True, (), (subject, mask if strict else mask | UNKNOWN_BIT))
         operation, operands, parameters = self.nodes[row]
         if operation is None:
-            return _FREE if self.reach((row, want)) > (0 if strict else -1) else _NEVER
+            floor = 0 if strict else -1
+            return _UNCONSTRAINED if self.reach((row, want)) > floor else _IMPOSSIBLE
         if operation is op.MINIMUM or operation is op.MAXIMUM:
             return Cause((operation is op.MINIMUM) == (want > 0), tuple([(each, want) for each in operands]))
         if operation is op.NOT:
@@ -156,79 +174,105 @@ class Logic:
         if operation is op.CHOOSE:
             test, then, otherwise = operands
             if then == self.network.wiring.graph.missing:  # a conflict, which is neither true nor false
-                return Cause(False, ((otherwise, want),)) if strict else _FREE
+                return Cause(False, ((otherwise, want),)) if strict else _UNCONSTRAINED
             if strict and self.nodes[then].operation is None and self.low[then] == self.high[then] == 0:
                 return Cause(True, ((test, FALSE), (otherwise, want)))
             # An answer that its `when` bars is as good as none, so such answers can be left out of account.
             barred = otherwise in self._tests
             return Cause(False, ((otherwise, want),) if barred else ((otherwise, want), (then, want)))
         if strict and operation is op.CERTAINTY_WEIGHT:
-            return Cause(False, ((operands[0], TRUE),)) if parameters[0] * sign > 0 else _NEVER
+            return Cause(False, ((operands[0], TRUE),)) if parameters[0] * sign > 0 else _IMPOSSIBLE
         if strict and operation is op.ODDS_WEIGHT:
             ls_for, ls_against, ln_for, ln_against, turn = parameters
             pulls = ((TRUE, ls_for - ls_against), (FALSE, ln_for - ln_against))
             return Cause(
                 False, tuple([(operands[0], side) for side, pull in pulls if pull * turn * sign > 0])
             )
-        return _FREE
+        return _UNCONSTRAINED
 
-    def walk(self, aim: Aim, done: Container[Aim]) -> Iterator[Aim]:
-        """The aims behind one, parts first, but for those that are `done`. A loop is cut where it closes."""
-        opened, work = set(), [(aim, False)]
+    def walk(self, requirement: Requirement, done: Container[Requirement]) -> Iterator[Requirement]:
+        """Yield a requirement and all that it depends on, each after its parts.
+
+        Those in `done` are skipped. A loop is cut where it closes.
+        """
+        opened, work = set(), [(requirement, False)]
         while work:
-            aim, finished = work.pop()
+            requirement, finished = work.pop()
             if finished:
-                yield aim
-            elif aim not in done and aim not in opened:
-                opened.add(aim)
-                work.append((aim, True))
-                work += [(part, False) for part in self.cause(aim).parts if part not in done]
+                yield requirement
+            elif requirement not in done and requirement not in opened:
+                opened.add(requirement)
+                work.append((requirement, True))
+                work += [(part, False) for part in self.cause(requirement).parts if part not in done]
 
-    def needs_of(self, aim: Aim) -> Needs | None:
-        if aim not in self.needs:
-            for each in self.walk(aim, self.needs):
+    def needs_of(self, requirement: Requirement) -> Needs | None:
+        """The values that subjects must have to meet a requirement, or None if it cannot be met."""
+        if requirement not in self.needs:
+            for each in self.walk(requirement, self.needs):
                 self.needs[each] = self._needs(each)
-        return self.needs[aim]
+        return self.needs[requirement]
 
-    def _needs(self, aim: Aim) -> Needs | None:
-        every, parts, test = self.causes[aim]
+    def _needs(self, requirement: Requirement) -> Needs | None:
+        """The needs of one requirement, from the needs already found for its parts."""
+        needs_all, parts, test = self.causes[requirement]
         if test:
-            if not test[1]:
-                self.clashes[aim] = test[0]
-            return {test[0]: test[1]} if test[1] else None
-        needs = self._of_all(aim, parts) if every else self._of_any(parts)
-        row, want = aim
-        if needs is not None and want in (TRUE, FALSE) and self.nodes[row].operation in _READINGS:
-            return needs | {row: YES_BIT if want > 0 else NO_BIT} if len(needs) < MAX_NEEDS else needs
+            subject, mask = test
+            if not mask:
+                self.clashes[requirement] = subject
+                return None
+            return {subject: mask}
+        needs = self._needs_of_all(requirement, parts) if needs_all else self._needs_of_any(parts)
+        row, want = requirement
+        if needs is None or len(needs) >= MAX_NEEDS:
+            return needs
+        if want in (TRUE, FALSE) and self.nodes[row].operation in _READINGS:
+            # A fact is a subject too, so that `a and not a` clashes.
+            return needs | {row: YES_BIT if want > 0 else NO_BIT}
         return needs
 
-    def _of_all(self, aim: Aim, parts: tuple[Aim, ...]) -> Needs | None:
+    def _needs_of_all(self, requirement: Requirement, parts: tuple[Requirement, ...]) -> Needs | None:
+        """The needs of a conjunction: each subject keeps the values that all parts allow."""
         needs: Needs = {}
         for part in parts:
             if (more := self.needs.get(part, {})) is None:
                 return None
             if (subject := narrow(needs, more)) is not None:
-                self.clashes[aim] = subject
+                self.clashes[requirement] = subject
                 return None
         return needs if len(needs) <= MAX_NEEDS else dict(islice(needs.items(), MAX_NEEDS))
 
-    def _of_any(self, parts: tuple[Aim, ...]) -> Needs | None:
+    def _needs_of_any(self, parts: tuple[Requirement, ...]) -> Needs | None:
+        """The needs of a disjunction: the subjects that all possible parts restrict, masks united."""
         needs = None
         for part in parts:
-            if (other := self.needs.get(part, {})) is not None:
-                if needs is None:
-                    needs = other
-                elif not (needs := {key: mask | other[key] for key, mask in needs.items() if key in other}):
-                    break
+            other = self.needs.get(part, {})
+            if other is None:
+                continue
+            if needs is None:
+                needs = other
+                continue
+            needs = {subject: mask | other[subject] for subject, mask in needs.items() if subject in other}
+            if not needs:
+                break
         return needs
 
-    def can(self, aim: Aim, floor: float = ROUNDING) -> bool:
-        """False only if no sure answers take this certainty past the floor."""
-        return self.reach(aim) > floor and self.needs_of(aim) is not None
+    def can(self, requirement: Requirement, floor: float = ROUNDING) -> bool:
+        """Whether sure answers may meet a requirement with a certainty above `floor`.
+
+        False is a proof that none do. True only means that it was not ruled out.
+        """
+        return self.reach(requirement) > floor and self.needs_of(requirement) is not None
 
 
 def narrow(needs: Needs, more: Needs) -> int | None:
-    """Add further needs in place. Returns the subject that is left without a value, if one is."""
+    """Intersect `needs` with `more` in place. Return a subject that has no value left, or None.
+
+    >>> needs = {7: 0b110}
+    >>> narrow(needs, {7: 0b011}), needs
+    (None, {7: 2})
+    >>> narrow(needs, {7: 0b100})
+    7
+    """
     for subject, mask in more.items():
         needs[subject] = left = needs.get(subject, mask) & mask
         if not left:

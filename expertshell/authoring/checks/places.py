@@ -24,7 +24,7 @@ def place_of(effect: Effect) -> Word:
 
 
 def cited(other: Effect, here: Effect) -> str:
-    """Another rule's name, with its place unless the name says it."""
+    """How a warning at `here` refers to the rule of `other`: by name, with its line or file if needed."""
     span = other.origin.span
     if not isinstance(other.origin, Rule):
         return f"the row at line {span._replace(start=place_of(other).start).line}"
@@ -34,6 +34,6 @@ def cited(other: Effect, here: Effect) -> str:
 
 
 def report_pair(faults: Faults, code: str, effect: Effect, other: Effect, message: str, help: str) -> None:
-    """A comment on either rule silences a warning about both."""
+    """Add a warning about two rules at `effect`, unless a comment on either rule allows its code."""
     if not faults.allows(code, other.origin.span):
         faults.add(code, effect.origin.span, place_of(effect), message, help)

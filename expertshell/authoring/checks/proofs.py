@@ -1,4 +1,4 @@
-"""Looks for a gap or a contradiction through all sure answers, where a sample has shown none."""
+"""Searches all sure answers for a gap or a contradiction, after a sample has shown none."""
 
 from collections.abc import Callable
 from itertools import compress
@@ -17,13 +17,15 @@ SEARCH_CELLS = 40_000_000
 _CASES_AT_ONCE = 128
 
 
-class Searched(NamedTuple):
+class SearchResult(NamedTuple):
+    """The answers that show the fault, or None if none were found."""
+
     witness: Answers | None
     is_complete: bool  # every set of sure answers was tried or ruled out
 
 
 class ExhaustiveSearch:
-    """Answers one question after another, and gives up a line as soon as the bounds rule the fault out."""
+    """Depth-first search over the answers, which prunes a branch once bounds rule the fault out."""
 
     def __init__(self, trials: Trials) -> None:
         self._trials, self._network = trials, trials.network
@@ -34,31 +36,32 @@ class ExhaustiveSearch:
         questions: list[Variable],
         may_show: Callable[[Array, Array], Mask],
         shows: Callable[[Array], Mask],
-    ) -> Searched:
-        """`may_show` takes the bounds of some cases, and `shows` the values of those with all answers."""
+    ) -> SearchResult:
+        """Look for answers to `questions` that show a fault, until the work budget runs out.
+
+        `may_show` takes the lower and upper bounds of partly answered cases, and says which may still have
+        the fault. `shows` takes the values of fully answered cases, and says which do.
+        """
         network, inputs = self._network, self._network.wiring.inputs
         work: list[list[Answers]] = [[{}]]
         is_complete = True
         while work:
             cases = work.pop()
             depth = len(cases[0])
-            self._cells -= 3 * len(network.steps) * STEP_COST + len(cases) * (
-                3 * len(network.blank) + ANSWER_COST * depth // 10
-            )
+            cost_per_case = 3 * len(network.blank) + ANSWER_COST * depth // 10
+            self._cells -= 3 * len(network.steps) * STEP_COST + len(cases) * cost_per_case
             if self._cells < 0:
-                return Searched(None, False)
+                return SearchResult(None, False)
             if depth == len(questions):
                 values = self._trials.run(cases)
                 if witness := next(compress(cases, shows(values) & ~network.is_refused(values)), None):
-                    return Searched(witness, True)
+                    return SearchResult(witness, True)
                 continue
             open_rows = np.zeros((len(network.blank), len(cases)), bool)
             open_rows[[row for each in questions[depth:] for row in inputs[each.key]]] = True
             low, high = network.bound(network.vary({}, cases), open_rows)
-            question, kept = (
-                questions[depth],
-                list(compress(cases, may_show(low, high) & ~network.is_refused(low))),
-            )
+            question = questions[depth]
+            kept = list(compress(cases, may_show(low, high) & ~network.is_refused(low)))
             if kept:
                 is_complete &= self._trials.tries_all(question)
                 further: list[Answers] = [
@@ -67,4 +70,4 @@ class ExhaustiveSearch:
                     for case in kept
                 ]
                 work += [further[at : at + _CASES_AT_ONCE] for at in range(0, len(further), _CASES_AT_ONCE)]
-        return Searched(None, is_complete)
+        return SearchResult(None, is_complete)

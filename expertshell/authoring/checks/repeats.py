@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeAlias
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
 from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.inference import operations as op
 from expertshell.inference.effects import Effect, Mode
@@ -17,7 +17,8 @@ from expertshell.syntax.faults import Faults
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Junction
 
-# What an `and` joins, in order: the row of a number with the mask of its range, or of another test with 1.
+# The tests that an `and` joins, sorted. A comparison is (the number's row, the mask of its ranges).
+# Any other test is (its row, 1).
 Tests: TypeAlias = tuple[tuple[int, int], ...]
 
 # These keep thousands of rules for one conclusion from taking quadratic time.
@@ -26,11 +27,12 @@ MAX_SOURCES = 64
 
 
 def check_repeats(logic: Logic, faults: Faults, live: list[Effect]) -> None:
+    """Warn of duplicate rules, subsumed rules and evidence counted twice, among the `live` effects."""
     groups: dict[Fact, list[Effect]] = defaultdict(list)
     for effect in live:
         if effect.mode is not Mode.TABLE or effect.fact == logic.base.variables[effect.fact[0]].facts[0]:
             groups[effect.fact].append(effect)
-    repeats, paths = _Repeats(logic, faults), _Paths(logic, faults)
+    repeats, paths = _Repeats(logic, faults), _EvidencePaths(logic, faults)
     for effects in groups.values():
         if len(effects) > 1:
             if effects[0].mode is not Mode.TABLE:
@@ -40,7 +42,7 @@ def check_repeats(logic: Logic, faults: Faults, live: list[Effect]) -> None:
 
 
 def claim_of(logic: Logic, effect: Effect) -> int | None:
-    """What a certain rule settles when it holds: TRUE, FALSE, or the row of a formula, counted from 2."""
+    """What a certain rule concludes: TRUE, FALSE, or its formula's row plus 2. None if it is not certain."""
     if effect.mode is Mode.NUMBER:
         return logic.nodes[effect.row].operands[1] + 2
     if effect.mode is Mode.POINTS:
@@ -50,7 +52,11 @@ def claim_of(logic: Logic, effect: Effect) -> int | None:
     if effect.mode is Mode.CERTAINTY:
         return int(effect.factors[0]) or None
     ls, _, sign = effect.factors
-    return int(sign) if ls == math.inf else -int(sign) if ls == 0 else None
+    if ls == math.inf:
+        return int(sign)
+    if ls == 0:
+        return -int(sign)
+    return None
 
 
 @dataclass
@@ -68,6 +74,7 @@ class _Trie:
         node.effects.append(effect)
 
     def implied_by(self, tests: Tests) -> Iterator[Effect]:
+        """Yield the stored effects whose condition holds whenever all of `tests` do."""
         work = [(self, 0)]
         while work:
             node, start = work.pop()
@@ -82,13 +89,15 @@ class _Trie:
 
 
 class _Repeats:
+    """Finds duplicate and subsumed rules among those for one fact."""
+
     def __init__(self, logic: Logic, faults: Faults) -> None:
         self.logic, self.faults = logic, faults
         self._tests: dict[int, Tests] = {}
         self._alternatives: dict[frozenset[Tests], int] = {}
 
     def tests(self, clause: Clause) -> Tests:
-        """The same for conditions that differ only in the order of `and` and of `or`."""
+        """A condition in normal form, so that `a and b` equals `b and a`, and likewise for `or`."""
         if clause.row not in self._tests:
             self._tests[clause.row] = self._gather(clause)
         return self._tests[clause.row]
@@ -110,6 +119,7 @@ class _Repeats:
         return (test if test and test[0] in self.logic.scales else (clause.row, 1),)
 
     def without_duplicates(self, effects: list[Effect]) -> list[Effect]:
+        """Warn of each effect that repeats an earlier one, and return the others."""
         earlier: dict[Tests, list[Effect]] = defaultdict(list)
         kept = []
         for effect in effects:
@@ -126,7 +136,10 @@ class _Repeats:
         return kept
 
     def _repeats(self, one: Effect, other: Effect) -> bool:
-        """Not where one gives the LS and the other the LN, nor where they contradict each other."""
+        """Whether two effects with the same condition are duplicates.
+
+        They are not if one gives the LS and the other the LN, or if they contradict each other.
+        """
         claims = {claim_of(self.logic, one), claim_of(self.logic, other)}
         if len(claims) > 1 and None not in claims:
             return False
@@ -134,7 +147,11 @@ class _Repeats:
         return one.mode is not Mode.ODDS or any(1 not in pair for pair in ratios)
 
     def without_subsumed(self, effects: list[Effect]) -> list[Effect]:
-        """A narrower rule with a weight of its own refines a wider one, which is no fault."""
+        """Warn of each effect that a more general one subsumes, and return the others.
+
+        `if a then c` subsumes `if a and b then c`. A narrower rule with a different weight only refines a
+        weighted one, and is not reported.
+        """
         tries: dict[Hashable, _Trie] = defaultdict(_Trie)
         for effect in effects:
             clause, claim = effect.clauses[0], claim_of(self.logic, effect)
@@ -159,12 +176,18 @@ class _Repeats:
         return [effect for effect in effects if effect.row not in dropped]
 
     def _wider(self, effect: Effect, tries: dict[Hashable, _Trie], dropped: set[int]) -> Effect | None:
+        """A more general effect that subsumes this one and is not itself `dropped`, or None."""
         tests, claim = self.tests(effect.clauses[0]), claim_of(self.logic, effect)
         if effect.mode is Mode.CERTAINTY:
             claim = TRUE if effect.factors[0] > 0 else FALSE
         elif effect.mode is Mode.ODDS:
             ls, ln, sign = effect.factors
-            claim = None if ln != 1 else int(sign) if ls > 1 else -int(sign)
+            if ln != 1:
+                claim = None
+            elif ls > 1:
+                claim = int(sign)
+            else:
+                claim = -int(sign)
         for key in (claim, effect.factors):
             for other in tries[key].implied_by(tests) if key in tries else ():
                 # Equal weights on nested ranges are steps, so there the narrower rule must test more.
@@ -174,35 +197,44 @@ class _Repeats:
         return None
 
 
-class _Paths:
-    """A rule's *sources* are the tests that would each fire it alone, directly or through other rules."""
+class _EvidencePaths:
+    """Finds evidence that reaches one conclusion through two rules, and so counts twice.
+
+    A rule's *sources* are the tests that would each fire it alone, directly or through other rules.
+    """
 
     def __init__(self, logic: Logic, faults: Faults) -> None:
         self.logic, self.faults = logic, faults
-        self._sources: dict[Aim, dict[Aim, None]] = {}
+        self._sources: dict[Requirement, dict[Requirement, None]] = {}
         self._readers = Counter(operand for node in logic.nodes for operand in node.operands)
         self._clauses: dict[int, Clause] = {}
 
-    def sources(self, start: Aim) -> dict[Aim, None]:
-        """Those nearest to the answers come first. Only what is read twice can be counted twice."""
+    def sources(self, start: Requirement) -> dict[Requirement, None]:
+        """The sources of a requirement as an ordered set, those nearest to the answers first.
+
+        Rows with one reader are left out, since they cannot be counted twice.
+        """
         logic, known = self.logic, self._sources
-        for aim in logic.walk(start, known):
-            every, parts, _ = logic.causes[aim]
-            found: dict[Aim, None] = {}
-            is_weight = logic.nodes[aim[0]].operation in (op.CERTAINTY_WEIGHT, op.ODDS_WEIGHT)
-            if aim[1] in (TRUE, FALSE) and not (is_weight and logic.reach(aim) <= 0):
-                for part in () if every else parts:
+        for requirement in logic.walk(start, known):
+            needs_all, parts, _ = logic.causes[requirement]
+            found: dict[Requirement, None] = {}
+            is_weight = logic.nodes[requirement[0]].operation in (op.CERTAINTY_WEIGHT, op.ODDS_WEIGHT)
+            if requirement[1] in (TRUE, FALSE) and not (is_weight and logic.reach(requirement) <= 0):
+                for part in () if needs_all else parts:
                     found |= known.get(part, {})
-                if self._readers[aim[0]] > 1 and logic.nodes[aim[0]].operation is not op.ABOVE:
-                    found[aim] = None
+                if (
+                    self._readers[requirement[0]] > 1
+                    and logic.nodes[requirement[0]].operation is not op.ABOVE
+                ):
+                    found[requirement] = None
             if len(found) > MAX_SOURCES:
                 listed = list(found)
                 found = dict.fromkeys(listed[: MAX_SOURCES // 2] + listed[-MAX_SOURCES // 2 :])
-            known[aim] = found
+            known[requirement] = found
         return known[start]
 
-    def _pulls(self, effect: Effect) -> Iterator[tuple[int, Aim]]:
-        """Each direction in which an effect adds to others, with the aim that makes it do so."""
+    def _contributions(self, effect: Effect) -> Iterator[tuple[int, Requirement]]:
+        """Yield each direction in which an effect adds weight, and what makes it do so."""
         if effect.mode is Mode.TABLE:
             yield from ((TRUE, (clause.row, TRUE)) for clause in effect.clauses)
         elif not effect.late:
@@ -211,28 +243,32 @@ class _Paths:
                     yield from ((way, part) for part in self.logic.cause((effect.row, way)).parts)
 
     def check(self, effects: list[Effect]) -> None:
-        first: dict[tuple[int, Aim], Effect] = {}
+        """Warn of each effect that shares a source, in the same direction, with an earlier one."""
+        first: dict[tuple[int, Requirement], Effect] = {}
         for effect in effects:
             shared = [
                 (source, other)
-                for way, aim in self._pulls(effect)
-                for source in self.sources(aim)
+                for way, requirement in self._contributions(effect)
+                for source in self.sources(requirement)
                 if (other := first.setdefault((way, source), effect)) is not effect
             ]
             named = ((text, other) for source, other in reversed(shared) if (text := self._text(source)))
             if found := next(named, None):
                 self._report(effect, *found)
 
-    def _text(self, aim: Aim) -> str:
+    def _text(self, requirement: Requirement) -> str:
+        """The condition of a requirement as it was written, or "" if no rule spells it out."""
         if not self._clauses:
             work = [clause for effect in self.logic.network.wiring.effects for clause in effect.clauses]
             while work:
                 if (clause := work.pop()).row not in self._clauses:
                     self._clauses[clause.row] = clause
                     work += clause.parts
-        if aim[0] not in self._clauses:
+        row, want = requirement
+        if row not in self._clauses:
             return ""
-        return f"`{expression_text(self._clauses[aim[0]].expression)}`" + " being false" * (aim[1] < 0)
+        text = f"`{expression_text(self._clauses[row].expression)}`"
+        return f"{text} being false" if want < 0 else text
 
     def _report(self, effect: Effect, evidence: str, other: Effect) -> None:
         base = self.logic.base

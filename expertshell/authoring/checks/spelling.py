@@ -1,4 +1,4 @@
-"""Names and values that a slip of the finger may have invented, and codes that do not exist."""
+"""Finds names and values that are probably typing errors, and warning codes that do not exist."""
 
 import re
 from collections import defaultdict
@@ -28,6 +28,7 @@ Uses = dict[str, list[tuple[Span, Word]]]
 
 
 def check_codes(base: RuleBase, faults: Faults) -> None:
+    """Warn of a comment that allows a warning code which does not exist."""
     for source in base.sources:
         for span in allowances(source):
             if span.text.lower() not in ALLOWABLE:
@@ -36,7 +37,7 @@ def check_codes(base: RuleBase, faults: Faults) -> None:
 
 
 def check_clauses(base: RuleBase, faults: Faults) -> None:
-    """A clause on the line of the choices is read as the end of the last one."""
+    """Warn of `required` on the line of the choices, where it is read as part of the last choice."""
     for variable in base.questions.values():
         question = variable.question
         last = question.choices[-1] if question and question.choices and not question.model else None
@@ -48,7 +49,7 @@ def check_clauses(base: RuleBase, faults: Faults) -> None:
 
 
 def check_placeholders(base: RuleBase, faults: Faults) -> None:
-    """Braces around a misspelt name stay as typed."""
+    """Warn of a `{name}` in a text that is close to a real name, but is not one."""
     names = [variable.name for variable in base.variables.values()]
     for statement in base.statements:
         for match in (each for text in texts_of(statement) for each in _IN_BRACES.finditer(text)):
@@ -58,7 +59,7 @@ def check_placeholders(base: RuleBase, faults: Faults) -> None:
 
 
 def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
-    """Returns what seems misspelt; a name has the value ""."""
+    """Warn of names and values that look misspelt. Return them as (name, value), or as (name, "")."""
     names: Uses = defaultdict(list)
     values: dict[str, Uses] = defaultdict(lambda: defaultdict(list))
     for span, name, value in _mentions(base):
@@ -80,6 +81,7 @@ def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
 
 
 def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
+    """Yield each use of a name: its statement's span, the name, and the value if there is one."""
     for span, _, reads in readers(base):
         for _, name, value in reads:
             yield span, name, value
@@ -97,6 +99,10 @@ def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
 
 
 def _check(faults: Faults, uses: Uses, meant: set[str], noun: str) -> Iterator[str]:
+    """Warn of each rare key that is one typo away from a more credible one, and yield it.
+
+    The keys in `meant` are known to be right. `noun` is "name" or "value", for the message.
+    """
     suspects = [
         key for key in uses if key not in meant and len(uses[key]) <= MAX_USES and len(key) <= MAX_LENGTH
     ]
@@ -104,18 +110,18 @@ def _check(faults: Faults, uses: Uses, meant: set[str], noun: str) -> Iterator[s
         return
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for key in uses:
-        for shape in _shapes(key) if len(key) <= MAX_LENGTH + 1 else ():
-            alike[shape].append(key)
+        for variant in _deletion_keys(key) if len(key) <= MAX_LENGTH + 1 else ():
+            alike[variant].append(key)
 
-    def standing(key: str) -> tuple[bool, int, int]:
+    def credibility(key: str) -> tuple[bool, int, int]:
         return key in meant, len(uses[key]), -uses[key][0][1].start
 
     for key in suspects:
-        rivals = {other for shape in _shapes(key) for other in alike[shape][:30] if other != key}
-        for other in sorted(rivals, key=standing, reverse=True):
+        rivals = {other for variant in _deletion_keys(key) for other in alike[variant][:30] if other != key}
+        for other in sorted(rivals, key=credibility, reverse=True):
             # Between short words that are each written once, nothing says that either is a slip.
             doubtful = max(len(key), len(other)) <= MIN_LENGTH_TO_CHANGE and len(uses[other]) == 1
-            if standing(other) > standing(key) and not doubtful and _is_slip(key, other):
+            if credibility(other) > credibility(key) and not doubtful and _is_typo(key, other):
                 (span, word), right = uses[key][0], uses[other][0][1].text
                 # Whoever writes both on one line means two things: `employer pays or employee pays`.
                 if _line_of(span, word) in (_line_of(*use) for use in uses[other][:100]):
@@ -130,13 +136,16 @@ def _line_of(span: Span, word: Word) -> tuple[str, int]:
     return span.source.name, span._replace(start=word.start).line
 
 
-def _shapes(key: str) -> set[tuple[str, ...]]:
-    """Two keys with the same numbers that are one slip apart share one of these."""
+def _deletion_keys(key: str) -> set[tuple[str, ...]]:
+    """The key's letters, whole and with each one deleted in turn, paired with its numbers.
+
+    Two keys that are one typo apart share one of these, so not every pair has to be compared.
+    """
     numbers, letters = _DIGITS.findall(key), _JOINERS.sub("", _DIGITS.sub("", key))
     return {(letters[:place] + letters[place + 1 :], *numbers) for place in range(len(letters) + 1)}
 
 
-def _is_slip(one: str, other: str) -> bool:
+def _is_typo(one: str, other: str) -> bool:
     """Whether they differ only in spaces and hyphens, or by one letter within a word."""
     if _JOINERS.sub("", one) == _JOINERS.sub("", other):
         return one.startswith("-") == other.startswith("-")

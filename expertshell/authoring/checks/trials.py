@@ -1,4 +1,4 @@
-"""Answers to try on a rule base: made to meet some aims, or spread over all that can be answered."""
+"""Generates test cases for a rule base: answers that meet given requirements, or a sample of all answers."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import compress, product
 from random import Random
 
-from expertshell.authoring.checks.logic import Aim, Logic, Needs, narrow
+from expertshell.authoring.checks.logic import Logic, Needs, Requirement, narrow
 from expertshell.consultation.alternatives import Alternatives
 from expertshell.inference.calculi import Array
 from expertshell.inference.network import Answers
@@ -31,6 +31,8 @@ STEP_COST, ANSWER_COST = 3000, 300
 
 
 class Trials:
+    """Makes, runs and shrinks cases, within fixed budgets of work. A case is a set of answers."""
+
     def __init__(self, logic: Logic) -> None:
         self.logic, self.network = logic, logic.network
         self.random = Random(0)
@@ -39,39 +41,54 @@ class Trials:
         self._answers: dict[tuple[str, int], Answer] = {}
 
     def run(self, cases: list[Answers]) -> Array:
+        """Evaluate the cases. The result has the rows of the network, and a column for each case."""
         return self.network.run(self.network.vary({}, cases))
 
     def accepted(self, cases: list[Answers]) -> list[Answers]:
-        """Without those that a `refuse` would turn away."""
+        """The cases that no `refuse` statement rejects."""
         if not cases or not self.network.base.refusals:
             return cases
         return list(compress(cases, ~self.network.is_refused(self.run(cases))))
 
-    def meeting(self, aims: list[Aim], at_random: bool) -> Answers | None:
-        """Answers that may well meet these aims. Each `or` takes its strongest way, or any."""
-        logic, needs, seen, work = self.logic, Needs(), set(), deque(aims)
-        if any((own := logic.needs_of(aim)) is None or narrow(needs, own) is not None for aim in aims):
+    def meeting(self, requirements: list[Requirement], at_random: bool) -> Answers | None:
+        """Answers that are likely to meet all the requirements, or None if none were found.
+
+        Of each `or`, it picks the alternative with the highest bound, or a random one if `at_random`. It does
+        not backtrack, and the caller must run the answers to see whether they work.
+        """
+        logic, needs, seen, work = self.logic, Needs(), set(), deque(requirements)
+        if not all(self._add_needs(needs, each) for each in requirements):
             return None
         while work and self._steps > 0:
-            if (aim := work.popleft()) in seen:
+            if (requirement := work.popleft()) in seen:
                 continue
-            seen.add(aim)
-            every, parts, _ = logic.cause(aim)
+            seen.add(requirement)
+            needs_all, parts, _ = logic.cause(requirement)
             self._steps -= 1 + len(parts)
-            if not every and len(parts) > 1:
-                ways = [part for part in parts if part not in seen and self._fits(needs, part)] or parts
-                parts = (self.random.choice(ways) if at_random else max(ways, key=logic.reach),)
-            if any((own := logic.needs_of(part)) is None or narrow(needs, own) is not None for part in parts):
+            if not needs_all and len(parts) > 1:
+                alternatives = [
+                    part for part in parts if part not in seen and self._fits(needs, part)
+                ] or parts
+                parts = (
+                    self.random.choice(alternatives) if at_random else max(alternatives, key=logic.reach),
+                )
+            if not all(self._add_needs(needs, part) for part in parts):
                 return None
             work += parts
         return None if work else self._answering(needs)
 
-    def _fits(self, needs: Needs, aim: Aim) -> bool:
-        own = self.logic.needs_of(aim)
+    def _add_needs(self, needs: Needs, requirement: Requirement) -> bool:
+        """Narrow `needs` in place by those of a requirement. Return whether they can still be met."""
+        own = self.logic.needs_of(requirement)
+        return own is not None and narrow(needs, own) is None
+
+    def _fits(self, needs: Needs, requirement: Requirement) -> bool:
+        """Whether a requirement can be met without contradicting these needs."""
+        own = self.logic.needs_of(requirement)
         return own is not None and all(needs.get(subject, mask) & mask for subject, mask in own.items())
 
     def _answering(self, needs: Needs) -> Answers:
-        """What may stay unknown does."""
+        """Answers that satisfy the needs. A question that may stay unknown is left unanswered."""
         bits: dict[str, int] = defaultdict(int)
         for subject, mask in needs.items():
             if (variable := self.logic.questions.get(subject)) and not mask & UNKNOWN_BIT:
@@ -83,7 +100,7 @@ class Trials:
         return {key: self._answer(self.logic.base.variables[key], bit) for key, bit in bits.items()}
 
     def _possible(self, variable: Variable, mask: int) -> int:
-        """Without the ranges that only rules can give a number, and no answer."""
+        """The ranges in `mask` that an answer can give a number. Rules may give it others."""
         if not isinstance(variable.type, Quantity):
             return mask
         scale = self.logic.scales.get(self.network.wiring.value[variable.key, ""])
@@ -96,7 +113,11 @@ class Trials:
         return Alternatives(self.network)
 
     def _options(self, variable: Variable) -> list[int]:
-        """Each sure answer as its bit, as a mask of `any of` choices, or as ~place among the typical ones."""
+        """The sure answers to try for a question, each as an integer that `_answer` decodes.
+
+        A negative code is `~index` into the typical answers. Any other is a mask of choices for an `any of`
+        question, and otherwise the position of the answer's bit in a mask of needs.
+        """
         subject = self.network.wiring.value[variable.facts[0]]
         if isinstance(variable.type, Quantity) and subject in self.logic.scales:
             more = range(
@@ -117,13 +138,15 @@ class Trials:
         ]
 
     def answers(self, variable: Variable) -> list[Answer]:
+        """The sure answers to try for a question."""
         return [self._answer(variable, option) for option in self._options(variable)]
 
     def tries_all(self, variable: Variable) -> bool:
-        """Whether any other sure answer acts as one of those."""
+        """Whether `answers` is exhaustive: any other sure answer has the effect of one of them."""
         return self._alternatives.are_all_tried(variable)
 
     def _answer(self, variable: Variable, option: int) -> Answer:
+        """The answer that a code from `_options` stands for."""
         if (variable.key, option) not in self._answers:
             value_type, choices = variable.type, list(variable.type.menu)
             if option < 0:
@@ -140,7 +163,7 @@ class Trials:
         return self._answers[variable.key, option]
 
     def spread(self, questions: list[Variable]) -> list[Answers]:
-        """Every set of sure answers if there are few, and a sample if not."""
+        """Every combination of sure answers to the questions, or a sample if there are too many."""
         inputs = sum(len(self.network.wiring.inputs[each.key]) for each in questions)
         room = min(MOST_CASES, SAMPLED_CELLS // len(self.logic.nodes), SAMPLED_INPUTS // max(1, inputs))
         room = max(room, FEWEST_CASES)
@@ -149,9 +172,10 @@ class Trials:
         if math.prod(map(len, options)) > room:
             # Each question goes through all its answers before it repeats one. The first and the last case
             # take the same end of every menu, as a run of noes does.
-            decks = [self.random.sample(each * -(-room // len(each)), room) for each in options]
+            shuffled = [self.random.sample(each * math.ceil(room / len(each)), room) for each in options]
             rows = zip(
-                *([each[-1], each[0], *deck] for each, deck in zip(options, decks, strict=True)), strict=True
+                *([each[-1], each[0], *order] for each, order in zip(options, shuffled, strict=True)),
+                strict=True,
             )
         return [
             {each.key: self._answer(each, option) for each, option in zip(questions, row, strict=True)}
@@ -159,7 +183,10 @@ class Trials:
         ]
 
     def shrunk(self, answers: Answers, shows: Callable[[list[Answers]], Mask]) -> Answers:
-        """The answers without those that are not needed to show something, as far as the budget goes."""
+        """Drop as many answers as possible while `shows` still holds, as far as the budget allows.
+
+        `shows` takes a list of cases, and says which of them still have the fault.
+        """
         kept: list[str] = []
         rest = list(answers)
         while rest:
@@ -179,16 +206,21 @@ class Trials:
         return {key: answers[key] for key in kept + rest}
 
     def as_options(self, answers: Answers) -> str:
-        """To paste after `run RULES`, at the prompt or in the system's shell."""
+        """The answers as options of `run`, such as `--set age=4`, quoted for the prompt or a shell."""
         base = self.logic.base
         words = ["--calculus", base.calculus] if base.recipe.options.calculus else []
         words += ["--today", str(base.today)] if base.today else []
         for key, variable in base.questions.items():
             if key in answers:
                 text = f"{variable.name}={answers[key].text}"
-                bare = re.fullmatch(r"[\w=.+-]+", text)
-                words += [
-                    "--set",
-                    text if bare else shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"',
-                ]
+                words += ["--set", _quoted(text)]
         return " ".join(words)
+
+
+def _quoted(text: str) -> str:
+    """The text as one word of a command line, in double quotes unless a shell would expand it there."""
+    if re.fullmatch(r"[\w=.+-]+", text):
+        return text
+    if re.search(r'["$`\\!]', text):
+        return shlex.quote(text)
+    return f'"{text}"'

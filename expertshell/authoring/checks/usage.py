@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
 from expertshell.errors import Span, listing
 from expertshell.inference.effects import Mode
 from expertshell.rulebase.base import Fact, Origin, Read, RuleBase, Variable, Way
@@ -135,7 +135,7 @@ def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read
 
 def _denied(logic: Logic) -> set[int]:
     """The rows that have an effect by not being true: under `not` or `unless`, by an `else` or by an LN."""
-    seen: set[Aim] = set()
+    seen: set[Requirement] = set()
     for effect in logic.network.wiring.effects:
         both = effect.mode is Mode.TABLE or (effect.mode is Mode.ODDS and effect.factors[1] != 1)
         for clause in effect.clauses:

@@ -1,4 +1,8 @@
-"""Contradictions and gaps. Each is reported only with answers that have been evaluated and show it."""
+"""Finds contradictions and gaps. Each is reported with a *witness*: answers that were run and show it.
+
+A gap is a set of answers that reaches no conclusion on a goal. A *dispute* is a group of certain rules that
+would contradict each other if they fired together.
+"""
 
 import math
 from collections import defaultdict
@@ -9,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic, Needs
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Needs, Requirement
 from expertshell.authoring.checks.places import cited, report_pair
 from expertshell.authoring.checks.proofs import ExhaustiveSearch
 from expertshell.authoring.checks.repeats import claim_of
@@ -26,21 +30,28 @@ from expertshell.rulebase.base import Origin, Variable
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import Goal, Known, Not, Word
 
-# Of each code. Mending these brings out the next.
+# The most warnings of each code. Once these are fixed, the next check reports further ones.
 MAX_WITNESSES = 10
 PAIRS_FOR_A_NAME = 6
 
 
 class Claim(NamedTuple):
-    """A certain rule, with the aim that makes it fire. Claims of different sides contradict each other."""
+    """A certain rule, the requirement that makes it fire, and the `side` that it then takes.
+
+    Claims of different sides contradict each other. The side is TRUE or FALSE for a fact. For one of several
+    values or formulas, it is that one's row plus 2, which keeps it apart from TRUE.
+    """
 
     effect: Effect
-    aim: Aim
+    requirement: Requirement
     side: int
 
 
 def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> list[str]:
-    """Returns the names that may have such a fault still, since only some answers were tried for them."""
+    """Warn of contradictions and gaps. `live` holds the effects that can fire.
+
+    Return the names for which the search was incomplete, so that such a fault may remain.
+    """
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
     tables = [base.variables[table.name.key] for table in base.tables]
@@ -48,7 +59,7 @@ def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> list[str
     goals = [goal for goal in base.goals if _may_stay_open(logic, goal)]
     if not (disputes or tables or goals):
         return []
-    search = _Search(logic, faults, disputes, [*tables, *goals])
+    search = _WitnessSearch(logic, faults, disputes, [*tables, *goals])
     search.check_disputes(disputes)
     search.check_tables(tables)
     search.check_goals(goals)
@@ -60,6 +71,7 @@ def _rows(logic: Logic, variable: Variable) -> list[int]:
 
 
 def _may_be_ruled_out(logic: Logic, table: Variable) -> bool:
+    """Whether, by the bounds, each column of a `hypotheses` table can be ruled out."""
     return all(logic.low[logic.nodes[row].operands[0]] == -math.inf for row in _rows(logic, table))
 
 
@@ -67,7 +79,7 @@ def _is_missing(row: int, values: Array) -> Mask:
     return np.asarray(np.isnan(values[row]))
 
 
-def _may_all_vanish(totals: list[int], low: Array, high: Array) -> Mask:
+def _may_all_be_ruled_out(totals: list[int], low: Array, high: Array) -> Mask:
     return np.asarray(np.isneginf(low[totals]).all(axis=0))
 
 
@@ -85,7 +97,11 @@ def _has_fallback(effects: list[Effect]) -> bool:
 
 
 def _may_stay_open(logic: Logic, goal: Variable) -> bool:
-    """A lone value that is not concluded is a plain no, and a prior is a conclusion of sorts."""
+    """Whether a goal should be searched for a gap.
+
+    Not if it has a single value, since not concluding that just means no. Nor if it has a prior, since then
+    it always has a belief.
+    """
     if goal.origin is not Origin.RULES or goal.question:
         return False
     plain = all(logic.base.probability_prior(fact) is None for fact in goal.facts)
@@ -103,7 +119,7 @@ def _may_stay_open(logic: Logic, goal: Variable) -> bool:
 
 
 def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[Claim]]:
-    """The certain rules for each fact; and those for the values of each name that should have only one."""
+    """Yield groups of claims that must agree: those on one fact, and those on a single-valued name."""
     goals = {goal.key for goal in logic.base.goals}
     groups: dict[object, list[Claim]] = defaultdict(list)
     for effect in live:
@@ -128,7 +144,9 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
             continue
         for side in (TRUE, FALSE):
             if logic.reach((effect.row, side)) == math.inf:
-                claims = [Claim(effect, aim, side) for aim in logic.cause((effect.row, side)).parts]
+                claims = [
+                    Claim(effect, requirement, side) for requirement in logic.cause((effect.row, side)).parts
+                ]
                 groups[effect.fact] += claims
                 if side == TRUE and has_one:
                     groups[variable.key] += [each._replace(side=value + 2) for each in claims]
@@ -136,7 +154,7 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
 
 
 class _Overlaps:
-    """Finds the needs that may be met along with given ones, as bits of a mask, without trying each."""
+    """An index over a list of needs, to find those that may be compatible with given needs."""
 
     def __init__(self, all_needs: list[Needs]) -> None:
         ranges: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
@@ -148,6 +166,7 @@ class _Overlaps:
         self._apart: dict[tuple[int, int], int] = {}
 
     def among(self, candidates: int, needs: Needs) -> int:
+        """The `candidates` whose ranges overlap `needs`. Bit i of either mask stands for entry i."""
         for subject, mask in needs.items():
             if candidates and subject in self._ranges:
                 if (subject, mask) not in self._apart:
@@ -161,38 +180,49 @@ class _Overlaps:
         return candidates
 
 
-class _Search:
+class _WitnessSearch:
+    """Runs one sample of cases, looks in it for each fault, and falls back on exhaustive search."""
+
     def __init__(
         self, logic: Logic, faults: Faults, disputes: list[list[Claim]], names: list[Variable]
     ) -> None:
         self.logic, self.faults, self.base, self.network = logic, faults, logic.base, logic.network
         self.trials, self.inputs = Trials(logic), inputs_of(logic.base)
         self.exhaustive, self.sampled = ExhaustiveSearch(self.trials), list[str]()
-        self._rivalled: set[int] = set()  # the disputes, by id, in which some rules may hold together
+        self._overlapping: set[int] = set()  # the disputes, by id, in which some rules may hold together
         keys = behind(
             self.inputs,
             [REFUSALS, *(claims[0].effect.fact[0] for claims in disputes), *(each.key for each in names)],
         )
-        aimed = [answers for claims in disputes for answers in islice(self._aimed(claims), PAIRS_FOR_A_NAME)]
-        aimed = self.trials.accepted(aimed[: 8 * self.network.chunk])
+        targeted = [
+            answers
+            for claims in disputes
+            for answers in islice(self._targeted_cases(claims), PAIRS_FOR_A_NAME)
+        ]
+        targeted = self.trials.accepted(targeted[: 8 * self.network.chunk])
         spread = self.trials.spread([each for key, each in self.base.questions.items() if key in keys])
-        self.first_spread, self.cases = len(aimed), aimed + self.trials.accepted(spread)
+        self.first_spread, self.cases = len(targeted), targeted + self.trials.accepted(spread)
         self.values = self.trials.run(self.cases)
 
-    def _aimed(self, claims: list[Claim]) -> Iterator[Answers]:
-        needs = [self.logic.needs_of(claim.aim) or {} for claim in claims]
+    def _targeted_cases(self, claims: list[Claim]) -> Iterator[Answers]:
+        """Yield answers that are meant to fire two claims of different sides at once."""
+        needs = [self.logic.needs_of(claim.requirement) or {} for claim in claims]
         overlaps, sides, failures = _Overlaps(needs), defaultdict[int, int](int), 0
         for place, claim in enumerate(claims):
-            rivals = overlaps.among((1 << place) - 1 & ~sides[claim.side], needs[place])
+            earlier = (1 << place) - 1
+            rivals = overlaps.among(earlier & ~sides[claim.side], needs[place])
             sides[claim.side] |= 1 << place
-            self._rivalled |= {id(claims)} if rivals else set()
-            for attempt in range(3 if rivals else 0):
-                aims = [claims[lowest_bit(rivals)].aim, claim.aim]
-                if (answers := self.trials.meeting(aims, at_random=attempt > 0)) is not None:
+            if not rivals:
+                continue
+            self._overlapping.add(id(claims))
+            for attempt in range(3):
+                requirements = [claims[lowest_bit(rivals)].requirement, claim.requirement]
+                if (answers := self.trials.meeting(requirements, at_random=attempt > 0)) is not None:
                     yield answers
                 elif (failures := failures + 1) > 2000:
                     return
-                rivals = rivals & rivals - 1 or rivals
+                if rivals.bit_count() > 1:
+                    rivals &= rivals - 1  # go on to the next rival
 
     def _witness(
         self,
@@ -201,7 +231,11 @@ class _Search:
         may_show: Callable[[Array, Array], Mask] | None,
         first: int = 0,
     ) -> Answers | None:
-        """Answers that show a fault of this name: from the sample or, given `may_show`, from a search."""
+        """Answers that show a fault of the name `key`, or None.
+
+        The sample is tried first, from case number `first` on. If it has none and `may_show` is given, an
+        exhaustive search follows.
+        """
         keys = behind(self.inputs, [key, REFUSALS])
         if showing := (first + np.flatnonzero(shows(self.values[:, first:]))).tolist():
             case = min(showing, key=lambda each: len(self.cases[each]))
@@ -216,12 +250,12 @@ class _Search:
 
     def _help(self, advice: str, answers: Answers) -> str:
         options = self.trials.as_options(answers)
-        return f"{advice}\n" + (
-            f"`run` shows it with these answers:\n{options}" if options else "`run` shows it with no answers"
-        )
+        if not options:
+            return f"{advice}\n`run` shows it with no answers"
+        return f"{advice}\n`run` shows it with these answers:\n{options}"
 
     def _clash(self, claims: list[Claim], values: Array) -> tuple[Mask, Mask]:
-        """In which cases the claims contradict each other, and which of them are made in each."""
+        """Two masks: the cases in which the claims conflict, and the claims made in each case."""
         given, first = values[[claim.effect.row for claim in claims]], claims[0]
         sides = np.array([claim.side for claim in claims])[:, None]
         conflict = np.isnan(values[self.network.wiring.belief[first.effect.fact]])
@@ -240,7 +274,7 @@ class _Search:
 
     def _may_clash(self, claims: list[Claim], low: Array, high: Array) -> Mask:
         """In which cases, by their bounds, claims of two sides may still be made."""
-        rows, wants = np.array([claim.aim for claim in claims]).T
+        rows, wants = np.array([claim.requirement for claim in claims]).T
         possible = np.where(wants[:, None] > 0, high[rows], -low[rows]) > 0
         sides = np.array([claim.side for claim in claims])[:, None]
         return np.asarray(
@@ -248,21 +282,22 @@ class _Search:
         )
 
     def check_disputes(self, disputes: list[list[Claim]]) -> None:
-        witnesses = ((claims, self._disputed(claims)) for claims in disputes)
+        """Warn of each dispute in which some answers fire two contradicting rules."""
+        witnesses = ((claims, self._contradiction_witness(claims)) for claims in disputes)
         for claims, answers in islice(
             ((claims, each) for claims, each in witnesses if each is not None), MAX_WITNESSES
         ):
             values = self.trials.run([answers])
-            stands: dict[float, Claim] = {}
+            by_outcome: dict[float, Claim] = {}
             for each in compress(claims, self._clash(claims, values)[1][:, 0]):
                 is_number = each.effect.mode is Mode.NUMBER
-                stands.setdefault(values[each.effect.row, 0] if is_number else each.side, each)
-            if len(stands) > 1:
-                first, second = islice(stands.values(), 2)
+                by_outcome.setdefault(values[each.effect.row, 0] if is_number else each.side, each)
+            if len(by_outcome) > 1:
+                first, second = islice(by_outcome.values(), 2)
                 self._report_dispute(first, second, answers)
 
-    def _disputed(self, claims: list[Claim]) -> Answers | None:
-        may_clash = partial(self._may_clash, claims) if id(claims) in self._rivalled else None
+    def _contradiction_witness(self, claims: list[Claim]) -> Answers | None:
+        may_clash = partial(self._may_clash, claims) if id(claims) in self._overlapping else None
         return self._witness(
             claims[0].effect.fact[0], lambda values: self._clash(claims, values)[0], may_clash
         )
@@ -280,16 +315,16 @@ class _Search:
         else:
             ours, theirs = ("prove", "refutes") if second.side > 0 else ("refute", "proves")
             message = f"this can {ours} `{label}` while {other} {theirs} it"
-        advice, variable = (
-            "make one the exception of the other, with `unless` or `else`",
-            self.base.variables[here.fact[0]],
-        )
+        advice = "make one the exception of the other, with `unless` or `else`"
+        variable = self.base.variables[here.fact[0]]
         if here.fact != there.fact and not variable.question and variable.key not in self.base.exclusive:
             advice += f"; if both may hold, write `goal {variable.name} any of …` with its values"
         hint = self._help(advice, answers)
         report_pair(self.faults, "contradiction", here, there, message, hint)
 
     def check_tables(self, tables: list[Variable]) -> None:
+        """Warn of each `hypotheses` table in which some answers rule out every column."""
+
         def ruled_out(row: int, cases: list[Answers]) -> Mask:
             return np.asarray(np.isnan(self.trials.run(cases)[row]))
 
@@ -297,7 +332,9 @@ class _Search:
         for variable in tables[:MAX_WITNESSES]:
             row, table = _rows(self.logic, variable)[0], statements[variable.key]
             totals = [self.logic.nodes[each].operands[0] for each in _rows(self.logic, variable)]
-            witness = self._witness(variable.key, partial(_is_missing, row), partial(_may_all_vanish, totals))
+            witness = self._witness(
+                variable.key, partial(_is_missing, row), partial(_may_all_be_ruled_out, totals)
+            )
             if witness is not None:
                 answers = self.trials.shrunk(witness, partial(ruled_out, row))
                 message = f"some answers rule out every column of `{variable.name}`"
@@ -317,7 +354,7 @@ class _Search:
         return self._open(goal, low)
 
     def _stays_open(self, goal: Variable, cases: list[Answers]) -> Mask:
-        """Whatever the other questions are answered."""
+        """In which cases nothing concludes the goal, however the rest is answered."""
         network = self.network
         open_rows = np.zeros((len(network.blank), len(cases)), bool)
         open_rows[self.logic.input_rows] = True
@@ -331,12 +368,14 @@ class _Search:
         return self._open(goal, high)
 
     def _place(self, goal: Variable, named: dict[str, tuple[Span, Word]]) -> tuple[Span, Word]:
+        """Where to report a gap: at the `goal` statement, or else at the goal's first rule."""
         effects = [each for fact in goal.facts for each in self.network.wiring.effects_on[fact]]
         first = min(effects, key=lambda effect: effect.row)
         assert first.conclusion
         return named.get(goal.key) or (first.origin.span, first.conclusion.name)
 
     def check_goals(self, goals: list[Variable]) -> None:
+        """Warn of each goal on which some answers reach no conclusion."""
         statements = [each for each in self.base.statements if isinstance(each, Goal)]
         named = {name.key: (each.span, name) for each in statements for name in each.names}
         room = MAX_WITNESSES
@@ -353,5 +392,6 @@ class _Search:
             advice = f"add a rule for them, or a fallback: `if {goal.name} is unknown then …`"
             message = f"some answers reach no conclusion on `{goal.name}`"
             self.faults.add("no-conclusion", span, word, message, self._help(advice, answers))
-            if not (room := room - 1):
+            room -= 1
+            if not room:
                 return
