@@ -9,7 +9,7 @@ from expertshell.consultation import outcome, session
 from expertshell.consultation.explain import flipping, how, whynot
 from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
-from expertshell.consultation.outcome import Conclusion
+from expertshell.consultation.outcome import WordedConclusion
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
 from expertshell.inference.network import Network
 from expertshell.values.base import Answer
@@ -133,7 +133,7 @@ class Result:
         return outcome.advice_in(self._evaluation)
 
     @cached_property
-    def conclusions(self) -> list[Conclusion]:
+    def conclusions(self) -> list[WordedConclusion]:
         """The leaders in words, the firmest first."""
         return outcome.conclusions(self._evaluation)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.consultation.enough import has_reached, is_settled
-from expertshell.consultation.links import Links
+from expertshell.consultation.links import RowGraph
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import Array
 from expertshell.inference.evaluation import Evaluation, doubt_band, standing_rows
@@ -53,7 +53,7 @@ class Planner:
             for row in others:
                 reads[row] = (first,)
         starts = np.repeat(np.arange(len(nodes)), list(map(len, reads)))
-        self.down = Links(starts, np.fromiter(chain.from_iterable(reads), np.intp), len(nodes))
+        self.down = RowGraph(starts, np.fromiter(chain.from_iterable(reads), np.intp), len(nodes))
         self.from_maximum = np.array([node.operation is op.MAXIMUM for node in nodes])[starts]
         self.first_rows = np.array(list(self.question_at), np.intp)
         self.standing = goals = {goal.key: standing_rows(network, goal) for goal in network.base.goals}
@@ -70,11 +70,11 @@ class Planner:
         return [self.wiring.value[fact] for variable in shown for fact in variable.facts]
 
     @cached_property
-    def up(self) -> Links:
+    def up(self) -> RowGraph:
         computed = np.array([node.operation is not None for node in self.wiring.graph.nodes])[
             self.down.starts
         ]
-        return Links(self.down.ends[computed], self.down.starts[computed], len(self.network.blank))
+        return RowGraph(self.down.ends[computed], self.down.starts[computed], len(self.network.blank))
 
     @staticmethod
     def of(network: Network) -> "Planner":

@@ -22,7 +22,7 @@ class PartKind(StrEnum):
     ROW = "row"
 
 
-class Part(NamedTuple):
+class RulePart(NamedTuple):
     """A branch of a rule or a row of a table. `complaint` says that no test reached it."""
 
     kind: PartKind
@@ -30,23 +30,23 @@ class Part(NamedTuple):
     complaint: str
 
 
-def parts_to_cover(base: RuleBase) -> Iterator[Part]:
+def parts_to_cover(base: RuleBase) -> Iterator[RulePart]:
     for rule in base.rules:
         count = len(rule.branches)
         if count == 1:
-            yield Part(PartKind.RULE, rule.span, f"{rule.title} never fired")
+            yield RulePart(PartKind.RULE, rule.span, f"{rule.title} never fired")
             continue
         for index in range(count):
             complaint = f"branch {index + 1} of {count} of {rule.title} never fired"
-            yield Part(PartKind.BRANCH, _branch_place(rule, index), complaint)
+            yield RulePart(PartKind.BRANCH, _branch_place(rule, index), complaint)
     for table in base.tables:
         for condition, _ in table.rows:
             complaint = f"row `{expression_text(condition)}` of table {table.name.text} never held"
-            yield Part(PartKind.ROW, _place(table.span, condition), complaint)
+            yield RulePart(PartKind.ROW, _place(table.span, condition), complaint)
     for decision in base.decisions:
         for action, _ in decision.actions:
             complaint = f"row `{action.text}` of table {decision.name.text} was never chosen"
-            yield Part(PartKind.ROW, _place(decision.span, action), complaint)
+            yield RulePart(PartKind.ROW, _place(decision.span, action), complaint)
 
 
 def _place(statement: Span, expression: Expression) -> Span:

@@ -1,4 +1,4 @@
-"""Links from row to row, and what can be reached along those that are open."""
+"""RowGraph from row to row, and what can be reached along those that are open."""
 
 from collections.abc import Iterator
 from itertools import chain, compress
@@ -12,7 +12,7 @@ from expertshell.inference.steps import Mask
 _LINKS_A_ROW = 500
 
 
-class Links:
+class RowGraph:
     """They are sorted by the row that they start from."""
 
     def __init__(self, starts: Rows, ends: Rows, rows: int) -> None:

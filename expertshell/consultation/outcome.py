@@ -17,7 +17,7 @@ _LIKELY = {0.99: "almost certain", 0.9: "very likely", 0.65: "likely", 0.5: "mor
 _UNLIKELY = {0.35: "less likely than not", 0.1: "unlikely", 0.0: "very unlikely"}
 
 
-class Conclusion(NamedTuple):
+class WordedConclusion(NamedTuple):
     """What is concluded, how firmly it is held, and what to do about it."""
 
     subject: str
@@ -101,7 +101,7 @@ def _could_settle(open_points: OpenPoints, goal: Variable) -> str:
     return f"an answer to {missing[0]} could settle it" if missing else ""
 
 
-def conclusions(evaluation: Evaluation) -> list[Conclusion]:
+def conclusions(evaluation: Evaluation) -> list[WordedConclusion]:
     """One for each goal's leader, the firmest first."""
     base = evaluation.network.base
     found: list[tuple[float, str, str, list[str]]] = []
@@ -146,7 +146,7 @@ def conclusions(evaluation: Evaluation) -> list[Conclusion]:
             )
             found.append((2 if could else 5, goal.name, words, []))
     return [
-        Conclusion(subject, words, list(advice))
+        WordedConclusion(subject, words, list(advice))
         for order, subject, words, advice in found
         if not believed or order <= 2 or advice
     ]

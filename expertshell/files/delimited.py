@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from expertshell.errors import ExpertShellError
-from expertshell.files.grids import SAMPLE_ROWS, Grid, Row, usual_width
-from expertshell.files.splitting import Rows, split_rows
+from expertshell.files.grids import SAMPLE_ROWS, Grid, GridRow, usual_width
+from expertshell.files.splitting import SplitRows, split_rows
 from expertshell.files.tables import AS_JSON_LINES, Block
 from expertshell.files.text import BLOCK_BYTES, MAX_SOURCE_BYTES, STDIN, name_of
 from expertshell.kernels import Progress, one_ahead, unobserved
@@ -25,16 +25,17 @@ def _uncommented(text: str) -> str:
     return _COMMENT.sub("", text) if "#" in text or "%" in text else text
 
 
-def _first_rows(text: str, separator: str) -> list[Row]:
+def _first_rows(text: str, separator: str) -> list[GridRow]:
     rows = split_rows(text, separator)
     cells = rows.cells.fill_null("")
     places = (each[:SAMPLE_ROWS].tolist() for each in (rows.lines, rows.starts, rows.widths))
     return [
-        Row(line + 1, cells.slice(start, width).to_list()) for line, start, width in zip(*places, strict=True)
+        GridRow(line + 1, cells.slice(start, width).to_list())
+        for line, start, width in zip(*places, strict=True)
     ]
 
 
-def _find_separator(head: str, loose: bool) -> tuple[str, list[Row]]:
+def _find_separator(head: str, loose: bool) -> tuple[str, list[GridRow]]:
     """The separator that cuts the most lines into the same number of cells, and the first rows."""
     most = 5 * SAMPLE_ROWS + len(head) - len(head.lstrip("\n"))
     text = "\n".join(head.split("\n", most)[:most])
@@ -97,7 +98,7 @@ class DelimitedText(Grid):
         if rest:
             yield self._block(split_rows(rest, self.separator), line), read
 
-    def _block(self, rows: Rows, first_line: int) -> Block:
+    def _block(self, rows: SplitRows, first_line: int) -> Block:
         if len(rows.stray_quotes):
             raise ExpertShellError(
                 f'{self.name}:{first_line + rows.stray_quotes[0]}: a " on this line and one further down '
@@ -109,7 +110,7 @@ class DelimitedText(Grid):
         columns = {str(place): rows.cells.gather(pl.Series(starts + place)) for place in range(self.width)}
         return Block(self.name, pl.DataFrame(columns), rows.lines + first_line, separator=self.separator)
 
-    def _check_widths(self, rows: Rows, first_line: int) -> None:
+    def _check_widths(self, rows: SplitRows, first_line: int) -> None:
         """A row may go on past the last column only with empty cells."""
         is_wrong = rows.widths < self.width
         if (rows.widths > self.width).any():

@@ -13,21 +13,21 @@ SAMPLE_ROWS = 200
 _MAX_TITLES = 12
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     line: int
     cells: list[str]
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[GridRow]) -> int:
     widths = Counter(len(row.cells) for row in rows)
     return max(widths, key=lambda width: (widths[width], width > 1), default=0)
 
 
-def _last_filled(row: Row) -> int:
+def _last_filled(row: GridRow) -> int:
     return max((place for place, cell in enumerate(row.cells, 1) if cell), default=0)
 
 
-def _could_start_table(row: Row, most_filled: int) -> bool:
+def _could_start_table(row: GridRow, most_filled: int) -> bool:
     """A title that a spreadsheet has padded with empty cells fills fewer than a header does."""
     has_index = not row.cells[0] and all(row.cells[1:])  # as pandas and R head their row numbers
     return has_index or sum(map(bool, row.cells)) > most_filled // 2
@@ -39,7 +39,7 @@ class Grid(ABC):
     `top` has its first rows, and `titles` what stands above them. `sample` is the first rows of all.
     """
 
-    def __init__(self, name: str, sample: list[Row]) -> None:
+    def __init__(self, name: str, sample: list[GridRow]) -> None:
         if not sample:
             raise ExpertShellError(f"{name} is empty")
         self.name = name

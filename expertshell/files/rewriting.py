@@ -14,14 +14,14 @@ from expertshell.files.text import STDIN, replacing, reporting, source_of
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: Path
     shipped: bool  # an example that was reached by its name, or one that is installed
 
 
-def gather(names: Iterable[str], suffix: str, noun: str) -> list[Found]:
+def gather(names: Iterable[str], suffix: str, noun: str) -> list[FoundFile]:
     """Files, shipped examples and whatever folders hold outside their hidden folders, each once."""
-    found: dict[str, Found] = {}
+    found: dict[str, FoundFile] = {}
     for name in names:
         folder = examples.expanded(name)
         with reporting("read", folder):
@@ -31,7 +31,9 @@ def gather(names: Iterable[str], suffix: str, noun: str) -> list[Found]:
         for path in paths:
             real = os.path.realpath(path)
             by_name = path == examples.FOLDER / f"{name.casefold()}{suffix}"
-            found.setdefault(real, Found(path, by_name or Path(__file__).parents[1] in Path(real).parents))
+            found.setdefault(
+                real, FoundFile(path, by_name or Path(__file__).parents[1] in Path(real).parents)
+            )
     return list(found.values())
 
 
@@ -55,7 +57,7 @@ def needs_converting(path: Path, source: Source) -> bool:
 
 
 def rewrite(
-    file: Found, source: Source, text: str, encoding: str | None = None, as_utf8: bool = False
+    file: FoundFile, source: Source, text: str, encoding: str | None = None, as_utf8: bool = False
 ) -> None:
     """Replace the source that was read from a file in this `encoding`.
 

@@ -20,7 +20,7 @@ _PLACEHOLDER = "\0"  # which the decoder lets no text hold
 _NEWLINE = ord("\n")
 
 
-class Rows(NamedTuple):
+class SplitRows(NamedTuple):
     """Row r has the `widths[r]` cells from `cells[starts[r]]` on. An empty cell is null."""
 
     cells: pl.Series
@@ -124,7 +124,7 @@ def _could_be_rows(quoted: pl.Series, separator: str, before: Integers, after: I
     return np.flatnonzero(fills_first & fills_last)
 
 
-def split_rows(text: str, separator: str, is_last: bool = True) -> Rows:
+def split_rows(text: str, separator: str, is_last: bool = True) -> SplitRows:
     """The rows of a text that hold anything. A space as `separator` stands for any run of spaces and tabs.
 
     Unless this `is_last` of a file's pieces, a quoted cell may still be open at its end.
@@ -160,4 +160,4 @@ def split_rows(text: str, separator: str, is_last: bool = True) -> Rows:
     if cells.has_nulls() or not widths.all():
         is_filled = np.diff(_filled_up_to(cells, ends), prepend=0) > 0
         starts, widths, lines = starts[is_filled], widths[is_filled], lines[is_filled]
-    return Rows(cells, starts, widths, lines, line_count, rest, stray_quotes)
+    return SplitRows(cells, starts, widths, lines, line_count, rest, stray_quotes)

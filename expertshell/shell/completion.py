@@ -9,7 +9,7 @@ import click
 
 from expertshell.errors import ExpertShellError
 from expertshell.shell import registry
-from expertshell.shell.registry import Command, Text
+from expertshell.shell.registry import ArgumentType, Command
 from expertshell.shell.state import Shell
 from expertshell.syntax.lexer import RESERVED
 from expertshell.toolkits.probability.commands import QUERY
@@ -92,7 +92,7 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
         param = option if option and not option.is_flag else None
     if param is None and positional and (len(starts) < len(positional) or positional[-1].nargs < 0):
         param = positional[min(len(starts), len(positional) - 1)]
-    if param is None or not isinstance(param.type, Text):
+    if param is None or not isinstance(param.type, ArgumentType):
         return
     if param.type.within and "(" in text:
         yield from _starting(_OPERATOR.split(text)[-1].lstrip(), param.type.within(shell))

@@ -21,7 +21,7 @@ Completer: TypeAlias = Callable[["Shell"], Iterable[str]]
 WORD = re.compile(r"""(?<!\S)(?:'[^']*'(?!\S)|"[^"]*$)|(?:"[^"]*"|\S)+""")
 
 
-class Text(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+class ArgumentType(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     """A value with its own parser and completions. `suffixes` completes the files that end so, too.
 
     `within` completes instead once a bracket has been opened.

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from expertshell.errors import ExpertShellError, Notify, listing
-from expertshell.files.grids import SAMPLE_ROWS, Grid, Row
+from expertshell.files.grids import SAMPLE_ROWS, Grid, GridRow
 from expertshell.files.tables import Block
 from expertshell.files.text import check_packing
 from expertshell.files.workbooks.reader import Sheet, read_sheets
@@ -24,7 +24,7 @@ class SheetGrid(Grid):
 
     def __init__(self, path: Path, sheet: Sheet) -> None:
         self.sheet = sheet
-        super().__init__(str(path), list(map(Row, sheet.lines[:SAMPLE_ROWS], sheet.rows)))
+        super().__init__(str(path), list(map(GridRow, sheet.lines[:SAMPLE_ROWS], sheet.rows)))
         self._first = len(self.titles)
         self._fill_merged(path)
 

@@ -13,7 +13,7 @@ from expertshell.files.text import replacing
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import Calculus
@@ -34,7 +34,9 @@ from expertshell.toolkits.results import check_output
 @take.calculus_option
 @click.option("--reasons", is_flag=True, help="Add the three weightiest reasons for each goal's leader.")
 @click.option("--rejects", type=take.TABLE, help="Write rows with a bad cell here, and go on.")
-@click.option("--cluster", type=Text("ADDRESS"), help="Let this Dask scheduler's workers do the work.")
+@click.option(
+    "--cluster", type=ArgumentType("ADDRESS"), help="Let this Dask scheduler's workers do the work."
+)
 @take.today_option
 @take.locale_option
 @take.data_options

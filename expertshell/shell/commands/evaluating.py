@@ -9,7 +9,7 @@ from expertshell.errors import ExpertShellError, listing
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 from expertshell.shell.views.confusion import confusion
@@ -25,7 +25,9 @@ from expertshell.syntax.tree import Calculus, Enough, Strategy
 )
 @click.argument("rules", type=take.RULES)
 @click.argument("table", type=take.CASES)
-@click.option("--target", type=Text("COLUMN"), required=True, help="The column with the true outcome.")
+@click.option(
+    "--target", type=ArgumentType("COLUMN"), required=True, help="The column with the true outcome."
+)
 @click.option("--goal", type=take.GOAL, help="The conclusion that it is held against, if named otherwise.")
 @take.calculus_option
 @take.questions_option

@@ -5,7 +5,7 @@ import click
 from expertshell.shell import registry
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
-from expertshell.shell.registry import COMMANDS, Command, Section, Text, command
+from expertshell.shell.registry import COMMANDS, ArgumentType, Command, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 
@@ -59,7 +59,7 @@ def _details(chosen: Command) -> list[Line]:
 
 
 @command("help", Section.GENERAL, "help", "help consult", in_dialogs=True)
-@take.words_argument(Text("COMMAND", lambda shell: COMMANDS))
+@take.words_argument(ArgumentType("COMMAND", lambda shell: COMMANDS))
 def show_help(shell: Shell, text: str) -> Result:
     """List the commands, or explain one with examples."""
     listed = [

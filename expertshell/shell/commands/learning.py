@@ -10,7 +10,7 @@ from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 from expertshell.syntax.settings import Options
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     "learn days.csv --target tomorrow --refit weather -o fitted.rules",
 )
 @click.argument("table", type=take.CASES)
-@click.option("--target", type=Text("COLUMN"), required=True, help="The column with the outcome.")
+@click.option("--target", type=ArgumentType("COLUMN"), required=True, help="The column with the outcome.")
 @click.option(
     "-o",
     "--output",
@@ -47,9 +47,14 @@ if TYPE_CHECKING:
 @click.option(
     "--smoothing", type=take.number_type("X", 0, 1e9), help="Add this to every count; 1/classes unless given."
 )
-@click.option("--ignore", type=Text("COLUMN"), multiple=True, help="Leave this column out; may be repeated.")
 @click.option(
-    "--keep", type=Text("COLUMN"), multiple=True, help="Use this column as it stands; may be repeated."
+    "--ignore", type=ArgumentType("COLUMN"), multiple=True, help="Leave this column out; may be repeated."
+)
+@click.option(
+    "--keep",
+    type=ArgumentType("COLUMN"),
+    multiple=True,
+    help="Use this column as it stands; may be repeated.",
 )
 @click.option(
     "--cuts",
@@ -57,9 +62,9 @@ if TYPE_CHECKING:
     help="The most cut points for a number; 5 unless given.",
 )
 @click.option(
-    "--positive", type=Text("VALUE"), help="Which of two values the rules conclude; else the rarer."
+    "--positive", type=ArgumentType("VALUE"), help="Which of two values the rules conclude; else the rarer."
 )
-@click.option("--credit", type=Text("TEXT"), help="Whose data these are, for the file's first lines.")
+@click.option("--credit", type=ArgumentType("TEXT"), help="Whose data these are, for the file's first lines.")
 @take.questions_option
 @take.enough_option
 @take.today_option

@@ -13,7 +13,7 @@ from expertshell.files.notation import parse_locale
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import OTHER_TABLES, STDIN
 from expertshell.rulebase.base import Origin
-from expertshell.shell.registry import Text
+from expertshell.shell.registry import ArgumentType
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams, plots
 from expertshell.syntax import settings
@@ -56,8 +56,8 @@ def _path(text: str) -> Path:
     return Path.home() / text[2:] if text.startswith("~/") else Path(text)
 
 
-def file_type(*suffixes: str) -> Text:
-    return Text("FILE", parse=_path, suffixes=suffixes or ("",))
+def file_type(*suffixes: str) -> ArgumentType:
+    return ArgumentType("FILE", parse=_path, suffixes=suffixes or ("",))
 
 
 def fit_name(path: Path, noun: str, *suffixes: str) -> Path:
@@ -68,8 +68,8 @@ def fit_name(path: Path, noun: str, *suffixes: str) -> Path:
     return path
 
 
-def output_type(noun: str, *suffixes: str) -> Text:
-    return Text("FILE", parse=lambda text: fit_name(_path(text), noun, *suffixes), suffixes=suffixes)
+def output_type(noun: str, *suffixes: str) -> ArgumentType:
+    return ArgumentType("FILE", parse=lambda text: fit_name(_path(text), noun, *suffixes), suffixes=suffixes)
 
 
 def refuse_dialog(path: Path) -> None:
@@ -85,16 +85,16 @@ def _rules(name: str) -> Path:
     return path
 
 
-RULES = Text("RULES", lambda shell: examples.shipped(examples.RULES), _rules, (examples.RULES,))
-RULES_OR_FOLDER = Text("RULES", RULES.complete, suffixes=RULES.suffixes)
+RULES = ArgumentType("RULES", lambda shell: examples.shipped(examples.RULES), _rules, (examples.RULES,))
+RULES_OR_FOLDER = ArgumentType("RULES", RULES.complete, suffixes=RULES.suffixes)
 DIALOG = file_type(*_YAML)
 NEW_DIALOG = output_type("a dialog file", examples.DIALOG, *_YAML)
-CASES = Text("TABLE", parse=_path, suffixes=("",))
+CASES = ArgumentType("TABLE", parse=_path, suffixes=("",))
 TABLE = output_type("a table to write", ".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
-CONCLUSION = Text("CONCLUSION", _conclusions)
-SETTING = Text("NAME=ANSWER", _settings)
-ANSWERED = Text("NAME", _answered)
-GOAL = Text("GOAL", _goals)
+CONCLUSION = ArgumentType("CONCLUSION", _conclusions)
+SETTING = ArgumentType("NAME=ANSWER", _settings)
+ANSWERED = ArgumentType("NAME", _answered)
+GOAL = ArgumentType("GOAL", _goals)
 
 
 def _encoding(label: str) -> str:
@@ -105,18 +105,18 @@ def _encoding(label: str) -> str:
 # A command finds these in `shell.notation`, `shell.today`, `shell.encoding` and `shell.sheet`.
 locale_option = click.option(
     "--locale",
-    type=Text("CODE", lambda shell: ["de", "en_GB", "en_US", "fr"], parse_locale),
+    type=ArgumentType("CODE", lambda shell: ["de", "en_GB", "en_US", "fr"], parse_locale),
     help="How `1,200` and `03/04/2025` are meant: de, en_GB, en_US or any other.",
 )
 today_option = click.option(
-    "--today", type=Text("DATE", parse=settings.parse_today), help="The date that `today()` gives."
+    "--today", type=ArgumentType("DATE", parse=settings.parse_today), help="The date that `today()` gives."
 )
 encoding_option = click.option(
     "--encoding",
-    type=Text("NAME", lambda shell: USUAL_ENCODINGS, _encoding),
+    type=ArgumentType("NAME", lambda shell: USUAL_ENCODINGS, _encoding),
     help="Such as cp1252; UTF-8 unless given. Where data are read, it is for the data alone.",
 )
-sheet_option = click.option("--sheet", type=Text("NAME"), help="Read this sheet of a workbook.")
+sheet_option = click.option("--sheet", type=ArgumentType("NAME"), help="Read this sheet of a workbook.")
 
 
 def data_options(function: Function) -> Function:
@@ -125,16 +125,20 @@ def data_options(function: Function) -> Function:
 
 
 calculus_option = click.option(
-    "--calculus", type=Text("C", lambda shell: Calculus, settings.parse_calculus), help="bayes or certainty."
+    "--calculus",
+    type=ArgumentType("C", lambda shell: Calculus, settings.parse_calculus),
+    help="bayes or certainty.",
 )
 questions_option = click.option(
     "--questions",
-    type=Text("Q", lambda shell: [each.replace(" ", "-") for each in Strategy], settings.parse_strategy),
+    type=ArgumentType(
+        "Q", lambda shell: [each.replace(" ", "-") for each in Strategy], settings.parse_strategy
+    ),
     help="needed, in-order, all or best.",
 )
 enough_option = click.option(
     "--enough",
-    type=Text("P", lambda shell: ["settled"], settings.parse_enough),
+    type=ArgumentType("P", lambda shell: ["settled"], settings.parse_enough),
     help="Stop asking at this belief, or once the leader is `settled`.",
 )
 set_option = click.option(
@@ -143,7 +147,7 @@ set_option = click.option(
 all_option = click.option("--all", "whole", is_flag=True, help="Leave nothing out, however long.")
 
 
-def number_type(name: str, low: float, high: float, whole: bool = False) -> Text:
+def number_type(name: str, low: float, high: float, whole: bool = False) -> ArgumentType:
     """Unlike click's ranges, this refuses `nan`, and takes `1e9` and `1/3`."""
 
     def parse(text: str) -> float:
@@ -156,19 +160,19 @@ def number_type(name: str, low: float, high: float, whole: bool = False) -> Text
             )
         return int(number) if whole else float(number)
 
-    return Text(name, parse=parse)
+    return ArgumentType(name, parse=parse)
 
 
-def choice_type(name: str, choices: Sequence[str]) -> Text:
+def choice_type(name: str, choices: Sequence[str]) -> ArgumentType:
     def parse(text: str) -> str:
         if text.lower() not in choices:
             raise ExpertShellError(f"`{text}` is not a choice here", f"write {listing(choices, 'or')}")
         return text.lower()
 
-    return Text(name, lambda shell: choices, parse)
+    return ArgumentType(name, lambda shell: choices, parse)
 
 
-STATE = Text("STATE", lambda shell: shell.models.states())
+STATE = ArgumentType("STATE", lambda shell: shell.models.states())
 COUNT = number_type("N", 1, 1e9, whole=True)
 seed_option = click.option(
     "--seed", type=number_type("N", 0, 2**63, whole=True), default="0", help="For chance; 0 unless given."
@@ -185,12 +189,14 @@ plot_option = click.option(
 )
 
 
-def model_type(name: str, *suffixes: str, files: tuple[str, ...] = ("",)) -> Text:
+def model_type(name: str, *suffixes: str, files: tuple[str, ...] = ("",)) -> ArgumentType:
     """A file, a shipped example, or the name of one that was used earlier."""
-    return Text(name, lambda shell: [*shell.models.paths, *examples.shipped(*suffixes)], suffixes=files)
+    return ArgumentType(
+        name, lambda shell: [*shell.models.paths, *examples.shipped(*suffixes)], suffixes=files
+    )
 
 
-def words_argument(kind: Text, required: bool = False) -> Callable[[Function], Function]:
+def words_argument(kind: ArgumentType, required: bool = False) -> Callable[[Function], Function]:
     """The rest of the line as one text, so that names with spaces need no quotes."""
     return click.argument(
         "text",

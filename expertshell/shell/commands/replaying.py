@@ -11,13 +11,13 @@ import click
 
 from expertshell.errors import ExpertShellError, Source, Span, counted
 from expertshell.files import examples
-from expertshell.files.rewriting import Found, gather, rewrite
+from expertshell.files.rewriting import FoundFile, gather, rewrite
 from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
 from expertshell.rulebase.base import Recipe
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell, perform
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from expertshell.consultation.expectations import Difference
     from expertshell.consultation.replay import Outcome
 
-_PATH = Text("PATH", lambda shell: examples.shipped(examples.DIALOG), suffixes=(".yaml", ".yml"))
+_PATH = ArgumentType("PATH", lambda shell: examples.shipped(examples.DIALOG), suffixes=(".yaml", ".yml"))
 _BY_HAND = (
     "`--update` rewrites only expected values, and none that a YAML anchor shares. A changed question order, "
     "an answer that no longer fits, a lost conclusion or a `shows` text needs an edit or a new recording."
@@ -36,7 +36,7 @@ _BY_HAND = (
 class _Played:
     """One dialog file, and what came of it."""
 
-    file: Found
+    file: FoundFile
     dialog: "Dialog | None" = None
     network: Network | None = None
     outcomes: "list[Outcome]" = field(default_factory=list)
@@ -113,7 +113,7 @@ def replay(
     return Result(lines, lambda: data, 2 if errors else int(not all(case["passed"] for case in cases)))
 
 
-def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[list[_Played], set[Path]]:
+def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple[list[_Played], set[Path]]:
     """What came of each file, and every file that was read."""
     from expertshell.consultation import dialogs
     from expertshell.consultation import replay as playing
@@ -202,18 +202,18 @@ def _report(played: list[_Played], update: bool) -> Iterator[Line]:
 
 
 def _write_junit(path: Path, played: list[_Played]) -> None:
-    from expertshell.shell.views.junit import Test, junit
+    from expertshell.shell.views.junit import JUnitCase, junit
 
     suites = {}
     for each in played:
         tests = [
-            Test(
+            JUnitCase(
                 outcome.name,
                 [*map(str, outcome.failures), *map(str, outcome.changes)] if outcome.failures else [],
             )
             for outcome in each.outcomes
         ]
-        suites[each.name] = tests + [Test(each.name, [str(each.error)], "error")] * bool(each.error)
+        suites[each.name] = tests + [JUnitCase(each.name, [str(each.error)], "error")] * bool(each.error)
     write_text(path, junit(suites))
 
 

@@ -9,7 +9,7 @@ from expertshell.files.text import STDIN
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line, to_json
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import Calculus, Enough, Strategy
@@ -24,7 +24,10 @@ from expertshell.syntax.tree import Calculus, Enough, Strategy
     help="8000 unless given; 0 takes a free one.",
 )
 @click.option(
-    "--host", type=Text("ADDRESS"), default="127.0.0.1", help="Listen here, not for this machine alone."
+    "--host",
+    type=ArgumentType("ADDRESS"),
+    default="127.0.0.1",
+    help="Listen here, not for this machine alone.",
 )
 @take.calculus_option
 @take.questions_option

@@ -11,7 +11,7 @@ from expertshell.shell.output import visible
 _ILLEGAL = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-class Test(NamedTuple):
+class JUnitCase(NamedTuple):
     name: str
     problems: Sequence[str]
     kind: str = "failure"  # or error, for a file that could not be run
@@ -21,12 +21,12 @@ def _text(text: str) -> str:
     return _ILLEGAL.sub("\ufffd", "\n".join(map(visible, text.split("\n"))))
 
 
-def _counts(tests: Iterable[Test]) -> dict[str, str]:
+def _counts(tests: Iterable[JUnitCase]) -> dict[str, str]:
     kinds = [test.kind if test.problems else "" for test in tests]
     return {"tests": str(len(kinds)), **{f"{kind}s": str(kinds.count(kind)) for kind in ("failure", "error")}}
 
 
-def junit(suites: Mapping[str, Sequence[Test]]) -> str:
+def junit(suites: Mapping[str, Sequence[JUnitCase]]) -> str:
     root = ElementTree.Element("testsuites", _counts(test for tests in suites.values() for test in tests))
     for file, tests in suites.items():
         suite = ElementTree.SubElement(root, "testsuite", _counts(tests), name=_text(file))

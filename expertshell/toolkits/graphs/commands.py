@@ -13,7 +13,7 @@ from expertshell.kernels import Floats, groups
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.library import MODEL_SUFFIXES
 from expertshell.shell.output import Line, Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns, more
 from expertshell.toolkits.results import MAX_ROWS, Outputs, by_name, greatest, number, share_bars
@@ -24,7 +24,7 @@ MAX_TRACED_STEPS = 100
 _TRACE_TOLERANCE = 1e-6
 
 graph_argument = click.argument("name", type=take.model_type("GRAPH", *MODEL_SUFFIXES))
-NODE = Text("NODE", take.STATE.complete)
+NODE = ArgumentType("NODE", take.STATE.complete)
 
 
 @command(
@@ -153,7 +153,7 @@ def _inflations(text: str) -> list[float]:
 @graph_argument
 @click.option(
     "--inflation",
-    type=Text("R", parse=_inflations),
+    type=ArgumentType("R", parse=_inflations),
     multiple=True,
     help=(
         "Higher gives smaller clusters; 2 unless given. Of several, the one of greatest modularity is shown."

@@ -12,7 +12,7 @@ from expertshell.files.names import Names
 from expertshell.kernels import Integers
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns, more
 from expertshell.shell.views.confusion import confusion
@@ -59,7 +59,9 @@ def _classes(cells: "Cells", column: str) -> tuple[list[str], Integers]:
     "hmm train genes.csv --label diagnosis --multiplex",
 )
 @table_argument
-@click.option("--label", type=Text("COLUMN"), required=True, help="The column with each sequence's class.")
+@click.option(
+    "--label", type=ArgumentType("COLUMN"), required=True, help="The column with each sequence's class."
+)
 @columns_option
 @click.option("--multiplex", is_flag=True, help="A layer for each column, joined by a layer-switch matrix.")
 @click.option("--states", type=STATES, help="The hidden states of each model.")

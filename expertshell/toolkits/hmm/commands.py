@@ -14,7 +14,7 @@ from expertshell.files import examples
 from expertshell.kernels import Floats, Progress
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import bar, columns, more
 from expertshell.toolkits.markov.sampling import MAX_DRAWN
@@ -40,7 +40,7 @@ model_argument = click.argument("name", type=take.model_type("MODEL", examples.H
 columns_option = click.option(
     "--column",
     "chosen",
-    type=Text("NAME"),
+    type=ArgumentType("NAME"),
     multiple=True,
     help="Observe this column of a table; may be repeated.",
 )
@@ -48,7 +48,7 @@ columns_option = click.option(
 
 def observations(function: take.Function) -> take.Function:
     words = click.argument(
-        "words", type=Text("OBS", lambda shell: shell.models.symbols(), suffixes=("",)), nargs=-1
+        "words", type=ArgumentType("OBS", lambda shell: shell.models.symbols(), suffixes=("",)), nargs=-1
     )
     file = click.option(
         "--file", type=take.file_type(), help="A sequence on each line, or a table with a step in each row."

@@ -13,7 +13,7 @@ from expertshell.files.names import Names
 from expertshell.kernels import Floats
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import more
 from expertshell.toolkits.hmm.commands import data_file, observations, working
@@ -36,7 +36,7 @@ covariance_option = click.option(
     help="For several numbers: diagonal or full.",
 )
 given_option = click.option(
-    "--given", type=Text("COLUMN"), help="The numbers depend on this column's symbol too."
+    "--given", type=ArgumentType("COLUMN"), help="The numbers depend on this column's symbol too."
 )
 model_output = click.option(
     "-o",
@@ -63,7 +63,7 @@ def given_row(cells: "Cells", layout: "Layout", given: str | None) -> int | None
 @observations
 @click.option("--states", type=STATES, help="How many hidden states to find.")
 @click.option("--init", type=take.model_type("MODEL", examples.HMM), help="Improve this model instead.")
-@click.option("--label", type=Text("COLUMN"), help="Or count, as this column holds the states.")
+@click.option("--label", type=ArgumentType("COLUMN"), help="Or count, as this column holds the states.")
 @kind_option
 @covariance_option
 @given_option

@@ -13,7 +13,7 @@ from expertshell.files import examples
 from expertshell.files.names import Names
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.toolkits.results import (
     MAX_COLUMNS,
@@ -38,9 +38,9 @@ def _group(text: str) -> tuple[str, str]:
     "markov fit days.csv --column rainfall --cut 0 -o days.chain.yaml",
     "markov fit poem.txt --group vowel=aeiou --group consonant=*",
 )
-@click.argument("data", type=Text("DATA", suffixes=("",)), nargs=-1)
+@click.argument("data", type=ArgumentType("DATA", suffixes=("",)), nargs=-1)
 @click.option("--file", type=take.file_type(), help="The file, if it is not given as DATA.")
-@click.option("--column", type=Text("NAME"), help="Read this column of a table.")
+@click.option("--column", type=ArgumentType("NAME"), help="Read this column of a table.")
 @click.option(
     "--cut",
     "cuts",
@@ -53,7 +53,7 @@ def _group(text: str) -> tuple[str, str]:
 @click.option(
     "--group",
     "groups",
-    type=Text("NAME=LETTERS", parse=_group),
+    type=ArgumentType("NAME=LETTERS", parse=_group),
     multiple=True,
     help="Count these letters as one state, and drop those in no group. * is all others.",
 )

@@ -11,7 +11,7 @@ from expertshell.errors import ExpertShellError, FaultyFileError, Source, counte
 from expertshell.files import examples
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
-from expertshell.shell.registry import Section, Text, command, unquoted
+from expertshell.shell.registry import ArgumentType, Section, command, unquoted
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 from expertshell.syntax.printer import expression_text
@@ -65,7 +65,9 @@ def _model_and_query(shell: Shell, words: tuple[str, ...]) -> tuple["Model", str
     'prob "P(binomial(10, 0.5) >= 8)"',
     verbatim=True,
 )
-@click.argument("words", nargs=-1, type=Text("MODEL QUERY", _models, suffixes=(".yaml",), within=_variables))
+@click.argument(
+    "words", nargs=-1, type=ArgumentType("MODEL QUERY", _models, suffixes=(".yaml",), within=_variables)
+)
 @click.option("--steps", is_flag=True, help="Show total probability and Bayes' rule at work.")
 @take.top_option
 @take.encoding_option
@@ -180,7 +182,7 @@ def _listed(model: "Model", definitions: "list[Definition]") -> Result:
     "prob let X = binomial(10, 1/2)",
     verbatim=True,
 )
-@click.argument("words", nargs=-1, required=True, type=Text("NAME = DEFINITION", _variables))
+@click.argument("words", nargs=-1, required=True, type=ArgumentType("NAME = DEFINITION", _variables))
 def let(shell: Shell, words: tuple[str, ...]) -> Result:
     """Define or replace a random variable, inside the shell.
 
@@ -208,7 +210,7 @@ def _define(shell: Shell, definitions: "list[Definition]") -> "Model":
 
 
 @command("prob forget", Section.PROBABILITY, "prob forget solved", "prob forget")
-@take.words_argument(Text("NAME", _variables))
+@take.words_argument(ArgumentType("NAME", _variables))
 def forget(shell: Shell, text: str) -> Result:
     """Drop a random variable, or all of them."""
     known = shell.models.defined.variables if shell.models.defined else {}

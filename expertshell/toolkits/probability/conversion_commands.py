@@ -12,7 +12,7 @@ from expertshell.files.numbers import parse_fraction
 from expertshell.inference import calculi
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
 from expertshell.syntax.weights import check_prior, likelihood_ratios
@@ -24,9 +24,9 @@ def _share(name: str) -> Callable[[Any], Any]:
     return click.argument(name, type=take.number_type(name.upper(), 0, 1))
 
 
-def _ratio(name: str) -> Text:
+def _ratio(name: str) -> ArgumentType:
     finite = take.number_type(name, 0, math.inf).parse
-    return Text(name, parse=lambda text: math.inf if text.lower() in ("inf", "∞") else finite(text))
+    return ArgumentType(name, parse=lambda text: math.inf if text.lower() in ("inf", "∞") else finite(text))
 
 
 def _figures(figures: dict[str, Any]) -> Result:
@@ -48,7 +48,7 @@ def _total(weights: Any) -> float:
 
 
 @command("prob odds", Section.PROBABILITY, "prob odds 0.2", "prob odds 1:4", verbatim=True)
-@click.argument("text", type=Text("P|FOR:AGAINST"))
+@click.argument("text", type=ArgumentType("P|FOR:AGAINST"))
 def odds(shell: Shell, text: str) -> Result:
     """Turn a probability into odds, or odds into a probability."""
     sides = [parse_fraction(side) for side in text.split(":", 1)]

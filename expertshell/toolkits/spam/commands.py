@@ -12,7 +12,7 @@ import click
 from expertshell.errors import ExpertShellError, counted, listing
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
-from expertshell.shell.registry import Section, Several, Text, command
+from expertshell.shell.registry import ArgumentType, Section, Several, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns, more
 from expertshell.toolkits.results import MAX_ROWS
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 _STYLES = {Verdict.HAM: "green", Verdict.UNSURE: "yellow", Verdict.SPAM: "red"}
 
 FILE = take.file_type()
-PATH = Text("PATH", parse=lambda text: FILE.parse(text or "''"), suffixes=("",))  # "" would be this folder
+PATH = ArgumentType(
+    "PATH", parse=lambda text: FILE.parse(text or "''"), suffixes=("",)
+)  # "" would be this folder
 db_option = click.option("--db", type=FILE, required=True, help="The SQLite file of counts.")
 paths_argument = click.argument("paths", type=PATH, nargs=-1, required=True)
 ham_option = click.option(
