@@ -26,7 +26,7 @@ from expertshell.syntax.tree import Strategy
 
 
 class Planner:
-    """What the agendas of one network have in common."""
+    """Makes the agenda for any answers. It holds the dependency graph, which is built once per network."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -66,11 +66,13 @@ class Planner:
                 self.named_by[read.name.key].append(place)
 
     def _rows_shown(self, texts: Iterable[str]) -> list[int]:
+        """The rows of the names that these texts show in `{…}`."""
         shown = [variable for text in texts for variable in shown_in(text, self.network.base.variables)]
         return [self.wiring.value[fact] for variable in shown for fact in variable.facts]
 
     @cached_property
     def up(self) -> RowGraph:
+        """The links of `down` reversed: from each operand to the rows that are computed from it."""
         computed = np.array([node.operation is not None for node in self.wiring.graph.nodes])[
             self.down.starts
         ]
@@ -78,6 +80,7 @@ class Planner:
 
     @staticmethod
     def of(network: Network) -> "Planner":
+        """The network's planner, which is made on first use."""
         if Planner not in network.helpers:
             network.helpers[Planner] = Planner(network)
         planner: Planner = network.helpers[Planner]
@@ -91,6 +94,7 @@ class Planner:
         return Agenda(self, final, case.pinned, goals or self.network.base.goals, *bounds)
 
     def plan(self, answers: Answers, finished: bool) -> "Agenda":
+        """The agenda after these answers. If `finished`, or if nothing can be asked, it has no questions."""
         network = self.network
         case = network.encode(answers)
         final = Evaluation(network, network.run(case), answers)
@@ -106,11 +110,15 @@ class Planner:
         )
 
     def _bounds(self, case: Cases, unanswered: list[str]) -> tuple[Mask, Array, Array]:
-        """Bounds over all remaining answers. Closing a question that cannot come may close others."""
+        """The rows of the answers that may still come, and each row's lower and upper bound.
+
+        A question whose `when` can no longer hold is dropped. That may rule out others, so this repeats until
+        none is dropped.
+        """
         inputs, askable = self.wiring.inputs, self.wiring.askable
         while True:
             open_rows = np.zeros(len(case.values), bool)
-            open_rows[_gathered(inputs, unanswered)] = True
+            open_rows[_rows_of(inputs, unanswered)] = True
             low, high = self.network.bound(case, open_rows, gated=True)
             possible = [key for key in unanswered if key not in askable or high[askable[key]] > 0]
             if len(possible) == len(unanswered):
@@ -118,11 +126,14 @@ class Planner:
             unanswered = possible
 
 
-def _gathered(rows: Mapping[str, Sequence[int]], keys: Iterable[str]) -> Rows:
+def _rows_of(rows: Mapping[str, Sequence[int]], keys: Iterable[str]) -> Rows:
+    """The rows listed under these keys, as one array."""
     return np.fromiter(chain.from_iterable(map(rows.__getitem__, keys)), np.intp)
 
 
 class _Route(NamedTuple):
+    """A search down the dependency graph: where it starts, the links it may follow, and the rows reached."""
+
     roots: Rows
     is_open: bytes  # for each link down
     reached: Mask
@@ -130,7 +141,10 @@ class _Route(NamedTuple):
 
 @dataclass(eq=False)
 class Agenda:
-    """The order of the questions and the running view are worked out only when they are wanted."""
+    """The state of a consultation after some answers: the beliefs, and the questions left to ask.
+
+    The order of the questions and the running beliefs are computed on first use.
+    """
 
     planner: Planner
     final: Evaluation  # with everything that has no answer unknown
@@ -149,16 +163,17 @@ class Agenda:
 
     @cached_property
     def ready(self) -> set[str]:
-        """Those of them that can be asked now."""
+        """The needed questions that can be asked now, because their `when`, if any, holds."""
         askable, values = self.planner.wiring.askable, self.final.values.data
         return self.needed - {key for key in askable.keys() & self.needed if values[askable[key]] <= 0}
 
     @cached_property
     def pending(self) -> list[str]:
+        """The needed questions, in the order of asking."""
         return list(self.in_order(self.needed))
 
     def in_order(self, keys: Container[str]) -> Iterator[str]:
-        """As the rules lead to them or, under `all` and `in order`, as they are declared."""
+        """These questions as the rules lead to them or, under `all` and `in order`, as declared."""
         planner = self.planner
         if self._asks_all:
             paths = self._walk(self._to_everything)
@@ -189,7 +204,7 @@ class Agenda:
         """The goals that do not have `enough`."""
         network = self.planner.network
         if isinstance(enough := network.base.enough, float):
-            without_fallbacks, _ = self._held(())
+            without_fallbacks, _ = self._evaluate_without(())
             return [goal for goal in self.goals if not has_reached(without_fallbacks, goal, enough)]
         return [goal for goal in self.goals if not is_settled(network, goal, self.low, self.high)]
 
@@ -208,7 +223,7 @@ class Agenda:
         wanted = [goal.key for goal in self.goals]
         if isinstance(self.planner.network.base.enough, float):
             # A decision that weighs a goal must not go on asking for it.
-            free[_gathered(standing, standing.keys() - wanted)] = False
+            free[_rows_of(standing, standing.keys() - wanted)] = False
         for row in self.planner.number_goals:
             free[row] &= not self.planner.network.stays_unbounded(row, self.low, self.high)
         others = np.array(self._shown_by_advice() + self.planner.refusal_rows, np.intp)
@@ -242,6 +257,7 @@ class Agenda:
         return rows
 
     def _route(self, roots: Rows, free: Mask) -> _Route:
+        """Search down from `roots` through the `free` rows, which are those that can still change."""
         down, roots = self.planner.down, roots[free[roots]]
         # An alternative that cannot beat what is already certain does not matter.
         matters = ~self.planner.from_maximum | (self.high[down.ends] > self.low[down.starts])
@@ -249,6 +265,7 @@ class Agenda:
         return _Route(roots, is_open, down.reached(roots, is_open))
 
     def _walk(self, route: _Route) -> Iterator[list[int]]:
+        """Yield the path to each question on a route, depth first. The same list is reused for each."""
         following, question_at = self.planner.down.following, self.planner.question_at
         seen, path, branches = bytearray(len(self.low)), list[int](), [iter(route.roots.tolist())]
         while branches:
@@ -267,7 +284,7 @@ class Agenda:
 
     @cached_property
     def _view(self) -> tuple[Evaluation, Mask]:
-        return self._held(self.needed) if self.needed else (self.final, self.open_rows)
+        return self._evaluate_without(self.needed) if self.needed else (self.final, self.open_rows)
 
     @property
     def running(self) -> Evaluation:
@@ -276,21 +293,26 @@ class Agenda:
 
     @property
     def waiting(self) -> Mask:
+        """A mask of the rows that `running` holds back until more is answered."""
         return self._view[1]
 
-    def _held(self, keys: Iterable[str]) -> tuple[Evaluation, Mask]:
-        """The beliefs while the rules on these questions wait, and every premature default and test."""
+    def _evaluate_without(self, keys: Iterable[str]) -> tuple[Evaluation, Mask]:
+        """Evaluate with the rules that read these questions held back.
+
+        Defaults and tests that depend on a needed question are held back too. Return the evaluation and a
+        mask of the rows held back.
+        """
         network, wiring = self.planner.network, self.planner.wiring
         waiting = np.zeros(len(self.open_rows), bool)
         named = np.zeros(len(network.groups), bool)
-        named[_gathered(self.planner.named_by, keys)] = True
+        named[_rows_of(self.planner.named_by, keys)] = True
         waiting[network.effect_rows[0]] = named[self.planner.group_of]
-        waiting[_gathered(wiring.defaults, wiring.defaults.keys() & self.needed)] = True
+        waiting[_rows_of(wiring.defaults, wiring.defaults.keys() & self.needed)] = True
         pinned = waiting.copy() if self.pinned is None else waiting | self.pinned
         if wiring.patient:
             tests, up = list(wiring.patient), self.planner.up
             is_open = (self.low < self.high)[up.ends].tobytes()
-            waiting[tests] = up.reached(_gathered(wiring.inputs, self.needed), is_open)[tests]
+            waiting[tests] = up.reached(_rows_of(wiring.inputs, self.needed), is_open)[tests]
             # The other tests keep their final value, which a waiting rule below them could hide.
             pinned[tests] = True
         values = np.where(waiting, network.blank, self.final.values)

@@ -21,6 +21,11 @@ _TURNING = {*op.SIGN_OF, *(op.ARITHMETIC[each] for each in ("-", "min", "max"))}
 
 
 class Alternatives:
+    """Picks a few answers for each question that together cover the cases the rules tell apart.
+
+    If the rules test only `age < 18`, one age below 18 and one from 18 up are enough.
+    """
+
     def __init__(self, network: Network) -> None:
         self._known: dict[str, Sequence[Answer]] = {}
         self._network = network
@@ -48,6 +53,7 @@ class Alternatives:
         return self._known[variable.key]
 
     def count(self, variable: Variable) -> int:
+        """How many typical answers a question has."""
         return len(self._options(variable))
 
     def typical(self, variable: Variable, part: slice = slice(None)) -> list[Answer]:
@@ -55,7 +61,7 @@ class Alternatives:
         return list(self._options(variable)[part])
 
     def is_computed_with(self, variable: Variable) -> bool:
-        """Whether a number does more than be compared with constants."""
+        """Whether a number is used in any way other than a comparison with a constant."""
         return isinstance(variable.type, Quantity) and self._value[variable.facts[0]] in self._computed
 
     def are_all_tried(self, variable: Variable) -> bool:

@@ -28,6 +28,7 @@ _TINY = 1e-12
 
 
 def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, answers: Answers) -> str:
+    """The key of the ready question with the highest expected information about the goals."""
     network = planner.network
     askable = network.wiring.askable
     # A question that other answers could still take off the agenda waits its turn.
@@ -55,7 +56,7 @@ def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, 
     )
     chunks = [changes[start : start + network.chunk] for start in range(0, len(changes), network.chunk)]
     results = np.concatenate(
-        [_try(network, agenda, answers, chunk, facts, outcomes) for chunk in chunks], axis=1
+        [_evaluate_changes(network, agenda, answers, chunk, facts, outcomes) for chunk in chunks], axis=1
     )
     certainties = dict(zip(outcomes, results[2:], strict=True))
 
@@ -63,18 +64,19 @@ def best_question(planner: Planner, alternatives: Alternatives, agenda: Agenda, 
     start = 0
     for key, tried in trials.items():
         cases = slice(start, start := start + len(tried))
-        told, moved = results[:2, cases]
+        information, moved = results[:2, cases]
         if findings[key]:
             chances = _predicted(agenda, findings[key], certainties, cases)
         elif network.base.calculus is Calculus.BAYES and len(tried) == 2 and moved.all():
             chances = 1 / moved  # at which the two answers' beliefs average to the present one
         else:
             chances = np.ones(len(tried))
-        scores[key] = round(float(told @ chances / max(chances.sum(), _TINY)), 12)
+        scores[key] = round(float(information @ chances / max(chances.sum(), _TINY)), 12)
     return max(keys, key=lambda key: scores.get(key, -1))
 
 
 def _goal_facts(network: Network, agenda: Agenda) -> list[Fact]:
+    """The facts whose beliefs matter: the values of the goals, and those that their decisions weigh."""
     base = network.base
     wanted = {goal.key for goal in agenda.goals}
     weighed = {
@@ -89,7 +91,7 @@ def _goal_facts(network: Network, agenda: Agenda) -> list[Fact]:
     ]
 
 
-def _try(
+def _evaluate_changes(
     network: Network,
     agenda: Agenda,
     answers: Answers,
@@ -97,7 +99,11 @@ def _try(
     facts: list[Fact],
     kept: list[int],
 ) -> Array:
-    """For each change: what it tells, how far it moves the beliefs, and then the values of the kept rows."""
+    """Evaluate each change, which is one further answer, and return a column for each.
+
+    Row 0 is the information gained, and row 1 how far the beliefs move in total. The remaining rows are the
+    values of the network's rows in `kept`.
+    """
     base = network.base
     rows = np.array([network.wiring.belief[fact] for fact in facts])
     ruled = np.array([base.variables[name].origin is not Origin.TABLE for name, _ in facts])
@@ -108,19 +114,19 @@ def _try(
         return np.nan_to_num(scaled, copy=False, nan=0.5).clip(_TINY, 1 - _TINY)
 
     cases = network.vary(answers, changes)
-    told = np.zeros(len(changes))
+    information = np.zeros(len(changes))
     if ruled.any():
         open_rows = np.repeat(agenda.open_rows[:, None], len(changes), axis=1)
         for column, (key,) in enumerate(changes):
             open_rows[network.wiring.inputs[key], column] = False
         low, high = network.bound(cases, open_rows)
         narrowed = chance(agenda.high) - chance(agenda.low) - chance(high) + chance(low)
-        told += _NARROWING * narrowed[ruled].sum(axis=0)
+        information += _NARROWING * narrowed[ruled].sum(axis=0)
     values = network.run(cases)
     before, after = chance(agenda.final.values), chance(values)
-    told += (after * np.log(after / before)).sum(axis=0)
-    told += ((1 - after) * np.log((1 - after) / (1 - before)))[ruled].sum(axis=0)
-    return np.vstack([told, np.abs(after - before).sum(axis=0), values[kept]])
+    information += (after * np.log(after / before)).sum(axis=0)
+    information += ((1 - after) * np.log((1 - after) / (1 - before)))[ruled].sum(axis=0)
+    return np.vstack([information, np.abs(after - before).sum(axis=0), values[kept]])
 
 
 def _findings_by_question(network: Network) -> dict[str, list[tuple[Effect, ...]]]:

@@ -31,6 +31,7 @@ class RulePart(NamedTuple):
 
 
 def parts_to_cover(base: RuleBase) -> Iterator[RulePart]:
+    """Yield each rule, branch and table row that a test could reach."""
     for rule in base.rules:
         count = len(rule.branches)
         if count == 1:
@@ -70,6 +71,7 @@ class Coverage:
         self._rows = list(_row_conditions(network))
 
     def reached(self, agenda: Agenda) -> set[Span]:
+        """The places of the rules and branches that have fired, and of the table rows that hold."""
         values = agenda.running.values
         places = set()
         for place, effect in self._branches:

@@ -24,6 +24,8 @@ _SHAPE = "a dialog file has `rulebase:`, and `dialog:` or `cases:`"
 
 
 class DialogStep(NamedTuple):
+    """One entry under `dialog:`. It has `ask` and `answer`, or a command in `do` and what it `shows`."""
+
     place: Item
     ask: Item | None
     answer: Item | None
@@ -33,6 +35,8 @@ class DialogStep(NamedTuple):
 
 
 class Case(NamedTuple):
+    """One entry under `cases:`: answers given by name, and the result that they should lead to."""
+
     place: Item
     name: str
     answers: list[tuple[Item, Item]]
@@ -41,6 +45,8 @@ class Case(NamedTuple):
 
 
 class Dialog(NamedTuple):
+    """A parsed dialog file. `typed` is the text under `rules:`, and `steps` is None without `dialog:`."""
+
     path: Path
     source: Source
     rulebase: Item | None
@@ -88,7 +94,7 @@ def parse_dialog(source: Source, path: Path) -> Dialog:
 
 
 def _answer(item: Item) -> Item:
-    """Several choices may be written as a list, and `null` is unknown."""
+    """An answer as it would be typed: a list or mapping of choices is joined, and `null` becomes `?`."""
     if item.is_null:
         return Item(item.span, "?")
     if isinstance(item.value, str):
@@ -104,13 +110,15 @@ def _step(item: Item) -> DialogStep:
         raise item.fault(
             "this step is not one that can be played", "write `ask` with `answer`, or `do` with `shows`"
         )
-    shows = fields.get("shows")
+    shows = []
+    if (wanted := fields.get("shows")) is not None:
+        shows = [wanted] if isinstance(wanted.value, str) else wanted.items
     return DialogStep(
         item,
         fields.get("ask"),
         _answer(fields["answer"]) if "answer" in fields else None,
         fields.get("do"),
-        [] if shows is None else [shows] if isinstance(shows.value, str) else shows.items,
+        shows,
         fields["expect"].pairs if "expect" in fields else [],
     )
 
@@ -157,6 +165,7 @@ class Recorder:
         self._steps: list[str] = []
 
     def text(self, consultation: Consultation, path: Path) -> str:
+        """The dialog file for a consultation. The rule file is named relative to `path`."""
         answers, played = consultation.answers, self._played
         self._played = None  # until its steps are complete, in case of an interruption
         if (
@@ -176,7 +185,9 @@ class Recorder:
                 step = {"do": f"set {played.base.variables[key].name}={answers[key].text}"}
             self._steps.append(_dump([step | _expectation(played)]))
         self._played = played
-        steps = self._steps + [_dump([{"do": "done"} | _expectation(consultation)])] * consultation.halted
+        steps = list(self._steps)
+        if consultation.halted:
+            steps.append(_dump([{"do": "done"} | _expectation(consultation)]))
         recipe = consultation.base.recipe
         header = {"rulebase": recipe.path and _reference(recipe.path, path.parent), "rules": recipe.typed}
         options = recipe.options._replace(today=consultation.base.today)
@@ -188,6 +199,7 @@ class Recorder:
 
 
 def _reference(rules: Path, folder: Path) -> str:
+    """How a dialog file in `folder` names its rules: by a shipped example's name, or by a path."""
     if rules == STDIN:
         raise ExpertShellError(
             "a dialog cannot be saved for rules that came from stdin", "put them in a file"
@@ -202,6 +214,7 @@ def _reference(rules: Path, folder: Path) -> str:
 
 
 def _expectation(consultation: Consultation) -> dict[str, object]:
+    """The `expect:` entry for the present step, with the goals' values and highest beliefs."""
     running, base = consultation.agenda.running, consultation.base
     goals = [goal for goal in base.goals if goal.origin is not Origin.ANSWER]
     results = running.results

@@ -12,6 +12,7 @@ _MARGIN = 1e-9
 
 
 def has_reached(evaluation: Evaluation, goal: Variable, belief: float) -> bool:
+    """Whether some value of the goal has at least this belief. Never so for a number or a decision."""
     if goal.type.is_scalar or goal.origin is Origin.DECISION:
         return False
     return bool((evaluation.values[standing_rows(evaluation.network, goal)] >= belief - ROUNDING).any())
@@ -39,7 +40,11 @@ def is_settled(network: Network, goal: Variable, low: Array, high: Array) -> boo
 
 
 def _keeps_lead(network: Network, table: Variable, low: Array, high: Array) -> bool:
-    """Compares a table's columns in pairs: no answer is both the worst for one and the best for all."""
+    """Whether the leading column of a `hypotheses` table stays ahead, whatever else is answered.
+
+    It compares the leader with each other column, taking the worst answers for that pair. This is tighter
+    than comparing bounds, which may assume different answers for the two columns.
+    """
     columns = [network.wiring.effects_on[fact] for fact in table.facts]
     with np.errstate(all="ignore"):
         standing = np.log([network.base.priors[fact] for fact in table.facts])

@@ -1,4 +1,4 @@
-"""A dialog file's `expect` against an evaluation: which figures differ, and whether the conclusion does."""
+"""Compares a dialog file's `expect` with an evaluation: which figures differ, and which conclusions."""
 
 import math
 from decimal import Decimal
@@ -18,7 +18,11 @@ _NOTHING = ("", "~", "null", "conflict", "unknown")
 
 
 class Difference(NamedTuple):
-    """`wanted` should hold `actual`, which is already written in its style if it is a number."""
+    """An expectation that is not met.
+
+    `wanted` is the expected value in the file. `actual` is the text that should replace it, with a number
+    written in the same style.
+    """
 
     diagnostic: Diagnostic
     wanted: Item | None = None  # None if no other value would mend it
@@ -41,10 +45,15 @@ class Change(NamedTuple):
 
 def leader(evaluation: Evaluation, goal: Variable) -> str | None:
     """The value that leads a goal, or those that tie; yes or no for a goal without values."""
-    names = [
-        "not " * each.denied + goal.choices[each.fact[1]] if each.fact[1] else "no" if each.denied else "yes"
-        for each in evaluation.verdicts(goal)
-    ]
+    names = []
+    for verdict in evaluation.verdicts(goal):
+        _, value = verdict.fact
+        if not value:
+            names.append("no" if verdict.denied else "yes")
+        elif verdict.denied:
+            names.append(f"not {goal.choices[value]}")
+        else:
+            names.append(goal.choices[value])
     return ", ".join(sorted(names)) or None
 
 
@@ -54,6 +63,7 @@ def conclusions(evaluation: Evaluation) -> dict[str, str | None]:
 
 
 def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
+    """The expectations that the evaluation does not meet."""
     if not expected:
         return []
     labelled: dict[str, Value] = {**evaluation.beliefs}
@@ -88,12 +98,16 @@ def differences(expected: Expected, evaluation: Evaluation) -> list[Difference]:
 
 
 def _places(number: str) -> int:
+    """To how many decimals a written number is compared: as many as it has, but at least two."""
     mantissa, _, exponent = number.lower().replace(",", ".").partition("e")
     return min(max(2, len(mantissa.partition(".")[2]) - int(Decimal(exponent[:5] or 0))), 300)
 
 
 def _mismatch(wanted: str, actual: Value) -> str:
-    """The actual value as text, unless it equals the wanted one to the decimals written, two at the least."""
+    """An empty text if the values agree, and otherwise the actual value as text for a message.
+
+    Numbers agree if they are equal to as many decimals as `wanted` has, and at least two.
+    """
     if actual is None:
         return "" if wanted.lower() in _NOTHING else "no value"
     if isinstance(actual, str):
@@ -127,16 +141,15 @@ def changes(expected: Expected, evaluation: Evaluation) -> list[Change]:
 
 
 def _change(saved: dict[str, str], evaluation: Evaluation, goal: Variable) -> Change | None:
+    """A goal's leader by the saved expectations and its leader now, or None if they cannot differ."""
     network = evaluation.network
     if goal.type.is_scalar:
         return None
     if goal.choices and goal.key in saved:
         name, now = saved[goal.key], leader(evaluation, goal)
-        return (
-            Change(goal.name, None if name.lower() in _NOTHING else name, now)
-            if _mismatch(name, now)
-            else None
-        )
+        if not _mismatch(name, now):
+            return None
+        return Change(goal.name, None if name.lower() in _NOTHING else name, now)
     figures = {fact: saved[key] for fact in goal.facts if (key := key_of(network.base.label(fact))) in saved}
     moved = {fact: text for fact, text in figures.items() if _mismatch(text, evaluation.belief(fact))}
     if not moved or goal.origin is Origin.DECISION:

@@ -1,4 +1,4 @@
-"""RowGraph from row to row, and what can be reached along those that are open."""
+"""A directed graph over the rows of a network, and reachability along a chosen subset of its links."""
 
 from collections.abc import Iterator
 from itertools import chain, compress
@@ -8,12 +8,15 @@ import numpy as np
 from expertshell.inference.network import Rows
 from expertshell.inference.steps import Mask
 
-# A pass of numpy over this many links costs what Python takes for one row.
+# numpy scans this many links in the time that Python takes for one row, so a wide front uses numpy.
 _LINKS_A_ROW = 500
 
 
 class RowGraph:
-    """They are sorted by the row that they start from."""
+    """Link i leads from row `starts[i]` to row `ends[i]`. The links are sorted by their start.
+
+    The methods take `is_open`, a byte for each link in that order, which says whether it may be followed.
+    """
 
     def __init__(self, starts: Rows, ends: Rows, rows: int) -> None:
         order = np.argsort(starts, kind="stable")
@@ -22,10 +25,12 @@ class RowGraph:
         self._ends = self.ends.tolist()
 
     def following(self, row: int, is_open: bytes) -> Iterator[int]:
+        """The rows that one open link leads to from `row`."""
         own = slice(self._first[row], self._first[row + 1])
         return compress(self._ends[own], is_open[own])
 
     def reached(self, roots: Rows, is_open: bytes) -> Mask:
+        """A mask of the rows reachable from `roots` along open links, by breadth-first search."""
         seen, front = bytearray(len(self._first) - 1), roots.tolist()
         marks = np.frombuffer(seen, bool)
         marks[roots] = True

@@ -9,19 +9,22 @@ from expertshell.rulebase.base import Origin, Variable
 
 
 def is_settled(evaluation: Evaluation, goal: Variable) -> bool:
-    """Whether a goal has a value or a leader. A conflict is no open point either."""
+    """Whether a goal has a value, a leading value or a conflict."""
     if goal.type.is_scalar and evaluation.belief(goal.facts[0]) is not None:
         return True
     return bool(evaluation.verdicts(goal)) or any(map(evaluation.in_conflict, goal.facts))
 
 
 class OpenPoints:
+    """Finds the unsettled goals of an evaluation, the answers they lack, and the defaults in use."""
+
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation, self._base = evaluation, evaluation.network.base
         self._wiring = evaluation.network.wiring
 
     @cached_property
     def _reopened(self) -> Agenda:
+        """The agenda as if each question answered with unknown were still to be asked."""
         known = {key: answer for key, answer in self._evaluation.answers.items() if not answer.unknown}
         return Planner.of(self._evaluation.network).unhurried(known)
 

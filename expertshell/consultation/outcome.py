@@ -1,4 +1,4 @@
-"""A result as every driver tells it: ranked, in words, and as plain data."""
+"""The result of a consultation for the shell, the web pages and the API: ranked, in words, and as data."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,14 +27,17 @@ class WordedConclusion(NamedTuple):
     @property
     def ending(self) -> str:
         """What follows the subject in a sentence."""
-        return self.words and f"{', ' if ': ' in self.subject else ': '}{self.words}"
+        if not self.words:
+            return ""
+        separator = ", " if ": " in self.subject else ": "
+        return separator + self.words
 
     def __str__(self) -> str:
         return self.subject + self.ending
 
 
 def ranked(evaluation: Evaluation, facts: Iterable[Fact]) -> list[Fact]:
-    """Conflicts, then the most believed."""
+    """The facts sorted by belief, the highest first. Those in conflict come before all others."""
     return sorted(
         facts, key=lambda fact: (-2 if (belief := evaluation.belief(fact)) is None else -belief, fact)
     )
@@ -55,7 +58,9 @@ def contenders(evaluation: Evaluation) -> list[Fact]:
 
 
 def value_text(value: float | str | None) -> str:
-    return "unknown" if value is None else value if isinstance(value, str) else short(value)
+    if value is None:
+        return "unknown"
+    return value if isinstance(value, str) else short(value)
 
 
 def shown_results(evaluation: Evaluation) -> dict[str, str]:
@@ -68,17 +73,20 @@ def shown_results(evaluation: Evaluation) -> dict[str, str]:
 
 
 def goal_results(evaluation: Evaluation) -> dict[str, str]:
-    """Those of them that are goals and have a value or a range."""
+    """The entries of `shown_results` that are goals and have a value or a range."""
     goals = {goal.name for goal in evaluation.network.base.goals}
     shown = shown_results(evaluation)
     return {name: text for name, text in shown.items() if name in goals and text != "unknown"}
 
 
 def _in_words(base: RuleBase, verdict: Verdict) -> str:
+    """A verdict's belief as a phrase, such as "very likely" or "too weak to count"."""
     belief = round(verdict.belief, 12)
     if base.probability_prior(verdict.fact) is None:
         hedge = next((word for word, level in HEDGES.items() if abs(belief) >= level), "maybe")
-        return f"{hedge} not" if belief < 0 else hedge if verdict.believed else "too weak to count"
+        if belief < 0:
+            return f"{hedge} not"
+        return hedge if verdict.believed else "too weak to count"
     if belief in (0, 1):
         return "certain" if belief else "ruled out"
     if not verdict.believed:
@@ -87,6 +95,7 @@ def _in_words(base: RuleBase, verdict: Verdict) -> str:
 
 
 def _tie(goal: Variable, verdicts: list[Verdict]) -> str:
+    """The words to add if several values lead a goal, such as ", in a tie". Otherwise ""."""
     if len(verdicts) < 2 or (verdicts[0].belief == 1 and isinstance(goal.type, AnyOf)):
         return ""
     if verdicts[0].belief != 1 or goal.origin is Origin.DECISION:
@@ -95,6 +104,7 @@ def _tie(goal: Variable, verdicts: list[Verdict]) -> str:
 
 
 def _could_settle(open_points: OpenPoints, goal: Variable) -> str:
+    """A phrase that names the unanswered questions which could settle a goal, or ""."""
     missing = open_points.missing_for(goal)
     if len(missing) > 1:
         return f"answers to {listing(missing, most=5)} could settle it"
@@ -102,7 +112,7 @@ def _could_settle(open_points: OpenPoints, goal: Variable) -> str:
 
 
 def conclusions(evaluation: Evaluation) -> list[WordedConclusion]:
-    """One for each goal's leader, the firmest first."""
+    """The conclusions in words: one for each leading value of each goal, the most believed first."""
     base = evaluation.network.base
     found: list[tuple[float, str, str, list[str]]] = []
     open_points, unsettled = OpenPoints(evaluation), []
@@ -111,15 +121,11 @@ def conclusions(evaluation: Evaluation) -> list[WordedConclusion]:
         tie = _tie(goal, verdicts)
         for verdict in verdicts:
             if goal.origin is Origin.DECISION:
-                subject, words = (
-                    f"{goal.name}: {goal.choices[verdict.fact[1]]}",
-                    f"expected utility {short(verdict.belief)}",
-                )
+                subject = f"{goal.name}: {goal.choices[verdict.fact[1]]}"
+                words = f"expected utility {short(verdict.belief)}"
             else:
-                subject, words = (
-                    base.label(verdict.fact),
-                    f"{_in_words(base, verdict)} ({figure(verdict.belief, 2)})",
-                )
+                subject = base.label(verdict.fact)
+                words = f"{_in_words(base, verdict)} ({figure(verdict.belief, 2)})"
             order = (
                 2
                 if goal.origin is Origin.DECISION
@@ -165,6 +171,7 @@ def advice_in(evaluation: Evaluation) -> list[str]:
 
 
 def result_data(evaluation: Evaluation) -> dict[str, object]:
+    """The result as plain data, for JSON."""
     open_points = OpenPoints(evaluation)
     return {
         "beliefs": evaluation.beliefs,

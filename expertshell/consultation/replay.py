@@ -23,6 +23,8 @@ Perform: TypeAlias = Callable[[Consultation, str], str]
 
 
 class Outcome(NamedTuple):
+    """What happened when one dialog or one case was replayed. It passed if `failures` is empty."""
+
     name: str
     place: Span
     failures: list[Diagnostic]  # of a dialog, those of the first step that has any
@@ -35,15 +37,19 @@ class Outcome(NamedTuple):
 
 
 def replay(dialog: Dialog, network: Network, perform: Perform) -> Iterator[Outcome]:
+    """Yield the outcome of the file's dialog, if it has one, and then that of each case."""
     start, coverage = Consultation(network), Coverage(network)
     if dialog.steps is not None:
         yield _play(dialog, dialog.steps, start, perform, coverage)
     for case in dialog.cases:
-        yield _try(case, Consultation(network), coverage)
+        yield _play_case(case, Consultation(network), coverage)
 
 
 def compared(before: Outcome, after: Outcome) -> Outcome:
-    """A case under other rules, where a conclusion other than that under its own is a failure."""
+    """`after`, with a failure for each conclusion that differs from `before`.
+
+    Both are outcomes of the same case, under two rule bases.
+    """
     now = {key_of(goal): value for goal, value in after.conclusions.items()}
     found = [
         Change(goal, value, now.get(key_of(goal)))
@@ -57,7 +63,11 @@ def compared(before: Outcome, after: Outcome) -> Outcome:
 def _play(
     dialog: Dialog, steps: list[DialogStep], consultation: Consultation, perform: Perform, coverage: Coverage
 ) -> Outcome:
-    """Once the questions part from the saved ones, the answers go by name, to see where they lead today."""
+    """Play the steps in order, checking each question and expectation.
+
+    After a step that cannot be played, the remaining answers are given by name, so that the outcome still
+    shows what they lead to.
+    """
     failures: list[Diagnostic] = []
     differing: list[Difference] = []
     fired: set[Span] = set()
@@ -95,7 +105,10 @@ def _play(
 
 
 def _play_step(step: DialogStep, consultation: Consultation, perform: Perform) -> list[Diagnostic]:
-    """Returns what a command failed to show, and raises if the step cannot be played at all."""
+    """Play one step. Return a diagnostic if its command does not show the expected text.
+
+    Raises FaultyFileError if the step cannot be played at all.
+    """
     if step.ask is not None or step.answer is not None:
         question = consultation.question
         if question is None or (step.ask is not None and key_of(step.ask.text) != question.key):
@@ -117,13 +130,15 @@ def _play_step(step: DialogStep, consultation: Consultation, perform: Perform) -
 
 
 def _play_by_name(step: DialogStep, consultation: Consultation, perform: Perform) -> None:
+    """Give a step's answer or run its command, whichever question is due."""
     if step.ask is not None and step.answer is not None:
         consultation.restore(step.ask.text, step.answer.text, was_asked=True)
     elif step.do is not None:
         perform(consultation, step.do.text)
 
 
-def _try(case: Case, consultation: Consultation, coverage: Coverage) -> Outcome:
+def _play_case(case: Case, consultation: Consultation, coverage: Coverage) -> Outcome:
+    """Consult with a case's answers, taking any others as unknown, and check its expectations."""
     answers, failures = {}, []
     for name, text in case.answers:
         try:
@@ -158,18 +173,16 @@ def _try(case: Case, consultation: Consultation, coverage: Coverage) -> Outcome:
 
 
 def _refusal_faults(case: Case, agenda: Agenda) -> list[Diagnostic]:
-    """A case must be refused if, and only if, it says so."""
+    """A diagnostic if the answers are refused and the case does not expect that, or the reverse."""
     try:
         agenda.check_refusals()
     except RefusedError as error:
         if case.refused and key_of(case.refused.text) in key_of(error.message):
             return []
         return (case.refused or case.place).fault(f"these answers are refused: {error.message}").diagnostics
-    return (
-        case.refused.fault("expected a refusal, but the answers were taken").diagnostics
-        if case.refused
-        else []
-    )
+    if case.refused:
+        return case.refused.fault("expected a refusal, but the answers were taken").diagnostics
+    return []
 
 
 def _command_of(step: DialogStep) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from expertshell.files.numbers import is_number
 
 
 def updated(dialog: Dialog, differences: Iterable[Difference]) -> tuple[str, list[Difference]]:
-    """The new text, in which nothing else has changed, and the differences that it mends."""
+    """Return the text with the expected values replaced, and the differences that this fixed."""
     expected = [each.expect for each in dialog.steps or ()] + [case.expect for case in dialog.cases]
     uses = Counter(wanted.span.start for pairs in expected for _, wanted in pairs)
     text, parts, position, mended = dialog.source.text, [], 0, []
@@ -33,7 +33,8 @@ def updated(dialog: Dialog, differences: Iterable[Difference]) -> tuple[str, lis
             # An empty value's place is right after its colon, or at the comma that follows.
             if not text[max(0, span.start - 80) : span.start].rstrip(" ").endswith(":"):
                 continue
-            new = " " * (text[span.start - 1] == ":") + new
+            if text[span.start - 1] == ":":
+                new = " " + new
         parts += [text[position : span.start], new]
         position = span.end
         mended.append(each)

@@ -61,9 +61,10 @@ def _find_separator(head: str, loose: bool) -> tuple[str, list[GridRow]]:
 
 
 class DelimitedText(Grid):
-    """`texts` is the file's text, in blocks of whole lines, so the rows can be read once.
+    """A table in CSV or similar text. Its rows can be read only once.
 
-    `loose` allows spaces as separators, and comments.
+    `texts` yields the file's text in blocks of whole lines. `loose` allows comments, and spaces as
+    separators.
     """
 
     def __init__(self, path: Path, texts: Iterator[str], loose: bool = False) -> None:
@@ -84,7 +85,7 @@ class DelimitedText(Grid):
             progress(min(1, read / self._size) if self._size else 0)
 
     def _blocks(self) -> Iterator[tuple[Block, int]]:
-        """Each with the number of characters read so far."""
+        """Yield each block with the number of characters read so far."""
         line, read, rest = self.top[0].line, 0, ""
         for text in chain([self._head.split("\n", line - 1)[-1]], self._texts):
             # A quote that is still open after so much text starts no cell.
@@ -111,7 +112,7 @@ class DelimitedText(Grid):
         return Block(self.name, pl.DataFrame(columns), rows.lines + first_line, separator=self.separator)
 
     def _check_widths(self, rows: SplitRows, first_line: int) -> None:
-        """A row may go on past the last column only with empty cells."""
+        """Raise if a row is too short, or has a filled cell past the last column."""
         is_wrong = rows.widths < self.width
         if (rows.widths > self.width).any():
             filled = rows.cells.is_not_null().arg_true().to_numpy()

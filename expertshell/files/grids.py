@@ -19,6 +19,7 @@ class GridRow(NamedTuple):
 
 
 def usual_width(rows: Sequence[GridRow]) -> int:
+    """The most common number of cells in a row."""
     widths = Counter(len(row.cells) for row in rows)
     return max(widths, key=lambda width: (widths[width], width > 1), default=0)
 
@@ -28,7 +29,10 @@ def _last_filled(row: GridRow) -> int:
 
 
 def _could_start_table(row: GridRow, most_filled: int) -> bool:
-    """A title that a spreadsheet has padded with empty cells fills fewer than a header does."""
+    """Whether a row could be the header or a first row of data, as opposed to a title.
+
+    A title that a spreadsheet has padded with empty cells fills fewer cells than a header does.
+    """
     has_index = not row.cells[0] and all(row.cells[1:])  # as pandas and R head their row numbers
     return has_index or sum(map(bool, row.cells)) > most_filled // 2
 
@@ -76,7 +80,7 @@ class Grid(ABC):
             yield block if number else block.after(1)
 
     def has_height(self, rows: int) -> bool:
-        """As far as the first rows can tell."""
+        """Whether the table may have this many rows, judging by the sample."""
         return len(self.top) == rows or (
             len(self.titles) + len(self.top) == SAMPLE_ROWS and rows > len(self.top)
         )

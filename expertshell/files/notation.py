@@ -105,8 +105,10 @@ def normalised(text: str) -> str:
 def split_unit(text: str) -> tuple[str, str]:
     """A number and the unit before or after it: `-$1,200.50` gives `-1,200.50` and `$`."""
     text = normalised(text)
+    if len(text) >= 2000:
+        return text, ""
     in_brackets = text.startswith("(") and text.endswith(")")
-    match = _WITH_UNIT.fullmatch(text[1:-1].strip() if in_brackets else text) if len(text) < 2000 else None
+    match = _WITH_UNIT.fullmatch(text[1:-1].strip() if in_brackets else text)
     if match is None:
         return text, ""
     sign, before, number, after = match.groups("")

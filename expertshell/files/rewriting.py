@@ -20,7 +20,11 @@ class FoundFile(NamedTuple):
 
 
 def gather(names: Iterable[str], suffix: str, noun: str) -> list[FoundFile]:
-    """Files, shipped examples and whatever folders hold outside their hidden folders, each once."""
+    """The files that `names` stand for, each once. A name is a file, a shipped example or a folder.
+
+    A folder is searched for files that end in `suffix`, skipping hidden ones. `noun` is what an error calls
+    such files.
+    """
     found: dict[str, FoundFile] = {}
     for name in names:
         folder = examples.expanded(name)

@@ -132,7 +132,12 @@ class Block(NamedTuple):
             try:
                 digits, unit = split_unit(text)
                 number = read_number(digits, notation) if unit in ("", "%") else None
-                values[row] = parse_fraction(text) if number is None else as_share(number) if unit else number
+                if number is None:
+                    values[row] = parse_fraction(text)
+                elif unit == "%":
+                    values[row] = as_share(number)
+                else:
+                    values[row] = number
             except ExpertShellError as error:
                 hint = error.help if self.locale else without_locale_hint(error).help
                 raise self.fault(row, f"{what}: {error.message}", hint) from None

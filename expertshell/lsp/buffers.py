@@ -44,4 +44,8 @@ class Buffer:
     def like_this(self, text: str) -> str:
         """Another text, with this one's line ends and byte-order mark."""
         ending = re.search(r"\r\n?|\n", self.text)
-        return "\ufeff" * self.text.startswith("\ufeff") + text.replace("\n", ending[0] if ending else "\n")
+        if ending:
+            text = text.replace("\n", ending[0])
+        if self.text.startswith("\ufeff"):
+            text = "\ufeff" + text
+        return text

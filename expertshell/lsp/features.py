@@ -121,10 +121,9 @@ def complete(ls: Server, params: types.CompletionParams) -> types.CompletionList
     if params.context and params.context.trigger_kind == types.CompletionTriggerKind.TriggerCharacter:
         # A menu after every space would be in the way.
         offers = [each for each in offers if each.kind == "value"]
-    place, quote = (
-        buffer.range(start, end),
-        '"' * (buffer.between(start, start + 1) == '"' and start < offset),
-    )
+    place = buffer.range(start, end)
+    is_in_quotes = buffer.between(start, start + 1) == '"' and start < offset
+    quote = '"' if is_in_quotes else ""
     items = [
         types.CompletionItem(
             label=each.label,

@@ -22,7 +22,9 @@ _OPERATOR = re.compile(r"[(|,<>=+*/^]| - |\b(?:and|or|(?<!is )not|unless) ")
 
 def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     """Each completion, with how many of the typed characters it replaces."""
-    text = "prob " * bool(QUERY.match(typed)) + typed.lstrip()
+    text = typed.lstrip()
+    if QUERY.match(typed):
+        text = f"prob {text}"
     bare = text.removeprefix("/")
     found: list[tuple[str, int]] = []
     question = shell.current.question if shell.current and shell.asking and bare == text else None
@@ -32,7 +34,8 @@ def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
         symbols = question.tracker.layout.vocabulary
         part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
         if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
-            found += _starting(part, symbols + ["unknown"] * (part == text))
+            offers = [*symbols, "unknown"] if part == text else symbols
+            found += _starting(part, offers)
     elif question and question.type.menu:
         part = text.rpartition(",")[2].lstrip()
         hedge = next((f"{word} " for word in HEDGES if part.lower().startswith(f"{word} ")), "")

@@ -1,4 +1,4 @@
-"""The one place that prints. Whatever a line holds is shown as text, never obeyed by the terminal."""
+"""All printing goes through here. Control characters are escaped, so the terminal never acts on them."""
 
 import json
 import math
@@ -41,7 +41,7 @@ _EXCERPT = 100
 
 
 class Line(NamedTuple):
-    """`lead` goes before the first row of a wrapped line, and `hang` before the others."""
+    """A line of output. If it wraps, `lead` goes before its first row and `hang` before the others."""
 
     parts: Sequence[Part] = ()
     lead: Sequence[Part] = ()
@@ -49,7 +49,7 @@ class Line(NamedTuple):
 
 
 class Result(NamedTuple):
-    """What a command returns: lines for people, or else, on request, data for programs."""
+    """What a command returns: lines to show, a function that makes the --json data, and an exit status."""
 
     lines: Iterable[Line] = ()
     data: Callable[[], object] = dict
@@ -61,6 +61,7 @@ def line(*parts: Part, indent: int = 0) -> Line:
 
 
 def visible(text: str) -> str:
+    """The text with each control character written as an escape, such as `\\x1b`."""
     return text.translate(_VISIBLE)
 
 
@@ -69,10 +70,12 @@ def _bare(parts: Iterable[Part]) -> str:
 
 
 def plain(lines: Iterable[Line]) -> str:
+    """The lines as one text, without styles or wrapping."""
     return "".join(_bare((*each.lead, *each.parts)).rstrip() + "\n" for each in lines)
 
 
 def width(text: str) -> int:
+    """How many terminal columns the text takes."""
     if text.isascii():
         return len(visible(text))
     from rich.cells import cell_len
@@ -93,10 +96,13 @@ def _is_plain(items: Collection[Any]) -> bool:
 
 
 def _jsonable(value: object) -> object:
+    """The value with named tuples as dicts, NaN as None and infinity as text."""
     if isinstance(value, list | dict) and _is_plain(value.values() if isinstance(value, dict) else value):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        if math.isnan(value):
+            return None
+        return str(value) if math.isinf(value) else value
     if isinstance(value, Mapping):
         return {key: _jsonable(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -115,7 +121,7 @@ def to_json(data: object) -> str:
 
 
 class Screen:
-    """A stream. A terminal gets colour and wrapping; a file or a pipe gets each line whole."""
+    """An output stream. A terminal gets colour and wrapping; a file or a pipe gets each line whole."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
@@ -155,6 +161,7 @@ class Screen:
 
 
 def diagnostic_lines(diagnostic: Diagnostic, label: str = "") -> Iterator[Line]:
+    """A diagnostic as a compiler shows it: the message, the source line with carets, and the help."""
     span = diagnostic.span
     style = "bold yellow" if diagnostic.severity is Severity.WARNING else "bold red"
     yield Line(
@@ -169,10 +176,15 @@ def diagnostic_lines(diagnostic: Diagnostic, label: str = "") -> Iterator[Line]:
     )
     text, column = span.source.lines[span.line - 1], span.column - 1
     skipped = max(0, column - _EXCERPT // 2)
-    before = "…" * bool(skipped) + text[skipped:column]
+    before = text[skipped:column]
+    if skipped:
+        before = "…" + before
     rest = text[column : skipped + _EXCERPT]
     number = f"{span.line:>4} | "
-    yield Line([before + rest + "…" * (len(text) > skipped + _EXCERPT)], [(number, "dim")])
+    excerpt = before + rest
+    if len(text) > skipped + _EXCERPT:
+        excerpt += "…"
+    yield Line([excerpt], [(number, "dim")])
     carets = "^" * max(1, width(rest[: span.end - span.start].rstrip()))
     yield Line([" " * width(before), (carets, style)], [("| ".rjust(len(number)), "dim")])
     yield from _help_lines(diagnostic.help)

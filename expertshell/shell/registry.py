@@ -22,9 +22,10 @@ WORD = re.compile(r"""(?<!\S)(?:'[^']*'(?!\S)|"[^"]*$)|(?:"[^"]*"|\S)+""")
 
 
 class ArgumentType(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A value with its own parser and completions. `suffixes` completes the files that end so, too.
+    """The type of a command's argument or option, with its own parser and completions.
 
-    `within` completes instead once a bracket has been opened.
+    Files whose names end in one of `suffixes` are offered too. After an opening bracket, `within` completes
+    in place of `complete`.
     """
 
     def __init__(
@@ -80,6 +81,8 @@ class Section(StrEnum):
 
 
 class Command(NamedTuple):
+    """A declared command, with the click parser of its arguments."""
+
     name: str
     section: Section
     parser: click.Command
@@ -105,6 +108,7 @@ class Command(NamedTuple):
         return self.parser.callback(shell, **options), as_json
 
     def _reworded(self, error: click.UsageError) -> ExpertShellError:
+        """A usage error from click, in this shell's wording and with a hint."""
         message, hint = re.sub(r"'(-[-\w]+)'", r"`\1`", error.format_message().rstrip(".")), ""
         if isinstance(error, click.MissingParameter) and error.param:
             is_option = isinstance(error.param, click.Option)
@@ -159,6 +163,7 @@ def unquoted(word: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
+    """Split a command line into words, and remove the quotes around each."""
     return list(map(unquoted, WORD.findall(text)))
 
 
@@ -167,6 +172,7 @@ def first_words() -> list[str]:
 
 
 def suggest(word: str, likeness: float = 0.6) -> str:
+    """A "did you mean" hint for a word that is no command, or ""."""
     return did_you_mean(
         _SYNONYMS.get(word.lower(), word), first_words(), 1 if word.lower() in _SYNONYMS else likeness
     )

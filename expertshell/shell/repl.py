@@ -109,7 +109,10 @@ class Repl:
                 if not shell.confirm:
                     raise
                 self._unsure, repeat = [], bool(self._unsure)
-                shell.notify(f"Cancelled. {'Your answers are kept; ' * bool(shell.current)}Ctrl-D leaves.")
+                if shell.current:
+                    shell.notify("Cancelled. Your answers are kept; Ctrl-D leaves.")
+                else:
+                    shell.notify("Cancelled. Ctrl-D leaves.")
             except ExpertShellError as error:
                 if isinstance(self.keyboard, _Pipe) and text is not None:
                     error.message = f"line {self.keyboard.number} of the input: {error.message}"
@@ -181,7 +184,10 @@ class Repl:
         if self._question and (is_new or (repeat and not self._unsure)):
             self._show(dialog.question(self._question, shell.current.agenda.running))
         elif is_new:
-            self._show(dialog.result(shell.current.agenda.final) + dialog.next_steps() * bool(shell.confirm))
+            lines = dialog.result(shell.current.agenda.final)
+            if shell.confirm:
+                lines += dialog.next_steps()
+            self._show(lines)
             if self.is_script:
                 self._print_json([])
 
@@ -329,8 +335,10 @@ class Repl:
         offer_to_save(shell)
         if self._journal:
             self._journal.discard()
+        if shell.confirm:
+            return 0
         # After a refused line, answers that run out have probably gone to the wrong questions.
-        return 0 if shell.confirm else 2 if unanswered and self._refused else self._status
+        return 2 if unanswered and self._refused else self._status
 
     def _print_json(self, unanswered: list[str]) -> None:
         shell = self.shell

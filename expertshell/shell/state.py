@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Shell:
-    """Without screens it is the sandbox in which a dialog file's commands run."""
+    """The state that commands share. A dialog file's commands run in one without screens."""
 
     def __init__(self, out: Screen | None = None, err: Screen | None = None) -> None:
         self.out, self.err = out, err
@@ -117,6 +117,7 @@ class Shell:
         return self.out
 
     def invoke(self, words: Sequence[str]) -> int:
+        """Run the command that the words name, print its result, and return its exit status."""
         if "--help" in words or "-h" in words:
             words = ["help", *(word for word in words[:2] if word.isalpha())]
         command, arguments = registry.find(words)
@@ -130,7 +131,7 @@ class Shell:
 
 
 def perform(consultation: Consultation, text: str) -> str:
-    """Run a dialog file's `do` step."""
+    """Run the command of a dialog file's `do` step, and return what it would print."""
     command, arguments = registry.find(registry.words_of(text.strip().removeprefix("/")))
     if not command.in_dialogs:
         allowed = ", ".join(name for name, each in registry.COMMANDS.items() if each.in_dialogs)

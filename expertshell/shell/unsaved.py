@@ -80,7 +80,7 @@ def _recipe_from(data: dict[str, Any]) -> Recipe:
 
 
 class Journal:
-    """This shell's file. `notify` hears once that it cannot be written, which costs nothing else."""
+    """This shell's file of unsaved answers. If it cannot be written, `notify` is called once."""
 
     def __init__(self, notify: Notify) -> None:
         self._notify = notify
@@ -117,7 +117,7 @@ class Journal:
         return True
 
     def _start_again(self, consultation: Consultation) -> None:
-        """A new file has no trace of changed answers. The old one goes only once the new one is whole."""
+        """Write all answers to a new file, and only then delete the old one."""
         _make_private_folder()
         path = folder() / f"{os.urandom(8).hex()}{_SUFFIX}"
         file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
@@ -206,7 +206,7 @@ def _newest_first() -> list[Path]:
 
 
 def _read(file: BinaryIO) -> Abandoned | None:
-    """None for a file without answers, such as one that a shell has made and is about to lock."""
+    """The contents of an abandoned file, or None if it has no answers, as when it was only just made."""
     # A last line without its line break was cut short.
     lines = [json.loads(line) for line in file if line.endswith(b"\n")]
     if len(lines) < 2:

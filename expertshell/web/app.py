@@ -39,7 +39,12 @@ _SHAPE = 'send {"answers": {"NAME": ANSWER}}, with "done": true to stop early'
 
 
 def _html(served: Served, visit: Visit) -> Response:
-    status = 422 if visit.error else 409 if visit.misfits else 200
+    if visit.error:
+        status = 422
+    elif visit.misfits:
+        status = 409
+    else:
+        status = 200
     return Response(page(served, visit), status, _HEADERS, "text/html")
 
 
@@ -76,8 +81,12 @@ def dialog_file(served: Served, body: bytes) -> Response:
 
 
 def _is_flat(answer: object) -> bool:
-    items = answer.values() if isinstance(answer, dict) else answer if isinstance(answer, list) else ()
-    return not any(isinstance(item, dict | list) for item in items)
+    """Whether a JSON value has no list or object nested in it."""
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if not isinstance(answer, list):
+        return True
+    return not any(isinstance(item, dict | list) for item in answer)
 
 
 def _check_are_questions(served: Served, keys: Iterable[str]) -> None:

@@ -36,7 +36,12 @@ class Listener:
         bound, self.port = self.socket.getsockname()[:2]
         ip = ip_address(bound)
         self.is_loopback = ip.is_loopback
-        self.name = socket.gethostname() if ip.is_unspecified else f"[{bound}]" if ":" in bound else bound
+        if ip.is_unspecified:
+            self.name = socket.gethostname()
+        elif ip.version == 6:
+            self.name = f"[{bound}]"
+        else:
+            self.name = bound
 
     @property
     def url(self) -> str:

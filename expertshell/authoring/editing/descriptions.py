@@ -92,7 +92,10 @@ def _weighed(base: RuleBase, conclusion: Conclusion, weights: Weights) -> Iterat
     if weights.prior is not None and prior is not None:
         odds = f"1 to {short((1 - prior) / prior)}" if prior < 0.5 else f"{short(prior / (1 - prior))} to 1"
         lines.append(f"prior: its probability is {figure(prior, 2)} before any answer, or odds of {odds}")
-    yield base.label(fact) + ", by this rule alone" * weights.weighted + ":"
+    if weights.weighted:
+        yield f"{base.label(fact)}, by this rule alone:"
+    else:
+        yield f"{base.label(fact)}:"
     yield "\n".join(f"- {line}" for line in lines)
 
 

@@ -80,7 +80,11 @@ def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
     """All that a spelling could upset, with `new` standing for `old`."""
 
     def renamed(fact: Fact) -> Fact:
-        return new if fact == old else (new[0], fact[1]) if fact[0] == old[0] else fact
+        if fact == old:
+            return new
+        if fact[0] == old[0]:
+            return new[0], fact[1]
+        return fact
 
     variables = {}
     for key, variable in reading.base.variables.items():

@@ -95,7 +95,12 @@ def _lines(diagnostics: list[Diagnostic], sampled: list[str], whole: bool) -> It
             yield line((f"… and {count - SHOWN_OF_A_CODE:,} more [{code}]; --all lists them", "dim"))
     totals = Counter(each.severity for each in diagnostics)
     summary = ", ".join(counted(totals[severity], severity) for severity in Severity if totals[severity])
-    colour = "red" if totals[Severity.ERROR] else "yellow" if totals else "green"
+    if totals[Severity.ERROR]:
+        colour = "red"
+    elif totals:
+        colour = "yellow"
+    else:
+        colour = "green"
     if sampled:
         names = listing(f"`{name}`" for name in dict.fromkeys(sampled))
         yield line(

@@ -271,9 +271,10 @@ def add_typed(shell: Shell, text: str) -> list[Line]:
     else:
         recipe = recipe._replace(typed=f"{recipe.typed}{text}\n")
     consultation = _move(shell, recipe)
-    added = line(
-        f"Now {dialog.summary(consultation.base)}." + " `consult` asks the questions." * (not shell.asking)
-    )
+    message = f"Now {dialog.summary(consultation.base)}."
+    if not shell.asking:
+        message += " `consult` asks the questions."
+    added = line(message)
     return [added, *(dialog.progress(None, consultation.agenda) if consultation.answers else ())]
 
 

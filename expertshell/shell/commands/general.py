@@ -22,7 +22,9 @@ def _usage(chosen: Command) -> str:
     words = [chosen.name]
     for param in chosen.parser.params:
         if isinstance(param, click.Argument):
-            name = param.type.name.upper() + "…" * (param.nargs < 0 and param.name != "text")
+            name = param.type.name.upper()
+            if param.nargs < 0 and param.name != "text":
+                name += "…"
             words.append(name if param.required else f"[{name}]")
         elif param.required:
             words += [param.opts[0], param.type.name.upper()]

@@ -196,8 +196,10 @@ def _report(played: list[_Played], update: bool) -> Iterator[Line]:
     if update and any(outcome.failures for each in played if not each.error for outcome in each.outcomes):
         yield line(_BY_HAND)
     if outcomes:
-        mended = f", {counted(sum(len(each.mended) for each in played), 'value')} updated" * update
-        summary = f"{len(outcomes) - failed} passed, {failed} failed{mended}"
+        summary = f"{len(outcomes) - failed} passed, {failed} failed"
+        if update:
+            mended = sum(len(each.mended) for each in played)
+            summary += f", {counted(mended, 'value')} updated"
         yield line((summary, "bold red" if failed else "bold green"))
 
 
@@ -213,7 +215,9 @@ def _write_junit(path: Path, played: list[_Played]) -> None:
             )
             for outcome in each.outcomes
         ]
-        suites[each.name] = tests + [JUnitCase(each.name, [str(each.error)], "error")] * bool(each.error)
+        if each.error:
+            tests.append(JUnitCase(each.name, [str(each.error)], "error"))
+        suites[each.name] = tests
     write_text(path, junit(suites))
 
 

@@ -53,9 +53,14 @@ def recording(shell: Shell, path: Path) -> Callable[[Consultation], None]:
 
 
 def _default_path(shell: Shell) -> Path:
+    """The path last saved to, or else the first free one of NAME, NAME-2, NAME-3 and so on."""
     name = shell.consultation.base.name.replace(" ", "-")
-    names = (Path(f"{name}{f'-{number}' * (number > 1)}{DIALOG}") for number in count(1))
-    return shell.save_path or next(path for path in names if not path.exists())
+    if shell.save_path:
+        return shell.save_path
+    path, numbers = Path(f"{name}{DIALOG}"), count(2)
+    while path.exists():
+        path = Path(f"{name}-{next(numbers)}{DIALOG}")
+    return path
 
 
 def may_replace(shell: Shell, path: Path) -> None:

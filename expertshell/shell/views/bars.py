@@ -24,7 +24,7 @@ def bars(rows: Sequence[tuple[str, float, str]]) -> list[Line]:
 
 
 def columns(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> list[Line]:
-    """The last column wraps; nothing is ever cut."""
+    """The rows as aligned columns. The last column wraps, and nothing is cut."""
     table = [header, *rows] if header else list(rows)
     widths = [min(MAX_LABEL, max(map(width, column))) for column in zip(*table, strict=True)]
     lines = []
@@ -36,6 +36,10 @@ def columns(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> list[L
 
 
 def more(count: int, hint: str = "") -> list[Line]:
-    return (
-        [line((f"and {count:,} more" + (f" ({hint})" if hint else ""), "dim"), indent=2)] if count > 0 else []
-    )
+    """The line `and 3 more (hint)`, or no line if nothing was left out."""
+    if count <= 0:
+        return []
+    text = f"and {count:,} more"
+    if hint:
+        text += f" ({hint})"
+    return [line((text, "dim"), indent=2)]

@@ -158,18 +158,15 @@ def standings(evaluation: Evaluation, most: int) -> list[Line]:
 
 
 def utility_lines(evaluation: Evaluation) -> list[Line]:
-    return [
-        each
-        for name, utilities in evaluation.utilities.items()
-        for each in [line()] * bool(evaluation.beliefs)
-        + columns(
-            (
-                (action, value_text(value))
-                for action, value in sorted(utilities.items(), key=lambda item: -(item[1] or 0))
-            ),
-            (name, "expected utility"),
-        )
-    ]
+    """For each decision, a table of its actions by expected utility, the best first."""
+    lines = []
+    for name, utilities in evaluation.utilities.items():
+        if evaluation.beliefs:
+            lines.append(line())
+        best_first = sorted(utilities.items(), key=lambda item: -(item[1] or 0))
+        rows = [(action, value_text(value)) for action, value in best_first]
+        lines += columns(rows, (name, "expected utility"))
+    return lines
 
 
 def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
@@ -179,7 +176,8 @@ def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
         len(facts) - MAX_VERDICTS, "`beliefs` lists all"
     )
     lines += utility_lines(evaluation)
-    lines += [line()] * bool(facts or evaluation.utilities)
+    if facts or evaluation.utilities:
+        lines.append(line())
     conflicts = conflict_texts(evaluation)
     lines += [Line([text], [("Conflict: ", "bold red")]) for text in conflicts[:MAX_VERDICTS]]
     lines += more(len(conflicts) - MAX_VERDICTS)
