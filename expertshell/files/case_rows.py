@@ -1,4 +1,4 @@
-"""The rows of a table that are no cases: units under the header, and totals at the end."""
+"""Finds and skips the rows of a table that are not cases: units under the header, and totals at the end."""
 
 import re
 from collections.abc import Callable, Collection, Iterator

@@ -45,6 +45,8 @@ _CAUSES = {
 
 
 class Item(NamedTuple):
+    """A YAML node with its place in the file. `size` counts the items in it, to limit aliases."""
+
     span: Span
     value: "str | list[Item] | list[tuple[Item, Item]]"
     is_map: bool = False
@@ -56,7 +58,7 @@ class Item(NamedTuple):
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Report an error that has no place of its own at this item."""
+        """Within this block, an error that has no place of its own is reported at this item."""
         try:
             yield
         except FaultyFileError:
@@ -88,7 +90,7 @@ class Item(NamedTuple):
         return list[Any](self.value)
 
     def fields(self, allowed: Collection[str]) -> "dict[str, Item]":
-        """A map whose keys are keywords, in any letter case."""
+        """The map by its keys in lower case. Raises for a key that is repeated or not `allowed`."""
         fields = {}
         for key, value in self.pairs:
             name = key.text.lower()
@@ -113,7 +115,7 @@ def check_room(entries: int, size: int, way_out: str) -> None:
 
 
 def readable(text: str, way_out: str) -> str:
-    """A model's text, if it is within the limits for reading."""
+    """Return a model's text, or raise if it could not be read again. `way_out` is the error's hint."""
     check_room(_entries(text), len(text.encode(errors="backslashreplace")), way_out)
     if _LONG_KEY.search(text):
         raise ExpertShellError(
@@ -123,6 +125,7 @@ def readable(text: str, way_out: str) -> str:
 
 
 def parse_document(source: Source) -> Item:
+    """Parse a file with one YAML document. Raises FaultyFileError, with the place, if it is invalid."""
     place = partial(_place, source)
     if _entries(source.text) > MAX_ENTRIES:
         raise ExpertShellError(f"{source.name} has more than the limit of {MAX_ENTRIES:,} lines and entries")

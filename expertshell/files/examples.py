@@ -26,6 +26,7 @@ KINDS = {
 
 
 def shipped(*suffixes: str) -> dict[str, Path]:
+    """The paths of the shipped examples with these suffixes, by name, sorted."""
     return dict(
         sorted(
             (path.name.removesuffix(suffix), path)

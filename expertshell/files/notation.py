@@ -20,7 +20,7 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
 class Notation(NamedTuple):
-    """What is known of how some numbers and dates were written. An empty text means that nothing is."""
+    """What is known of how numbers and dates are written. An empty field is not known."""
 
     decimal_mark: str = ""
     date_order: str = ""
@@ -29,7 +29,10 @@ class Notation(NamedTuple):
     doubts_points: bool = False
 
     def settles(self, written: str) -> str:
-        """The decimal mark under which `25.000` or `25,000` is read, by its own mark; "" if refused."""
+        """The decimal mark to assume for `25.000` or `25,000`, or "" to refuse it as ambiguous.
+
+        `written` is the mark that the number has.
+        """
         if written == COMMA:
             return self.decimal_mark
         return "" if self.doubts_points else self.decimal_mark or POINT
@@ -42,7 +45,7 @@ PLAIN = Notation()
 
 
 def without_locale_hint(error: ExpertShellError) -> ExpertShellError:
-    """The refusal of a number or a date, for someone who has no `--locale` to give."""
+    """The error without its advice to use `--locale`, for places that have no such option."""
     return ExpertShellError(error.message, error.help.partition(", or say how")[0])
 
 
@@ -129,7 +132,7 @@ def number_readings(text: str) -> dict[str, float]:
 
 
 def read_number(text: str, notation: Notation = PLAIN) -> float | None:
-    """The one reading of a number without its unit; None if it is no number. Refuses one that has two."""
+    """Parse a number without a unit. Return None if it is none, and raise if it is ambiguous."""
     readings = number_readings(text)
     if not readings:
         return None
@@ -216,7 +219,7 @@ def date_readings(text: str, locale: str = "") -> dict[str, date]:
 
 
 def read_date(text: str, notation: Notation = PLAIN) -> date | None:
-    """The one reading of a date; None if it is no date. Refuses one that has two."""
+    """Parse a date. Return None if it is none, and raise if it is ambiguous."""
     readings = date_readings(text, notation.locale)
     if len(set(readings.values())) < 2:
         return next(iter(readings.values()), None)

@@ -52,7 +52,7 @@ def check_digits(text: str, number: float) -> None:
 
 
 def as_share(percentage: float) -> float:
-    """85 gives the very float of 0.85."""
+    """A percentage as a fraction of 1, without a rounding error: 85 gives exactly the float 0.85."""
     return float(Fraction(repr(percentage)) / 100)
 
 
@@ -65,7 +65,7 @@ def parse_fraction(text: str) -> float:
 
 
 def parse_rational(text: str) -> Fraction:
-    """The same without rounding: `0.1` is one tenth."""
+    """A number or a fraction, without rounding: `0.1` is exactly one tenth."""
     parts = [part.strip() for part in text.translate(_MINUS).split("/", 1)]
     if len(text) > MAX_DIGITS or any(re.search("[eE][-+]?0*[1-9][0-9]{3}", part) for part in parts):
         raise ExpertShellError(f"`{text[:40]}` has more than {MAX_DIGITS:,} digits")
@@ -80,14 +80,14 @@ def exact(number: float) -> str:
 
 
 def short(number: float) -> str:
-    """Four decimals at most, but four digits of what is tiny; for showing, never for storing."""
+    """A number for display: at most four decimals, or four significant digits if it is tiny or huge."""
     if abs(number) >= 1e9 or 0 < abs(number) < 0.01:
         return f"{number:.4g}"
     return f"{number + 0.0:.4f}".rstrip("0").removesuffix(".")
 
 
 def figure(belief: float | None, places: int = 4) -> str:
-    """A belief, with more decimals where these would pass it off as impossible or certain."""
+    """A belief for display. It gets more than `places` decimals if it would otherwise look like 0 or 1."""
     if belief is None or math.isnan(belief):
         return "conflict"
     gap = min(abs(belief), 1 - abs(belief))

@@ -56,6 +56,7 @@ def _orders_shown(cells: pl.Series) -> set[str]:
 
 
 def has_doubtful_date(cells: pl.Series) -> bool:
+    """Whether some date could have either its day or its month first."""
     first, second = _day_and_month(cells)
     return bool(((first <= 12) & (second <= 12)).any())
 
@@ -95,7 +96,7 @@ class Survey:
         return shown.pop() if len(shown) == 1 else ""
 
     def _decimal_mark(self, column: str, numbers: Collection[str]) -> tuple[str, bool]:
-        """The mark or "", and whether `25.000` is refused."""
+        """A column's decimal mark, or "" if it is not known, and whether to refuse `25.000`."""
         own = self._marks[column]
         if given := self._given.decimal_mark:
             return (given, False) if own <= {given} else ("", True)
@@ -116,20 +117,21 @@ def plain_numbers(cells: pl.Series, notation: Notation) -> Floats:
     if numbers.null_count() == cells.null_count() and notation.settles(POINT) == POINT:
         return numbers.to_numpy(writable=True)
     # By decimal mark, the cells with two readings that the notation does not give that mark.
-    is_barred = dict.fromkeys((POINT, COMMA), pl.repeat(False, len(cells), eager=True))
-    is_grouped = is_barred[POINT]
+    is_excluded = dict.fromkeys((POINT, COMMA), pl.repeat(False, len(cells), eager=True))
+    is_grouped = is_excluded[POINT]
     for written in (POINT, COMMA):
         if cells.str.contains(written, literal=True).any():
             is_doubtful = cells.str.contains(_TWO_READINGS[written]).fill_null(False)
             for mark in {POINT, COMMA} - {notation.settles(written)}:
-                is_barred[mark] = is_barred[mark] | is_doubtful
-            is_grouped = is_grouped if notation.settles(written) == written else is_grouped | is_doubtful
+                is_excluded[mark] = is_excluded[mark] | is_doubtful
+            if notation.settles(written) != written:
+                is_grouped = is_grouped | is_doubtful
     # Most numbers have a decimal mark and no other.
     simple = cells.str.replace(COMMA, POINT, literal=True).cast(pl.Float64, strict=False)
     values = np.where(is_grouped.to_numpy(), np.nan, simple.to_numpy())
     rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
     for mark, pattern in _WHOLE_CELL.items():
-        rows = rest[(cells.gather(rest).str.contains(pattern) & ~is_barred[mark].gather(rest)).to_numpy()]
+        rows = rest[(cells.gather(rest).str.contains(pattern) & ~is_excluded[mark].gather(rest)).to_numpy()]
         digits = (
             cells.gather(rows).str.replace_all(GROUP_MARKS[mark], "").str.replace(COMMA, POINT, literal=True)
         )

@@ -41,6 +41,7 @@ class Block(NamedTuple):
         return ExpertShellError(f"{self.file}:{self.lines[row]}: {message}", help)
 
     def after(self, rows: int) -> "Block":
+        """The block without its first `rows` rows."""
         return self.reordered(slice(rows, None))
 
     def reordered(self, rows: "slice | Integers") -> "Block":
@@ -70,7 +71,11 @@ class Block(NamedTuple):
         return has_column(self.cells.columns, name)
 
     def sequences(self) -> tuple["slice | Integers", Integers]:
-        """The rows grouped by any column `sequence`, and where each group starts and the last ends."""
+        """Group the rows by the column `sequence`. Without that column, they are one group.
+
+        Return the order of rows that brings each group together, and the offsets of the groups in it, with
+        the total last.
+        """
         if not self.has("sequence"):
             return slice(None), np.array([0, self.cells.height])
         names = self.column(self.named("sequence"))
@@ -91,12 +96,11 @@ class Block(NamedTuple):
 
     @staticmethod
     def coded(cells: pl.Series) -> tuple[list[str], Integers]:
-        """The distinct values in the order of their coming, and each cell's place among them; −1 for null."""
+        """The distinct values in order of appearance, and each cell's index among them, or −1 for null."""
         cells = cells.alias("")
         values = cells.drop_nulls().unique(maintain_order=True)
-        return values.to_list(), cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(
-            -1
-        ).to_numpy()
+        codes = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
+        return values.to_list(), codes.to_numpy()
 
     def written(self, name: str) -> pl.Series:
         """The cells of a column that hold text, and so may be in some locale's spelling."""
@@ -161,7 +165,7 @@ def _key(name: str) -> str:
 
 
 def has_column(columns: Iterable[str], name: str) -> bool:
-    """In any letter case, and with `_` for a space."""
+    """Whether `name` is one of the columns, ignoring letter case and taking `_` for a space."""
     return _key(name) in map(_key, columns)
 
 

@@ -33,7 +33,7 @@ UNPACKED_BYTES, MAX_PACKING = 64 * 2**20, 200
 
 @contextmanager
 def reporting(action: str, path: Path) -> Iterator[None]:
-    """Turn the system's refusal into an error that names the file."""
+    """Turn an OSError into an ExpertShellError of the form `cannot ACTION PATH: reason`."""
     try:
         yield
     except OSError as error:
@@ -55,7 +55,7 @@ def open_bytes(path: Path) -> AbstractContextManager[IO[bytes]]:
 
 
 def require_file(path: Path) -> None:
-    """For the formats that are not read from start to end, and so cannot come through a pipe."""
+    """Raise unless `path` is a readable file. Some formats need to seek, so a pipe will not do."""
     with reporting("read", path):
         if path.is_fifo():
             raise ExpertShellError(f"{path} is a pipe, and this format needs a file", "save it to one first")
@@ -68,7 +68,7 @@ def refuse_sheet(path: Path, sheet: str | None) -> None:
 
 
 def _decoder(path: Path, encoding: str | None) -> Decoder:
-    """The shipped examples are UTF-8, whatever the user's own files are."""
+    """The decoder for a file. A shipped example is UTF-8, whatever `encoding` says."""
     is_shipped = encoding is not None and path.resolve().parent == EXAMPLES.resolve()
     return Decoder(name_of(path), None if is_shipped else encoding)
 
@@ -96,7 +96,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 def source_of(name: str, text: str) -> Source:
-    """Every kind of line break becomes `\\n`, and one ends the text."""
+    """The text as a Source, with every kind of line break turned into `\\n`, and one at the end."""
     return Source(name, _OTHER_BREAK.sub("\n", text).removesuffix("\n") + "\n")
 
 
@@ -105,13 +105,14 @@ def read_source(path: Path, encoding: str | None = None) -> Source:
 
 
 def check_packing(path: Path, unpacked: int, packed: int) -> None:
+    """Raise if a compressed file unpacks to suspiciously many bytes."""
     if unpacked > max(UNPACKED_BYTES, MAX_PACKING * packed):
         message = f"{path} unpacks to more than {MAX_PACKING} times its size"
         raise ExpertShellError(message, "if that is right, give it as plain text")
 
 
 def _byte_blocks(path: Path, file: IO[bytes]) -> Iterator[bytes]:
-    """A name that ends in `.gz` is decompressed."""
+    """Yield a file's bytes in blocks, decompressed if its name ends in `.gz`."""
     unpacked = gzip.GzipFile(fileobj=file) if path.suffix == ".gz" else file
     try:
         while data := unpacked.read(BLOCK_BYTES):

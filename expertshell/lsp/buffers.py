@@ -10,9 +10,10 @@ from expertshell.errors import Source
 
 
 class Buffer:
-    """The loader also breaks lines at a form feed or U+2028, and editors do not.
+    """A file's text as the editor has it, which converts between offsets and the editor's positions.
 
-    It puts one character in place of each break, so offsets agree once CRLF is one character here too.
+    The loader also breaks lines at a form feed or U+2028, and editors do not. But it puts one character in
+    place of each break, so offsets agree once CRLF is one character here too.
     """
 
     def __init__(self, uri: str, text: str, codec: PositionCodec, version: int | None = None) -> None:

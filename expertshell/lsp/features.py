@@ -1,4 +1,4 @@
-"""Each message of the protocol, and its answer."""
+"""A handler for each message of the Language Server Protocol that the server supports."""
 
 import logging
 import sys
@@ -48,16 +48,17 @@ _DECLARATIONS = {
 }
 
 
-class _Refusal(JsonRpcException):
+class _RequestError(JsonRpcException):
     CODE = types.LSPErrorCodes.RequestFailed
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _as_request_error() -> Iterator[None]:
+    """Turn an ExpertShellError into an error response that the editor shows."""
     try:
         yield
     except ExpertShellError as error:
-        raise _Refusal("; ".join(filter(None, [error.message, error.help]))) from None
+        raise _RequestError("; ".join(filter(None, [error.message, error.help]))) from None
 
 
 class _Cursor(NamedTuple):
@@ -69,7 +70,7 @@ class _Cursor(NamedTuple):
 
 def _buffer(ls: Server, document: types.TextDocumentIdentifier) -> Buffer:
     if document.uri not in ls.open:
-        raise _Refusal(f"{document.uri} is not open, or is too large")
+        raise _RequestError(f"{document.uri} is not open, or is too large")
     return ls.open[document.uri]
 
 
@@ -147,12 +148,12 @@ def hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
     return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text), buffer.range(start, end))
 
 
-def define(ls: Server, params: types.DefinitionParams) -> list[types.Location] | None:
+def go_to_definition(ls: Server, params: types.DefinitionParams) -> list[types.Location] | None:
     mention, reading = _mention(ls, params)
     return _locations(ls, reading.definitions(mention.symbol), [reading]) if mention else None
 
 
-def refer(ls: Server, params: types.ReferenceParams) -> list[types.Location] | None:
+def find_references(ls: Server, params: types.ReferenceParams) -> list[types.Location] | None:
     if not (mention := _mention(ls, params)[0]):
         return None
     readings = _readings(ls, mention)
@@ -164,13 +165,13 @@ def refer(ls: Server, params: types.ReferenceParams) -> list[types.Location] | N
 def _to_rename(ls: Server, params: Any) -> tuple[Mention, Reading]:
     mention, reading = _mention(ls, params)
     if mention is None:
-        raise _Refusal("there is no name or value here, or its statement has an error")
+        raise _RequestError("there is no name or value here, or its statement has an error")
     return mention, reading
 
 
 def prepare_rename(ls: Server, params: types.PrepareRenameParams) -> types.PrepareRenamePlaceholder:
     mention, reading = _to_rename(ls, params)
-    with _refusing():
+    with _as_request_error():
         renaming.renamable(mention.symbol, [reading])
     return types.PrepareRenamePlaceholder(_locations(ls, [mention], [reading])[0].range, mention.word.text)
 
@@ -178,7 +179,7 @@ def prepare_rename(ls: Server, params: types.PrepareRenameParams) -> types.Prepa
 def rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit:
     mention, _ = _to_rename(ls, params)
     readings = _readings(ls, mention)
-    with _refusing():
+    with _as_request_error():
         mentions, text = renaming.rename(mention.symbol, params.new_name, readings)
     changes = defaultdict(list)
     for place in _locations(ls, mentions, readings):
@@ -212,7 +213,7 @@ def outline(ls: Server, params: types.DocumentSymbolParams) -> list[types.Docume
     return symbols
 
 
-def lay_out(ls: Server, params: types.DocumentFormattingParams) -> list[types.TextEdit] | None:
+def format_document(ls: Server, params: types.DocumentFormattingParams) -> list[types.TextEdit] | None:
     buffer = _buffer(ls, params.text_document)
     try:
         text = buffer.like_this(format_text(buffer.text))
@@ -229,19 +230,19 @@ _HANDLERS: dict[str, Callable[[Server, Any], object]] = {
     types.SHUTDOWN: shut_down,
     types.TEXT_DOCUMENT_COMPLETION: complete,
     types.TEXT_DOCUMENT_HOVER: hover,
-    types.TEXT_DOCUMENT_DEFINITION: define,
-    types.TEXT_DOCUMENT_REFERENCES: refer,
+    types.TEXT_DOCUMENT_DEFINITION: go_to_definition,
+    types.TEXT_DOCUMENT_REFERENCES: find_references,
     types.TEXT_DOCUMENT_PREPARE_RENAME: prepare_rename,
     types.TEXT_DOCUMENT_RENAME: rename,
     types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: outline,
-    types.TEXT_DOCUMENT_FORMATTING: lay_out,
+    types.TEXT_DOCUMENT_FORMATTING: format_document,
 }
 _OPTIONS = {types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(trigger_characters=[" "])}
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
-    """pygls would log a refusal with its traceback, and a warning for each request that is cancelled late."""
-    return record.levelno >= logging.ERROR and not (record.exc_info and record.exc_info[0] is _Refusal)
+    """Whether to log a record. pygls would also log refused requests, and those cancelled late."""
+    return record.levelno >= logging.ERROR and not (record.exc_info and record.exc_info[0] is _RequestError)
 
 
 def serve(incoming: BinaryIO, outgoing: BinaryIO) -> int:

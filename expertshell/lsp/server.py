@@ -29,6 +29,8 @@ _SEVERITIES = {
 
 
 class Server(LanguageServer):
+    """Holds the open buffers, and checks them in the background after each edit."""
+
     def __init__(self) -> None:
         # Whole texts, because pygls would count a form feed as a line break when it applies a partial edit.
         super().__init__("expertshell", version("expertshell"), types.TextDocumentSyncKind.Full)
@@ -40,7 +42,7 @@ class Server(LanguageServer):
         self._published: dict[str, types.PublishDiagnosticsParams] = {}
 
     def path_of(self, uri: str) -> Path:
-        """A buffer that has no file yet counts as one in the workspace's folder."""
+        """The path for a URI. A buffer that has no file yet gets one in the workspace's folder."""
         return Path(to_fs_path(uri) or Path(self.workspace.root_path or "", uri.replace("/", "")).absolute())
 
     def buffers(self, projects: Iterable[Project] = ()) -> dict[Path, Buffer]:
@@ -52,7 +54,7 @@ class Server(LanguageServer):
         return buffers
 
     def projects(self, everywhere: bool = False) -> list[Project]:
-        """Those of the open files, or also those of the rule files around them."""
+        """The projects of the open files and, if `everywhere`, those of the rule files around them."""
         paths = list(map(self.path_of, self.open))
         unsaved = {path: buffer.text for path, buffer in self.buffers().items()}
         if everywhere:
@@ -77,7 +79,10 @@ class Server(LanguageServer):
         self.recheck()
 
     def recheck(self, afresh: bool = False) -> None:
-        """Edits that come during a check cost one more check in all. `afresh` reads the models again too."""
+        """Schedule a check. However many edits come during one, they cause only one more.
+
+        `afresh` drops the cached results, so that model files are read again too.
+        """
         if afresh:
             self._checked = {}
             read.cache_clear()
@@ -105,6 +110,7 @@ class Server(LanguageServer):
             self._publish(self.buffers(projects), [each for project in projects for each in checked[project]])
 
     def _publish(self, buffers: dict[Path, Buffer], diagnostics: list[Diagnostic]) -> None:
+        """Send the diagnostics of each file for which they changed, and clear those that are gone."""
         paths = {source: Path(source.name).resolve() for source in {each.span.source for each in diagnostics}}
         found = defaultdict[Path, dict[object, Diagnostic]](dict)
         for each in diagnostics:

@@ -15,6 +15,7 @@ declare_all()
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run the command in `arguments`, or the REPL if there is none. Return the exit status."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""What may be typed next, decided without a terminal."""
+"""Tab completion for the shell's prompt. It needs no terminal."""
 
 import os
 import re
@@ -59,12 +59,13 @@ def _starting(prefix: str, candidates: Iterable[str]) -> list[tuple[str, int]]:
 
 
 def _in_a_rule(shell: Shell, text: str) -> list[tuple[str, int]]:
-    """Names, and `name is value`, since the last keyword."""
+    """Complete the text after a rule's last keyword to a name, or to `name is value`."""
     words = text.split(" ")
     keywords = [
         place for place, word in enumerate(words[:-1]) if word.lower() in RESERVED and word.lower() != "is"
     ]
-    prefix = " ".join(words[(keywords or [0])[-1] + 1 :]).lstrip("(")
+    last_keyword = keywords[-1] if keywords else 0
+    prefix = " ".join(words[last_keyword + 1 :]).lstrip("(")
     base = shell.consultation.base
     return _starting(
         prefix, (base.label(fact) for variable in base.variables.values() for fact in variable.facts)
@@ -72,6 +73,7 @@ def _in_a_rule(shell: Shell, text: str) -> list[tuple[str, int]]:
 
 
 def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str, int]]:
+    """Complete the last word of a command to an option, or to a value of the parameter that is due."""
     spans = [match.span() for match in registry.WORD.finditer(text)][command.name.count(" ") + 1 :]
     if not spans or spans[-1][1] < len(text):
         spans.append((len(text), len(text)))
@@ -115,13 +117,19 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
 
 
 def _files(prefix: str, suffixes: tuple[str, ...]) -> list[str]:
+    """The folders, and the files with one of these suffixes, whose path starts with `prefix`."""
     folder, start = os.path.split(prefix)
     try:
         entries = sorted(Path(folder).expanduser().iterdir()) if suffixes else []
-        return [
-            prefix.removesuffix(start) + entry.name + os.sep * entry.is_dir()
-            for entry in entries
-            if (start or not entry.name.startswith(".")) and (entry.is_dir() or entry.name.endswith(suffixes))
-        ]
+        found = []
+        for entry in entries:
+            if entry.name.startswith(".") and not start:
+                continue
+            path = prefix.removesuffix(start) + entry.name
+            if entry.is_dir():
+                found.append(path + os.sep)
+            elif entry.name.endswith(suffixes):
+                found.append(path)
+        return found
     except (OSError, RuntimeError):
         return []

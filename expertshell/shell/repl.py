@@ -1,4 +1,4 @@
-"""The loop: puts the open question, reads a line, and takes it as an answer, a command or a rule."""
+"""The read-eval-print loop: asks a question, and takes each line as an answer, a command or a rule."""
 
 import re
 import sys
@@ -40,10 +40,12 @@ class Keyboard(Protocol):
         """The next line. Raises EOFError when there is none."""
 
     def remember(self, text: str) -> None:
-        """Keep a line that holds no answer for later sittings."""
+        """Add a line to the history for later sessions. It must not hold an answer."""
 
 
 class _Pipe:
+    """A `Keyboard` that reads piped stdin, and counts the lines for error messages."""
+
     def __init__(self) -> None:
         self.number = 0
 
@@ -68,7 +70,11 @@ def _answer_of(question: Variable, picks: list[Pick]) -> Answer:
 
 
 class Repl:
-    """A piped script stops at its first error. Answers piped to `consult` are asked again instead."""
+    """Runs the dialog and the commands typed during it.
+
+    `is_script` is true if the shell was started without a command. Piped input then stops at its first error.
+    Otherwise a bad piped answer makes the question come again.
+    """
 
     def __init__(self, shell: Shell, is_script: bool, keyboard: Keyboard | None = None) -> None:
         self.shell = shell
@@ -90,6 +96,7 @@ class Repl:
         self._refused = False
 
     def run(self) -> int:
+        """Read and act on lines until the input ends or the user leaves. Return the exit status."""
         shell = self.shell
         if self.is_script and shell.confirm:
             self._show(dialog.welcome())
@@ -99,10 +106,10 @@ class Repl:
         while not shell.leaving:
             text = None
             try:
-                self._present(repeat)
+                self._show_question_or_result(repeat)
                 repeat = False
                 text = self.keyboard.read(self._prompt()).strip()
-                repeat = self._take(text)
+                repeat = self._handle_line(text)
             except EOFError:
                 break
             except KeyboardInterrupt:
@@ -157,6 +164,7 @@ class Repl:
         return f"{self._question.name}> " if self.shell.asking and self._question else "expertshell> "
 
     def _record(self) -> None:
+        """Update the recording, if there is one, and the file of unsaved answers."""
         shell = self.shell
         try:
             if shell.current and shell.record and shell.current.agenda is not self._recorded:
@@ -173,7 +181,8 @@ class Repl:
         else:
             self._journal.discard()
 
-    def _present(self, repeat: bool) -> None:
+    def _show_question_or_result(self, repeat: bool) -> None:
+        """Show what is due if the agenda has changed. `repeat` shows the question again."""
         shell = self.shell
         self._record()
         if shell.current is None or not shell.asking:
@@ -191,17 +200,12 @@ class Repl:
             if self.is_script:
                 self._print_json([])
 
-    def _take(self, text: str) -> bool:
+    def _handle_line(self, text: str) -> bool:
         """Act on a line, and say whether its output has pushed the question out of sight."""
         if self.shell.live and self._observe(text):
             return not self.shell.live
         question = self._question
-        if (
-            question
-            and not self._unsure
-            and not text.startswith("/")
-            and self._names_an_answer(question, text)
-        ):
+        if question and not self._unsure and not text.startswith("/") and self._is_answer(question, text):
             self._answer(question, text)
         elif text.startswith("#") or not (text or self._unsure):
             pass
@@ -227,7 +231,7 @@ class Repl:
         return False
 
     def _observe(self, text: str) -> bool:
-        """Whether the live filter takes this line. Any other command ends it."""
+        """Offer a line to the live filter, and return whether it was used. Other commands end the filter."""
         live, word = self.shell.live, text.removeprefix("/").partition(" ")[0].lower()
         assert live
         if text in live.symbols or not (text.startswith("/") or word in registry.first_words()):
@@ -241,7 +245,8 @@ class Repl:
             return word == "done"
         return True
 
-    def _names_an_answer(self, question: Variable, text: str) -> bool:
+    def _is_answer(self, question: Variable, text: str) -> bool:
+        """Whether a line is an answer to the question, even if it could also be read as a command."""
         if isinstance(question.type, Text):
             return self.shell.asking and bool(text) and not self._is_command_at_text(text)
         try:
@@ -282,6 +287,7 @@ class Repl:
             self._keep_unsaved_answers()
 
     def _answer(self, question: Variable, text: str) -> None:
+        """Parse an answer and commit it, or hold it back until "How sure?" is answered."""
         try:
             answer = parse_answer(question, text, self.shell.consultation.base.recipe.notation)
         except ExpertShellError as error:
@@ -305,6 +311,7 @@ class Repl:
         self._commit(answer)
 
     def _commit(self, answer: Answer) -> None:
+        """Give the answer to the consultation, and show which rules fired."""
         consultation = self.shell.consultation
         if self._unsure and not self.shell.confirm:
             self._show([line(dialog.HOW_SURE), line(f"> {answer.text}")])
@@ -319,12 +326,13 @@ class Repl:
         self._show(dialog.progress(before, consultation.agenda))
 
     def _finish(self) -> int:
+        """Show what is unanswered, offer to save, and return the exit status."""
         shell = self.shell
         if self._unsure and self._question:
             shell.notify("The input ended before saying how sure, so the last answer counts as certain.")
             self._commit(_answer_of(self._question, self._unsure))
             if not self._question:
-                self._present(False)
+                self._show_question_or_result(False)
         self._record()
         unanswered = []
         if shell.current and shell.asking and self._question:

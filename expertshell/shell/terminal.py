@@ -38,7 +38,7 @@ _STYLE = {
 
 
 class _History(FileHistory):
-    """Every line can be recalled in this sitting. The file, private to its owner, gets only those kept."""
+    """The prompt's history. This session recalls every line, but only `keep` writes one to the file."""
 
     def __init__(self) -> None:
         self.path = Path(click.get_app_dir("expertshell"), "history")
@@ -71,6 +71,8 @@ class _Completer(Completer):
 
 
 class Terminal:
+    """A `Keyboard` that reads from a terminal, through prompt_toolkit."""
+
     def __init__(
         self, shell: Shell, stream: TextIO, keys: Input | None = None, output: Output | None = None
     ) -> None:

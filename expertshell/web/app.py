@@ -65,6 +65,7 @@ def next_page(served: Served, body: bytes) -> Response:
 
 
 def dialog_file(served: Served, body: bytes) -> Response:
+    """The posted consultation as a dialog file to download."""
     visit = forms.restored(served, forms.parse_form(body))
     if visit.edited or visit.misfits:  # the file would not hold the result that was shown
         visit.question = visit.consultation.question
@@ -101,6 +102,7 @@ def _check_are_questions(served: Served, keys: Iterable[str]) -> None:
 
 
 def json_reply(served: Served, body: bytes) -> Response:
+    """Answer a POST to /api with the next question and the result so far."""
     try:
         request = json.loads(body)
     except RecursionError:
@@ -130,7 +132,10 @@ def _up_to_date(job: Callable[[Served, bytes], Response], served: Served, body: 
 
 
 def application(workers: Workers, hosts: Sequence[str] | None, notify: Notify) -> Starlette:
-    """`hosts` are the names that it answers to; None is any. `notify` hears of faults in the program."""
+    """Build the web application.
+
+    `hosts` are the host names that it answers to, or None for any. `notify` is told of internal errors.
+    """
     style = (_HERE / "style.css").read_bytes()
 
     def route(

@@ -28,7 +28,7 @@ _EARLIER = "answer:"
 
 
 class Served(Shared):
-    """What all visitors have in common."""
+    """The rule base that is served to all visitors. `edition` is a hash that changes with its rules."""
 
     def __init__(self, network: Network) -> None:
         super().__init__(network)
@@ -42,7 +42,7 @@ class Served(Shared):
         return Served, (self.network,)
 
     def consultation(self, answers: dict[str, Answer], halted: bool, checked: bool) -> Consultation:
-        """If `checked`, it raises for answers that the dialog would not take."""
+        """A consultation with these answers. If `checked`, raise for any that a dialog would refuse."""
         consultation = Consultation(self.network)
         consultation.alternatives = self._alternatives
         consultation.set(answers, checked=checked and not halted)
@@ -78,16 +78,16 @@ def parse_form(body: bytes) -> Form:
 
 
 def hidden_fields(served: Served, visit: Visit) -> dict[str, str]:
+    """The state of the consultation, as the fields that a page posts back."""
     consultation = visit.consultation
-    return {
-        "edition": served.edition,
-        **({"halted": "yes"} if consultation.halted else {}),
-        **({"question": visit.question.name} if visit.question else {}),
-        **{
-            _EARLIER + served.base.variables[key].name: "" if answer.unknown else answer.text
-            for key, answer in consultation.answers.items()
-        },
-    }
+    fields = {"edition": served.edition}
+    if consultation.halted:
+        fields["halted"] = "yes"
+    if visit.question:
+        fields["question"] = visit.question.name
+    for key, answer in consultation.answers.items():
+        fields[_EARLIER + served.base.variables[key].name] = "" if answer.unknown else answer.text
+    return fields
 
 
 def _one(form: Form, name: str, default: str = "") -> str:
@@ -95,7 +95,7 @@ def _one(form: Form, name: str, default: str = "") -> str:
 
 
 def restored(served: Served, form: Form) -> Visit:
-    """The earlier answers, less those that the rules no longer take."""
+    """Rebuild a consultation from a form's hidden fields. Answers that no longer fit go to `misfits`."""
     earlier = {name.removeprefix(_EARLIER): _one(form, name) for name in form if name.startswith(_EARLIER)}
     answers = {}
     for name, text in list(earlier.items()):
@@ -119,15 +119,13 @@ def restored(served: Served, form: Form) -> Visit:
 
 
 def submitted(served: Served, form: Form) -> Visit:
-    """Act on the button that was pressed."""
+    """Act on the button that was pressed in a form, and return what to show next."""
     visit, action = restored(served, form), _one(form, "do")
     consultation, notation = visit.consultation, served.base.recipe.notation
     entry = Entry(tuple(filter(str.strip, form.get("value", ()))), _one(form, "sure", Entry().sure))
     if changing := served.questions.get(_one(form, "change")):
-        visit.question, visit.entry = (
-            changing,
-            _entry_of(changing, consultation.answers.get(changing.key), notation),
-        )
+        visit.question = changing
+        visit.entry = _entry_of(changing, consultation.answers.get(changing.key), notation)
         return visit
     # Whoever ticks a choice and then finishes early means both.
     if action in ("answer", "unknown") or (action == "done" and entry.values):

@@ -16,7 +16,7 @@ from expertshell.web.workers import Workers
 
 
 class Listener:
-    """A bound port. Binding comes first, so that its faults are ours to word and port 0 has its number."""
+    """A listening socket. It is bound before uvicorn starts, to word its errors and learn the port."""
 
     def __init__(self, host: str, port: int) -> None:
         try:
@@ -31,7 +31,7 @@ class Listener:
                 ) from None
             cause = os.strerror(error.errno or errno.EINVAL).lower()
             raise ExpertShellError(f"cannot listen on {host}, port {port}: {cause}") from None
-        # Or each reply's body would wait for its header to be acknowledged.
+        # Without this, each reply's body would wait for its header to be acknowledged.
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, self.port = self.socket.getsockname()[:2]
         ip = ip_address(bound)
@@ -48,7 +48,7 @@ class Listener:
         return f"http://{self.name}:{self.port}/"
 
     def serve(self, network: Network, notify: Notify) -> None:
-        """Until it is interrupted."""
+        """Serve the rule base until the process is interrupted."""
         # A page elsewhere could point its own name at loopback, and then read the replies.
         hosts = ["localhost", "127.0.0.1", "[::1]", self.name] if self.is_loopback else None
         workers = Workers(Served(network))

@@ -25,7 +25,7 @@ _shared: object = None
 
 
 class WorkerError(Exception):
-    """A fault of the program, told without its message, which may quote an answer."""
+    """An internal error in a worker. The original message is left out, since it may quote an answer."""
 
 
 def _start(pickled: bytes) -> None:
@@ -52,7 +52,7 @@ def _work(job: Callable[[Any, bytes], Reply], body: bytes) -> Reply:
 
 
 class Workers:
-    """Each has a copy of `shared`, which a job gets as its first argument."""
+    """A pool of processes. Each has a copy of `shared`, which a job gets as its first argument."""
 
     def __init__(self, shared: object) -> None:
         self._pickled = pickle.dumps(shared)

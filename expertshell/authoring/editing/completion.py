@@ -1,4 +1,4 @@
-"""What may be typed at a place. The lexer says what has been begun there, and the parser what may come."""
+"""Completion in an editor. The lexer says what has been begun at the cursor, and the parser what may come."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -30,6 +30,8 @@ _DECLARING = ("_ASK", "_LET", "_HYPOTHESES", "_DECIDE")
 
 
 class Offer(NamedTuple):
+    """One completion. The menu shows `label`, and choosing it inserts `text`."""
+
     label: str
     kind: Literal["name", "value", "keyword", "function"]
     text: str
@@ -37,7 +39,7 @@ class Offer(NamedTuple):
 
 
 def completions(project: Project, path: Path, offset: int) -> tuple[int, int, list[Offer]]:
-    """The stretch that an offer replaces, and the offers."""
+    """The start and end of the text that a completion at `offset` replaces, and the completions."""
     text = source_of("", project.texts[path]).text + "\n"
     line_start, line_end = text.rfind("\n", 0, offset) + 1, text.index("\n", offset)
     *earlier, tokens = deque(lexer.statements(text[:offset] + _LETTER), 2) or [[]]
@@ -52,7 +54,9 @@ def completions(project: Project, path: Path, offset: int) -> tuple[int, int, li
         start = last.start + len(last.text) - len(last.text.split()[-1])
         offers = _keywords(RANGES)
     elif opened and opened.text == '"':
-        start, end = opened.start + 1, offset + text.startswith('"', offset)
+        start = opened.start + 1
+        if text.startswith('"', offset):
+            end += 1  # the closing quote is replaced too
         before = tokens[: tokens.index(opened)]
         found = _matching(_operands(base, before, expected_after(before)), text[start:offset])
         return opened.start, end, [each for each in found if each.kind != "function"]
@@ -73,7 +77,7 @@ def completions(project: Project, path: Path, offset: int) -> tuple[int, int, li
 
 
 def _matching(offers: Iterable[Offer], typed: str) -> list[Offer]:
-    """Those in which some word starts as typed."""
+    """The offers whose label has a word that starts with the typed text."""
     wanted = " " + key_of(typed + _LETTER).removesuffix(_LETTER)
     return list(islice((each for each in offers if wanted in " " + key_of(each.label)), MAX_OFFERS))
 
@@ -99,6 +103,7 @@ def _listed_name(before: list[Word]) -> Word | None:
 
 
 def _operands(base: RuleBase, before: list[Word], expected: set[str]) -> Iterator[Offer]:
+    """The names, values and functions that may follow the tokens in `before`."""
     if not before or "NAME" not in expected or before[-1].type in _DECLARING:
         return
     stem = before[:-1] if before[-1].type == "NOT" else before
@@ -114,7 +119,10 @@ def _operands(base: RuleBase, before: list[Word], expected: set[str]) -> Iterato
 
 
 def _following(before: list[Word], last: Word, typed: str) -> list[Offer]:
-    """Until a keyword is complete, it reads as the last word of the name before it."""
+    """Complete the last word of a name to a keyword, as in `fever an` to `fever and`.
+
+    The lexer reads an unfinished keyword as part of the name before it.
+    """
     head, space, begun = typed.rpartition(" ")
     expected = expected_after([*before, last]) if space else set()
     words = (word for word, kind in lexer.RESERVED.items() if kind in expected)

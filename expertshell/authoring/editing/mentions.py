@@ -44,6 +44,8 @@ class Role(IntEnum):
 
 
 class Mention(NamedTuple):
+    """One occurrence of a name or value in a file."""
+
     symbol: Fact  # a name itself has the value ""
     role: Role
     path: Path
@@ -69,7 +71,8 @@ def declared_values(statement: Statement) -> Sequence[Word]:
     return ()
 
 
-def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
+def _names_in(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
+    """Yield each name in a statement, with its value if it has one, and its role there."""
     match statement:
         case Question() | Let() | Hypotheses() | Decision():
             yield statement.name, None, Role.DECLARED
@@ -83,8 +86,8 @@ def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
     yield from ((name, value, Role.USED) for _, name, value in Reader(Faults()).reads(statement))
 
 
-def _picked(variable: Variable, default: Word) -> Iterator[Word]:
-    """The choices in a default, which is an answer: each may be cut short, hedged, or given a sureness."""
+def _choices_in(variable: Variable, default: Word) -> Iterator[Word]:
+    """Yield the words of a `default` or `else` answer that name a choice, without hedge or sureness."""
     menu = variable.type
     if not isinstance(menu, Menu) or not menu.choices:
         return
@@ -106,7 +109,7 @@ def _picked(variable: Variable, default: Word) -> Iterator[Word]:
                 break
 
 
-def _shown(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[Word]:
+def _placeholders_in(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[Word]:
     """Each `{name}` in the statement's texts."""
     if not any("{" in text for text in texts_of(statement)):
         return
@@ -118,7 +121,7 @@ def _shown(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[
 
 
 class Reading:
-    """A project as far as it can be made out."""
+    """A project's rule base, with the mentions in it. Errors are collected in `faults`, not raised."""
 
     def __init__(self, project: Project) -> None:
         self.project, self.faults = project, Faults()
@@ -128,7 +131,7 @@ class Reading:
 
     def _mentions_in(self, statement: Statement) -> Iterator[Mention]:
         path, variables = self.paths[statement.span.source], self.base.variables
-        for name, value, role in _named(statement):
+        for name, value, role in _names_in(statement):
             yield Mention((name.key, ""), role, path, name, statement)
             if value and not (name.key in variables and not variables[name.key].choices):
                 yield Mention((name.key, value.key), role, path, value, statement)
@@ -137,9 +140,9 @@ class Reading:
                     yield Mention((name.key, word.key), role, path, word, statement)
         if isinstance(statement, Question):
             for answer in filter(None, (statement.default, statement.otherwise)):
-                for word in _picked(variables[statement.name.key], answer):
+                for word in _choices_in(variables[statement.name.key], answer):
                     yield Mention((statement.name.key, word.key), Role.USED, path, word, statement)
-        for word in _shown(statement, variables):
+        for word in _placeholders_in(statement, variables):
             yield Mention((word.key, ""), Role.USED, path, word, statement)
 
     @cached_property
@@ -176,7 +179,11 @@ read = lru_cache(maxsize=4)(Reading)
 
 
 def sharing(symbol: Fact, path: Path, projects: Sequence[Project]) -> list[Reading]:
-    """The projects that hold this file, and those that share with them a file that mentions the symbol."""
+    """The projects in which a symbol must be looked for.
+
+    These are the projects that hold `path` and, transitively, those that share with them a file that mentions
+    the symbol.
+    """
     found: dict[Project, Reading] = {}
     paths = {path}
     while more := [each for each in projects if each not in found and not paths.isdisjoint(each.texts)]:
@@ -187,5 +194,6 @@ def sharing(symbol: Fact, path: Path, projects: Sequence[Project]) -> list[Readi
 
 
 def references(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
+    """Every mention of a symbol, once each, even where several projects include the same file."""
     mentions = (each for reading in readings for each in reading.mentions.get(symbol, ()))
     return list({(each.path, each.word.start): each for each in mentions}.values())

@@ -19,6 +19,8 @@ MAX_FOLDERS = 2000  # searched below one folder for files that include another
 
 
 class Project(NamedTuple):
+    """A rule file with all the files that it includes."""
+
     root: Path
     files: tuple[tuple[Path, str], ...]  # each resolved path with its text, saved or not
 
@@ -31,7 +33,10 @@ class Project(NamedTuple):
 
 
 def projects_of(paths: Iterable[Path], unsaved: Texts) -> list[Project]:
-    """Enough projects to hold these files. One that is included may lean on its includer, so is no root."""
+    """The projects that cover these files. `unsaved` holds the editor's texts, which override the disk.
+
+    A file that another one includes gets no project of its own, since it may use that file's names.
+    """
     found, covered = [], set[Path]()
     for project in sorted((_gather(path, unsaved) for path in paths), key=lambda each: -len(each.files)):
         if project.files and project.files[0][0] not in covered:
@@ -41,7 +46,7 @@ def projects_of(paths: Iterable[Path], unsaved: Texts) -> list[Project]:
 
 
 def _gather(root: Path, unsaved: Texts) -> Project:
-    """What cannot be found or read is left out, for the loader to report."""
+    """The project of `root`. A file that cannot be found or read is left out, for the loader to report."""
     texts: dict[Path, str] = {}
     paths = [root]
     for path in paths:

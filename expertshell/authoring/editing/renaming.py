@@ -20,7 +20,7 @@ _HARMLESS = ("weight", "prior", "calculus", "counted-twice", "range", "unknown-n
 
 
 def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
-    """Every mention of the symbol, if all can be found and changed."""
+    """Return every mention of the symbol, or raise if some could be missed or cannot be changed."""
     for reading in readings:
         faults, variable = reading.faults, reading.base.variables.get(symbol[0])
         hiding = [each for each in faults.found if each.code not in _HARMLESS]
@@ -43,7 +43,10 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
 
 
 def rename(symbol: Fact, typed: str, readings: Sequence[Reading]) -> tuple[list[Mention], str]:
-    """The mentions, and the text to put in place of each."""
+    """Plan the renaming of `symbol` to `typed`. Return its mentions, and the text that replaces each.
+
+    Raises if the new name is a keyword, is already in use, or would change what the rules mean.
+    """
     mentions, typed = renamable(symbol, readings), typed.strip()
     text = without_quotes(typed)
     if not key_of(text) or len(typed.splitlines()) > 1:
@@ -65,6 +68,7 @@ def rename(symbol: Fact, typed: str, readings: Sequence[Reading]) -> tuple[list[
 
 
 def _edited(reading: Reading, symbol: Fact, spelling: str) -> dict[Path, str]:
+    """The new text of each file that mentions the symbol, with `spelling` in its place."""
     cuts = defaultdict[Path, list[int]](list)
     for mention in reading.mentions.get(symbol, ()):
         cuts[mention.path] += [mention.word.start, mention.word.end]
@@ -77,7 +81,7 @@ def _edited(reading: Reading, symbol: Fact, spelling: str) -> dict[Path, str]:
 
 
 def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
-    """All that a spelling could upset, with `new` standing for `old`."""
+    """A summary of the rules to compare before and after a renaming, with `old` replaced by `new`."""
 
     def renamed(fact: Fact) -> Fact:
         if fact == old:

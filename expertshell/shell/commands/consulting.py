@@ -30,6 +30,7 @@ from expertshell.values.base import Answer
 
 
 def _given(base: RuleBase, texts: tuple[str, ...]) -> dict[str, Answer]:
+    """The answers in the `--set NAME=ANSWER` options, by the key of the name."""
     return {key: answer for text in texts for key, answer in parse_settings(base, text).items()}
 
 
@@ -59,6 +60,7 @@ def going_on(consultation: Consultation) -> list[Line]:
 
 
 def _begin(shell: Shell, consultation: Consultation, asking: bool) -> None:
+    """Replace the shell's consultation, after offering to save the old one."""
     saving.offer_to_save(shell)
     shell.current, shell.asking = consultation, asking
     shell.record, shell.saved, shell.save_path = None, {}, None

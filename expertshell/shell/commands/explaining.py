@@ -196,14 +196,11 @@ def facts(shell: Shell) -> Result:
     for variable in variables:
         source = source_of(consultation, variable)
         if variable.name in answers:
-            rows.append(
-                (
-                    variable.name,
-                    source.removeprefix("you said ")
-                    if source.startswith("you")
-                    else f"{answers[variable.name]} ({source})",
-                )
-            )
+            if source.startswith("you"):
+                text = source.removeprefix("you said ")
+            else:
+                text = f"{answers[variable.name]} ({source})"
+            rows.append((variable.name, text))
         elif "default" in source:
             rows.append((variable.name, source))
     return Result(columns(rows) or [line("Nothing is answered yet.")], lambda: {"answers": answers})
@@ -216,11 +213,10 @@ def beliefs(shell: Shell, whole: bool) -> Result:
     running = shell.consultation.agenda.running
     base = shell.consultation.base
     ranked = outcome.ranked(running, running.network.conclusions.values())
-    shown = (
-        ranked
-        if whole
-        else [fact for fact in ranked if running.belief(fact) != 0 or base.probability_prior(fact)][:MAX_ROWS]
-    )
+    shown = ranked
+    if not whole:
+        notable = [fact for fact in ranked if running.belief(fact) != 0 or base.probability_prior(fact)]
+        shown = notable[:MAX_ROWS]
     lines = dialog.belief_bars(running, shown, 4) + more(
         len(ranked) - len(shown), f"weaker or unknown; {_ALL}"
     )

@@ -61,7 +61,10 @@ def file_type(*suffixes: str) -> ArgumentType:
 
 
 def fit_name(path: Path, noun: str, *suffixes: str) -> Path:
-    """A file to write. The name of another kind of file is a slip, which could cost that file."""
+    """Return the path to write, or raise if its suffix is that of another kind of file.
+
+    Such a name is probably a mistake, and writing could destroy that file.
+    """
     kind = next(filter(path.name.lower().endswith, _KNOWN), None)
     if path == STDIN or (kind and kind not in suffixes):
         raise ExpertShellError(f"{path} is no name for {noun}", f"end its name in {suffixes[0]}")
@@ -148,7 +151,7 @@ all_option = click.option("--all", "whole", is_flag=True, help="Leave nothing ou
 
 
 def number_type(name: str, low: float, high: float, whole: bool = False) -> ArgumentType:
-    """Unlike click's ranges, this refuses `nan`, and takes `1e9` and `1/3`."""
+    """An argument from `low` to `high`. Unlike click's ranges, it refuses `nan`, and takes `1/3`."""
 
     def parse(text: str) -> float:
         digits = text.replace("_", "")

@@ -84,8 +84,9 @@ def replay(
     played, inputs = _play_all(shell, gather(paths, examples.DIALOG, "dialog files"), rules)
     if junit:
         refuse_to_replace(junit, inputs)
-    for each in played if update else ():
-        _update(each, shell.encoding)
+    if update:
+        for each in played:
+            _update(each, shell.encoding)
     errors = {str(each.error): each.error for each in played if each.error}
     try:
         if junit:
@@ -103,18 +104,24 @@ def replay(
         for each in played
         for outcome in each.outcomes
     ]
-    mended = [text for each in played for text in _mends(each)]
+    mended = [text for each in played for text in _update_texts(each)]
     data: dict[str, object] = {"cases": cases, "errors": list(errors), "updated": mended}
     lines = list(_report(played, update))
     if coverage:
         texts, figures = _coverage(played)
         lines += map(line, texts)
         data |= figures
-    return Result(lines, lambda: data, 2 if errors else int(not all(case["passed"] for case in cases)))
+    if errors:
+        status = 2
+    elif all(case["passed"] for case in cases):
+        status = 0
+    else:
+        status = 1
+    return Result(lines, lambda: data, status)
 
 
 def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple[list[_Played], set[Path]]:
-    """What came of each file, and every file that was read."""
+    """Replay each file. Return the results, and the paths of all files that were read."""
     from expertshell.consultation import dialogs
     from expertshell.consultation import replay as playing
 
@@ -148,6 +155,7 @@ def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple
 
 
 def _update(played: _Played, encoding: str | None) -> None:
+    """Rewrite the expected values that differ in a dialog file, and replay the new text."""
     from expertshell.consultation import dialogs, updating
     from expertshell.consultation import replay as playing
 
@@ -171,14 +179,14 @@ def _update(played: _Played, encoding: str | None) -> None:
     ]
 
 
-def _mends(played: _Played) -> Iterator[str]:
+def _update_texts(played: _Played) -> Iterator[str]:
     for diagnostic, wanted, actual, label in played.mended:
         yield f"{diagnostic.span}: {label}: {(wanted and wanted.text) or 'null'} → {actual or 'null'}"
 
 
 def _report(played: list[_Played], update: bool) -> Iterator[Line]:
     for each in played:
-        yield from (Line([text], [("updated ", "yellow")]) for text in _mends(each))
+        yield from (Line([text], [("updated ", "yellow")]) for text in _update_texts(each))
         for outcome in each.outcomes:
             verdict = ("FAILED  ", "bold red") if outcome.failures else ("passed  ", "green")
             yield Line([each.title(outcome)], [verdict])

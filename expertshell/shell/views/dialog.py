@@ -61,7 +61,7 @@ def next_steps() -> list[Line]:
 
 
 def status(consultation: Consultation | None) -> str:
-    """The toolbar."""
+    """The text of the toolbar: the rule base, the leading belief and how many questions may remain."""
     if consultation is None:
         return " no rule base │ examples · help · Ctrl-D leaves"
     base, running = consultation.base, consultation.agenda.running
@@ -73,7 +73,7 @@ def status(consultation: Consultation | None) -> str:
 
 
 def question(variable: Variable, running: Evaluation) -> list[Line]:
-    """`running` has the values of the names that the question shows."""
+    """A question with its help and choices. `running` gives the values of the names that it shows."""
     asked, value_type = variable.question, variable.type
     assert asked
     lines = [line(), line((running.filled(asked.text), "bold"))]
@@ -144,7 +144,7 @@ def belief_bars(evaluation: Evaluation, facts: list[Fact], places: int = 2) -> l
 
 
 def value_lines(base: RuleBase, shown: dict[str, str]) -> list[Line]:
-    """`shown` has decisions and computed values in words, by name."""
+    """A line for each entry of `shown`, which maps a decision or computed name to its value in words."""
     return [
         line(f"{name} = " if base.variable(name).type.is_scalar else f"{name}: ", (text, "bold"), indent=2)
         for name, text in shown.items()
@@ -152,6 +152,7 @@ def value_lines(base: RuleBase, shown: dict[str, str]) -> list[Line]:
 
 
 def standings(evaluation: Evaluation, most: int) -> list[Line]:
+    """Bars for the highest beliefs, and then the goals' values: at most `most` of each."""
     facts, values = contenders(evaluation), list(goal_results(evaluation).items())
     lines = belief_bars(evaluation, facts[:most]) + more(len(facts) - most, "`beliefs` lists all")
     return lines + value_lines(evaluation.network.base, dict(values[:most]))
@@ -170,6 +171,7 @@ def utility_lines(evaluation: Evaluation) -> list[Line]:
 
 
 def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
+    """The result of a consultation: bars, utilities, conflicts, conclusions with their advice, and notes."""
     facts = contenders(evaluation)
     lines = [line(), line((title, "bold"))] if title else []
     lines += belief_bars(evaluation, facts[:MAX_VERDICTS]) + more(
