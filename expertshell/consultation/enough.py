@@ -11,6 +11,7 @@ from expertshell.rulebase.base import Variable
 
 
 def has_reached(evaluation: Evaluation, goal: Variable, belief: float) -> bool:
+    """Whether some value of the goal has at least this belief. Never so for a number or a decision."""
     if goal.type.is_scalar or goal.source.is_decision:
         return False
     return bool((evaluation.values[standing_rows(evaluation.network, goal)] >= belief - ROUNDING).any())

@@ -10,9 +10,10 @@ from expertshell.errors import Source
 
 
 class Buffer:
-    """The loader also breaks lines at a form feed or U+2028, and editors do not.
+    """A file's text as the editor has it, which converts between offsets and the editor's positions.
 
-    It puts one character in place of each break, so offsets agree once CRLF is one character here too.
+    The loader also breaks lines at a form feed or U+2028, and editors do not. But it puts one character in
+    place of each break, so offsets agree once CRLF is one character here too.
     """
 
     def __init__(self, uri: str, text: str, codec: PositionCodec, version: int | None = None) -> None:
@@ -44,4 +45,8 @@ class Buffer:
     def like_this(self, text: str) -> str:
         """Another text, with this one's line ends and byte-order mark."""
         ending = re.search(r"\r\n?|\n", self.text)
-        return "\ufeff" * self.text.startswith("\ufeff") + text.replace("\n", ending[0] if ending else "\n")
+        if ending:
+            text = text.replace("\n", ending[0])
+        if self.text.startswith("\ufeff"):
+            text = "\ufeff" + text
+        return text

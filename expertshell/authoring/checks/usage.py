@@ -1,6 +1,6 @@
 """Questions, choices and conclusions that lead nowhere."""
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Aim, Logic
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
 from expertshell.errors import Span, listing
 from expertshell.inference.sources.conclusions import Odds
 from expertshell.inference.sources.hypotheses import Likelihood
@@ -101,7 +101,7 @@ def _check_choices(logic: Logic, faults: Faults, questions: list[Variable], read
 
 def _denied(logic: Logic) -> set[int]:
     """The rows that have an effect by not being true: under `not` or `unless`, by an `else` or by an LN."""
-    seen: set[Aim] = set()
+    seen: set[Requirement] = set()
     for effect in logic.network.wiring.effects:
         both = isinstance(effect, Likelihood) or (isinstance(effect, Odds) and effect.factors[1] != 1)
         for clause in effect.clauses:
