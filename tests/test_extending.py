@@ -49,7 +49,7 @@ def test_a_new_type_and_a_new_source_are_consulted_and_explained(extended):
     assert "When do you leave?" in shown
     assert "ready: definitely" in shown
     assert "start: 9:30 (you said 9:30)" in shown
-    late = json.loads(extended("run", "ready.rules", "packed=yes", "start=10:15", "--json"))
+    late = json.loads(extended("run", "ready.rules", "--set", "packed=yes", "--set", "start=10:15", "--json"))
     assert late["beliefs"] == {"ready": -1}
 
 
