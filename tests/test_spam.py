@@ -22,11 +22,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from expertshell.toolkits.spam import mail, mime
+from expertshell.toolkits.spam import mail, mailboxes, mime
 from expertshell.toolkits.spam import store as mail_store
 from expertshell.toolkits.spam import tokens as mail_tokens
 from expertshell.toolkits.spam.model import SpamFilter
-from expertshell.toolkits.spam.scoring import Clue, Method, diminishing, fisher, product
+from expertshell.toolkits.spam.scoring import Clue, SpamMethod, diminishing, fisher, product
+from tests import released_mail
 from tests.helpers import shell
 
 
@@ -202,6 +203,9 @@ SCRAPS += [
 
 @given(st.lists(st.sampled_from(SCRAPS) | st.binary(max_size=5), max_size=30).map(b"".join))
 @example(b"Content-Type:\0")
+@example(b"Content-Type: multipart/x; boundary*=a\0b''c\n\n--c")
+@example(b"Content-Type: multipart/x; boundary*=x; boundary*0=y\n\n--y")
+@example(b"Content-Type: text/x; charset*=a\0b''c\n\ntext")
 def test_any_bytes_give_tokens_that_can_be_stored(data):
     for tokens_of in mail_tokens.TOKENS.values():
         assert not any(re.search(b"[\0\n]", token.encode()) for token in tokens_of(mail.parse(data)))
@@ -214,10 +218,13 @@ def test_deep_and_giant_messages_are_bounded(monkeypatch):
     assert "bargain" in tokens(message(long, header="Content-Transfer-Encoding: base64\n"))
     wide = "".join(f"X-{n}: word{n}\n" for n in range(50_000)).encode()
     assert len(tokens(wide)) == mail_tokens.MAX_TOKENS
-    monkeypatch.setattr(mail, "MAX_MESSAGE_BYTES", 200)
+    many = message("--b\n\ntext\n" * 100_000, header="Content-Type: multipart/mixed; boundary=b\n")
+    assert len(list(mime.parts(mail.parse(many)))) == mime.MAX_PARTS
+    for module in (mail, mailboxes):
+        monkeypatch.setattr(module, "MAX_MESSAGE_BYTES", 200)
     for size in range(3000, 3200, 7):
         Path("box").write_bytes(b"\n".join(b"From desk\n" + message("x" * size, name) for name in "abc"))
-        found = list(mail.read_messages(Path("box"), pytest.fail))
+        found = list(mailboxes.read_messages(Path("box"), pytest.fail))
         assert [mail.field(each.fields, b"subject") for each in found] == [b"a", b"b", b"c"]
         assert max(len(each.body) for each in found) < 200
 
@@ -310,7 +317,7 @@ def test_a_message_under_both_labels_is_left_as_it_was(trained):
     assert contents() == trained
 
 
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("method", SpamMethod)
 def test_any_history_gives_the_counts_of_its_outcome(method, monkeypatch):
     monkeypatch.setattr(mail_store, "MAX_PENDING", 12)
     chance, labels, lived = random.Random(0), {}, SpamFilter("lived.db", method)
@@ -341,6 +348,21 @@ def test_a_database_of_format_1_is_read_and_forgets_tokens_of_another_release():
     assert contents()[0] == [("OLD", 0, 1), ("OLDER", 0, 5)]
     assert spam("forget - --json", message("Hello")).json["forgotten"] == 1
     assert contents() == [[("OLDER", 0, 4)], []]
+
+
+def test_a_released_database_knows_and_forgets_each_of_its_messages():
+    released_mail.write_files()
+    with closing(sqlite3.connect("mail.db")) as released:
+        released.executescript(Path(released_mail.__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+    before = contents()
+    again = spam("train --ham ham --spam spam --json").json
+    assert (again["added"], again["unchanged"], contents()) == (0, 10, before)
+    assert spam("train --ham - --spam spam --json", message("new")).json["added"] == 1
+    assert spam("forget - --json", message("new")).json["forgotten"] == 1
+    assert contents() == before
+    assert spam("forget - --json", released_mail.FILES["ham/box"]).json["forgotten"] == 3
+    assert spam("forget ham spam --json").json["forgotten"] == 7
+    assert contents() == [[], []]
 
 
 def test_what_is_missing_is_named():

@@ -50,11 +50,11 @@ def rows():
             bogofilter("-s", "-B", train / "spam")
 
         ours, theirs = race(train_ours, train_theirs)
-        yield Row("`spam train`, 3,021 messages", ours, 1 / 3, "bogofilter", theirs)
+        yield Row("`spam train`, 3,021 messages", ours, 1 / 5, "bogofilter", theirs)
         ours, theirs = race(
             lambda: command(*classifying), lambda: bogofilter("-TT", "-B", test / "ham", test / "spam")
         )
-        yield Row("`spam classify`, 3,025 messages", ours, 1 / 3, "bogofilter", theirs)
+        yield Row("`spam classify`, 3,025 messages", ours, 1 / 5, "bogofilter", theirs)
         peak = max(peak_megabytes(*training, folder / "again.db"), peak_megabytes(*classifying))
         yield Row("`spam`: memory", peak, 500, unit="MB")
 

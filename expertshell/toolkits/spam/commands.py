@@ -16,12 +16,12 @@ from expertshell.shell.registry import Section, Several, Text, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns, more
 from expertshell.toolkits.results import MAX_ROWS
-from expertshell.toolkits.spam.scoring import Method, Verdict
+from expertshell.toolkits.spam.scoring import SpamMethod, SpamVerdict
 
 if TYPE_CHECKING:
     from expertshell.toolkits.spam.model import Changes, Judgement, SpamFilter
 
-_STYLES = {Verdict.HAM: "green", Verdict.UNSURE: "yellow", Verdict.SPAM: "red"}
+_STYLES = {SpamVerdict.HAM: "green", SpamVerdict.UNSURE: "yellow", SpamVerdict.SPAM: "red"}
 
 FILE = take.file_type()
 PATH = Text("PATH", parse=lambda text: FILE.parse(text or "''"), suffixes=("",))  # "" would be this folder
@@ -33,7 +33,7 @@ ham_option = click.option(
 spam_option = click.option("--spam", cls=Several, type=PATH, help="Spam: each path up to the next option.")
 method_option = click.option(
     "--method",
-    type=take.choice_type("M", [method.value for method in Method]),
+    type=take.choice_type("M", [method.value for method in SpamMethod]),
     help="fisher, unless given, or graham. A database keeps the method of its first training.",
 )
 
@@ -85,7 +85,7 @@ def _judged(mail: "SpamFilter", paths: Sequence[Path], explain: bool = False) ->
 
 
 def _verdict_line(each: "Judgement") -> Line:
-    subject = each.subject[:60] + "…" * (len(each.subject) > 60)
+    subject = each.subject if len(each.subject) <= 60 else f"{each.subject[:60]}…"
     verdict = (f"{each.verdict:6}", _STYLES[each.verdict])
     return line(verdict, f"  {each.score:.6f}  {each.path}  ", (subject, "dim"))
 
@@ -113,11 +113,11 @@ def train(shell: Shell, db: Path, ham: Sequence[Path], spam: Sequence[Path], met
         raise ExpertShellError("`spam train` needs --ham or --spam", "see `help spam train`")
     with _filter(shell, db, method) as mail:
         changes = mail.train(ham=_expanded(ham), spam=_expanded(spam))
-    summary = (
-        f"Learned {counted(changes.added, 'message')}"
-        + f"; {changes.moved:,} moved to the other label" * bool(changes.moved)
-        + f"; {changes.unchanged:,} unchanged" * bool(changes.unchanged)
-    )
+    summary = f"Learned {counted(changes.added, 'message')}"
+    if changes.moved:
+        summary += f"; {changes.moved:,} moved to the other label"
+    if changes.unchanged:
+        summary += f"; {changes.unchanged:,} unchanged"
     return _changed(mail, changes, [*ham, *spam], f"{summary}.")
 
 
@@ -163,7 +163,7 @@ def forget(shell: Shell, db: Path, paths: Sequence[Path]) -> Result:
     """Take messages back, as if they had never been trained."""
     with _filter(shell, db) as mail:
         changes = mail.forget(_expanded(paths))
-    unknown = f"; {changes.unchanged:,} not in the database" * bool(changes.unchanged)
+    unknown = f"; {changes.unchanged:,} not in the database" if changes.unchanged else ""
     return _changed(mail, changes, paths, f"Forgot {counted(changes.forgotten, 'message')}{unknown}.")
 
 
@@ -180,14 +180,14 @@ def evaluate(shell: Shell, db: Path, ham: Sequence[Path], spam: Sequence[Path], 
         hams, spams = (_judged(mail, paths) if paths else [] for paths in (ham, spam))
     if trained := sum(each.trained is not None for each in hams + spams):
         shell.notify(f"{db} was trained on {trained:,} of these messages, so new mail will fare worse.")
-    alarms = [each for each in hams if each.verdict is Verdict.SPAM]
-    missed = [each for each in spams if each.verdict is not Verdict.SPAM]
+    alarms = [each for each in hams if each.verdict is SpamVerdict.SPAM]
+    missed = [each for each in spams if each.verdict is not SpamVerdict.SPAM]
     table = {
-        label: {str(verdict): sum(each.verdict is verdict for each in judged) for verdict in Verdict}
+        label: {str(verdict): sum(each.verdict is verdict for each in judged) for verdict in SpamVerdict}
         for label, judged in (("ham", hams), ("spam", spams))
     }
     rows = [(label, *(f"{count:,}" for count in row.values())) for label, row in table.items()]
-    lines = columns(rows, ("true \\ called", *Verdict))
+    lines = columns(rows, ("true \\ called", *SpamVerdict))
     for title, wrong, judged in (("False positives", alarms, hams), ("Missed or unsure spam", missed, spams)):
         if judged:
             lines.append(line((f"{title}: {len(wrong):,} of {len(judged):,}", "bold")))

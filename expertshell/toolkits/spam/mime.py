@@ -1,31 +1,62 @@
-"""The text of a message as its reader sees it, however it is encoded and however badly."""
+"""The parts of a MIME message and their decoded text, read by the `email` package."""
 
 import codecs
 import email.message
-import re
 from collections.abc import Iterator
 from email.errors import HeaderParseError
 from email.header import decode_header
-from functools import lru_cache
+from email.policy import compat32
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from expertshell.toolkits.spam.mail import Fields, Message, field, split_header
+from expertshell.toolkits.spam.mail import Fields, Message
 
 MAX_DEPTH = 10
 MAX_PARTS = 200
+MAX_FIELDS = 5000
 MAX_FIELD_BYTES = 2000
-MAX_ENCODED_BYTES = 2**20
+# Any line that starts with `--` may open a part, so the body is read only up to this many of them.
+MAX_BOUNDARY_LINES = 2000
 
 # Python's own codecs are no charsets, and some take quadratic time.
 _NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "ascii")
-_DELIMITER = re.compile(rb"--(?<![^\n]--)(.*)")
 
 
-class Part(NamedTuple):
-    kind: str
+class MimePart(NamedTuple):
+    kind: str  # such as "text/html"
     fields: Fields
     text: str = ""
+
+
+class _BoundedPart(email.message.Message):
+    """A part that limits the parser's work. Spam may nest without end, or have giant or malformed fields."""
+
+    depth = 0
+
+    def attach(self, payload: Any) -> None:
+        payload.depth = self.depth + 1
+        super().attach(payload)
+
+    def set_raw(self, name: str, value: str) -> None:
+        if len(self) < MAX_FIELDS:
+            super().set_raw(name, value[:MAX_FIELD_BYTES].strip())
+
+    def get_content_type(self) -> str:
+        """The parser splits no further what is called plain text here."""
+        kind = super().get_content_type()
+        if kind.startswith("multipart/") or kind == "message/rfc822":
+            return kind if self.depth < MAX_DEPTH else "text/plain"
+        return "text/plain" if kind.startswith("message/") else kind
+
+    def get_param(self, *arguments: Any, **options: Any) -> Any:
+        """A malformed charset or boundary counts as none."""
+        try:
+            return super().get_param(*arguments, **options)
+        except (ValueError, TypeError):
+            return ""
+
+
+_POLICY = compat32.clone(message_factory=_BoundedPart)
 
 
 def _decoded(data: bytes, charset: str | None) -> str:
@@ -38,6 +69,7 @@ def _decoded(data: bytes, charset: str | None) -> str:
 
 
 def field_text(value: bytes) -> str:
+    """A header field's value, with encoded words such as `=?utf-8?q?caf=C3=A9?=` decoded."""
     value = value[:MAX_FIELD_BYTES]
     if b"=?" in value:
         try:
@@ -49,52 +81,30 @@ def field_text(value: bytes) -> str:
     return value.decode("utf-8", "replace")
 
 
-@lru_cache(256)
-def _content_type(value: bytes) -> tuple[str, str | None, bytes]:
-    """The type, the charset and the boundary."""
-    header = email.message.Message()
-    header["content-type"] = value.decode("latin-1")
+def _text_of(part: email.message.Message) -> str:
+    if part.is_multipart() or part.get_content_maintype() not in ("text", "multipart"):
+        return ""
     try:
-        charset, boundary = header.get_content_charset(), header.get_boundary("")
-    except (ValueError, TypeError):
-        charset, boundary = None, ""
-    return header.get_content_type(), charset, boundary.encode("latin-1", "replace")
+        charset = part.get_content_charset()
+    except ValueError:
+        charset = None
+    return _decoded(cast(bytes, part.get_payload(decode=True)), charset)
 
 
-def _payload(body: bytes, encoding: bytes) -> bytes:
-    if encoding.lower() in (b"", b"7bit", b"8bit"):
-        return body
-    if len(body) > MAX_ENCODED_BYTES:
-        body = body[: body.rfind(b"\n", 0, MAX_ENCODED_BYTES) + 1 or MAX_ENCODED_BYTES]
-    part = email.message.Message()
-    part["content-transfer-encoding"] = encoding.decode("latin-1")
-    part.set_payload(body.decode("ascii", "surrogateescape"))
-    return cast(bytes, part.get_payload(decode=True))
+def _fields_of(part: email.message.Message) -> Fields:
+    return [
+        (name.lower().encode(), value.encode("ascii", "surrogateescape")) for name, value in part.raw_items()
+    ]
 
 
-def _between(body: bytes, boundary: bytes) -> list[bytes]:
-    found = (each for each in _DELIMITER.finditer(body) if each[1].rstrip() in (boundary, boundary + b"--"))
-    ends = [end for each in islice(found, MAX_PARTS) for end in (each.start(), each.end() + 1)]
-    return [body[start:end] for start, end in zip(ends[1::2], [*ends[2::2], None], strict=False)]
-
-
-def _walk(fields: Fields, body: bytes, depth: int) -> Iterator[Part]:
-    # The email package's parser reads every line once for each level of nesting, and attachments too.
-    kind, charset, boundary = _content_type(field(fields, b"content-type")[:MAX_FIELD_BYTES])
-    inner = []
-    if depth < MAX_DEPTH and kind == "message/rfc822":
-        inner = [body]
-    elif depth < MAX_DEPTH and kind.startswith("multipart/") and boundary:
-        inner = _between(body, boundary)
-    if inner or not kind.startswith(("text/", "multipart/", "message/")):
-        yield Part(kind, fields)
-    else:
-        data = _payload(body, field(fields, b"content-transfer-encoding"))
-        yield Part(kind, fields, _decoded(data, charset))
-    for each in filter(bytes.strip, inner):
-        yield from _walk(*split_header(each), depth + 1)
-
-
-def parts(message: Message) -> Iterator[Part]:
+def parts(message: Message) -> Iterator[MimePart]:
     """The message itself, and then its parts. Attachments have no text, and what cannot be split is text."""
-    return islice(_walk(message.fields, message.body, 0), MAX_PARTS)
+    header = b"".join(b"%b:%b\n" % each for each in message.fields if each[0].startswith(b"content-"))
+    body = b"\n--".join(message.body.split(b"\n--", MAX_BOUNDARY_LINES)[:MAX_BOUNDARY_LINES])
+    try:
+        root = email.message_from_bytes(header + b"\n" + body, policy=_POLICY)
+    except ValueError:  # a boundary in a charset that cannot be looked up
+        root = email.message_from_bytes(b"\n" + body, policy=_POLICY)
+    yield MimePart(root.get_content_type(), message.fields, _text_of(root))
+    for part in islice(root.walk(), 1, MAX_PARTS):
+        yield MimePart(part.get_content_type(), _fields_of(part), _text_of(part))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from expertshell.errors import ExpertShellError, Notify
-from expertshell.toolkits.spam.mail import Message, field, locate, message_files, parse, read_messages
+from expertshell.toolkits.spam.mail import Message, field, parse
+from expertshell.toolkits.spam.mailboxes import locate, message_files, read_messages
 from expertshell.toolkits.spam.mime import field_text
-from expertshell.toolkits.spam.scoring import SCORERS, Clue, Counts, Method, Verdict
+from expertshell.toolkits.spam.scoring import SCORERS, Clue, Counts, SpamMethod, SpamVerdict
 from expertshell.toolkits.spam.store import Store, transaction
 from expertshell.toolkits.spam.tokens import TOKENS
 
@@ -23,8 +24,8 @@ class Judgement(NamedTuple):
     path: str
     subject: str
     score: float
-    verdict: Verdict
-    trained: Verdict | None  # the label under which the database holds this very message
+    verdict: SpamVerdict
+    trained: SpamVerdict | None  # the label under which the database holds this very message
     clues: list[Clue]  # the deciding tokens, strongest first, if they were asked for
 
 
@@ -54,16 +55,16 @@ class SpamFilter:
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         if method and method not in SCORERS:
-            raise ExpertShellError(f"there is no method `{method}`", f"write {' or '.join(Method)}")
-        self.db, self.method = Path(db), Method(method) if method else None
+            raise ExpertShellError(f"there is no method `{method}`", f"write {' or '.join(SpamMethod)}")
+        self.db, self.method = Path(db), SpamMethod(method) if method else None
         self.notify, self.progress = notify, progress
         self.skipped: list[tuple[str, str]] = []  # each path that has been left out, and why
 
     def train(self, *, ham: Mail = (), spam: Mail = ()) -> Changes:
         """A message counts once, under its latest label. One that is given under both is left as it was."""
-        mail = [(Verdict.HAM, self._read(ham)), (Verdict.SPAM, self._read(spam))]
-        before: dict[bytes, Verdict | None] = {}
-        after: dict[bytes, Verdict | None] = {}
+        mail = [(SpamVerdict.HAM, self._read(ham)), (SpamVerdict.SPAM, self._read(spam))]
+        before: dict[bytes, SpamVerdict | None] = {}
+        after: dict[bytes, SpamVerdict | None] = {}
         hams: dict[bytes, str] = {}
         with transaction(self.db, "create", self.notify) as store:
             if self.method and not any(store.messages()):
@@ -71,15 +72,17 @@ class SpamFilter:
             tokens_of = TOKENS[self._method(store)]
             for label, messages in mail:
                 for message in messages:
-                    now = store.label(digest := message.digest)
+                    digest = message.digest
+                    now = store.label(digest)
                     before.setdefault(digest, now)
                     after[digest] = label
-                    if label is Verdict.HAM:
+                    if label is SpamVerdict.HAM:
                         hams[digest] = message.path
                     elif digest in hams:
                         self._skip(message.path, f"it is given as spam, but as ham in {hams[digest]}")
                         after[digest] = before[digest]
-                    if now is not (new := after[digest]):
+                    new = after[digest]
+                    if now is not new:
                         tokens = store.remove(digest) if now else tokens_of(message)
                         if new:
                             store.add(digest, new, tokens)
@@ -92,7 +95,9 @@ class SpamFilter:
         messages, known = self._read(mail), dict[bytes, bool]()
         with transaction(self.db, "write", self.notify) as store:
             for message in messages:
-                if now := store.label(digest := message.digest):
+                digest = message.digest
+                now = store.label(digest)
+                if now:
                     store.remove(digest)
                 known.setdefault(digest, now is not None)
             forgotten = sum(known.values())
@@ -114,7 +119,8 @@ class SpamFilter:
                 if len(known) > MAX_REMEMBERED:
                     known.clear()
                 tokens = dict.fromkeys(TOKENS[chosen](message))
-                found = store.counts(new := [token for token in tokens if token not in known])
+                new = [token for token in tokens if token not in known]
+                found = store.counts(new)
                 for token in new:
                     counts = found.get(token, unseen)
                     known[token] = Clue(token, scorer.probability(counts, totals), *counts)
@@ -122,11 +128,13 @@ class SpamFilter:
                 score = scorer.combine(clues)
                 subject = " ".join(field_text(field(message.fields, b"subject")).split())
                 verdict, trained = scorer.verdict(score), store.label(message.digest)
-                judgements.append(Judgement(message.path, subject, score, verdict, trained, clues * explain))
+                kept_clues = clues if explain else []
+                judgements.append(Judgement(message.path, subject, score, verdict, trained, kept_clues))
         return judgements
 
-    def _method(self, store: Store) -> Method:
-        if self.method not in (None, method := store.method()):
+    def _method(self, store: Store) -> SpamMethod:
+        method = store.method()
+        if self.method not in (None, method):
             raise ExpertShellError(
                 f"{self.db} was trained with --method {method}, not {self.method}",
                 f"train a second database with `spam train --method {self.method}`",

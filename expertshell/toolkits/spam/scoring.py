@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Verdict(StrEnum):
+class SpamVerdict(StrEnum):
     HAM = "ham"
     UNSURE = "unsure"
     SPAM = "spam"
 
 
-class Method(StrEnum):
+class SpamMethod(StrEnum):
     FISHER = "fisher"
     GRAHAM = "graham"
 
@@ -35,7 +35,7 @@ class Clue(NamedTuple):
 # Chosen by cross-validation within the training half of the SpamAssassin corpus.
 STRENGTH = 0.05  # the prior of 0.5 weighs as much as this many messages
 HAM_CLUE, SPAM_CLUE = 0.1, 0.9  # a token between these is no clue
-COMMON = 5
+COMMON = 5  # a token in this many messages is common
 HAM_BELOW, SPAM_ABOVE = 0.1, 0.99
 
 
@@ -71,7 +71,7 @@ def robinson_probability(token: Counts, messages: Counts) -> float:
 def _fisher_clues(clues: Iterable[Clue]) -> list[Clue]:
     # Common tokens with the very same counts mostly come together, as a list's footer does: one clue.
     distinct = {
-        clue[2:] if clue.ham + clue.spam >= COMMON else clue.token: clue
+        (clue.ham, clue.spam) if clue.ham + clue.spam >= COMMON else clue.token: clue
         for clue in clues
         if not HAM_CLUE < clue.probability < SPAM_CLUE
     }
@@ -86,8 +86,8 @@ def diminishing(clues: Iterable[Clue]) -> list[float]:
     seen, weights = Counter[tuple[str, bool]](), []
     for token, probability, _, _ in clues:
         source = token[: token.find(":") + 1], probability > 0.5
-        seen[source] = rank = seen.get(source, 0) + 1
-        weights.append(1 / rank)
+        seen[source] += 1
+        weights.append(1 / seen[source])
     return weights
 
 
@@ -107,26 +107,32 @@ def fisher(probabilities: Sequence[float], weights: Sequence[float]) -> float:
     return _logistic(log_q - log_p)
 
 
+def _fisher_verdict(score: float) -> SpamVerdict:
+    if score > SPAM_ABOVE:
+        return SpamVerdict.SPAM
+    return SpamVerdict.HAM if score < HAM_BELOW else SpamVerdict.UNSURE
+
+
 class Scorer(NamedTuple):
+    """The steps of one method, from a token's counts to a message's verdict."""
+
     probability: Callable[[Counts, Counts], float]
     deciding: Callable[[Iterable[Clue]], list[Clue]]
     combine: Callable[[Sequence[Clue]], float]
-    verdict: Callable[[float], Verdict]
+    verdict: Callable[[float], SpamVerdict]
 
 
 SCORERS = {
-    Method.FISHER: Scorer(
+    SpamMethod.FISHER: Scorer(
         robinson_probability,
         _fisher_clues,
         lambda clues: fisher([clue.probability for clue in clues], diminishing(clues)),
-        lambda score: (
-            Verdict.SPAM if score > SPAM_ABOVE else Verdict.HAM if score < HAM_BELOW else Verdict.UNSURE
-        ),
+        _fisher_verdict,
     ),
-    Method.GRAHAM: Scorer(
+    SpamMethod.GRAHAM: Scorer(
         graham_probability,
         lambda clues: _strongest(clues, 15),
         lambda clues: product([clue.probability for clue in clues]),
-        lambda score: Verdict.SPAM if score > 0.9 else Verdict.HAM,
+        lambda score: SpamVerdict.SPAM if score > 0.9 else SpamVerdict.HAM,
     ),
 }

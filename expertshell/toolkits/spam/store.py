@@ -13,7 +13,7 @@ from typing import Literal
 
 from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.text import STDIN, reporting
-from expertshell.toolkits.spam.scoring import Counts, Method, Verdict
+from expertshell.toolkits.spam.scoring import Counts, SpamMethod, SpamVerdict
 
 APPLICATION_ID = int.from_bytes(b"xSpm")
 FORMAT = 1
@@ -34,32 +34,32 @@ _UNTRAINED = "start with `spam train --db F --ham PATH --spam PATH`"
 
 
 class Store:
-    """One transaction."""
+    """Reads and changes the counts, within one transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
         # Tokens that wait to be written, by label and sign.
         self._pending: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
 
-    def method(self) -> Method:
-        return Method(self._run("SELECT value FROM settings WHERE name = 'method'").fetchone()[0])
+    def method(self) -> SpamMethod:
+        return SpamMethod(self._run("SELECT value FROM settings WHERE name = 'method'").fetchone()[0])
 
-    def set_method(self, method: Method) -> None:
+    def set_method(self, method: SpamMethod) -> None:
         self._run("REPLACE INTO settings VALUES ('method', ?)", [method])
 
     def messages(self) -> Counts:
         return Counts(**dict(self._run("SELECT label, count(*) FROM messages GROUP BY label")))
 
-    def label(self, digest: bytes) -> Verdict | None:
+    def label(self, digest: bytes) -> SpamVerdict | None:
         row = self._run("SELECT label FROM messages WHERE digest = ?", [digest]).fetchone()
-        return Verdict(row[0]) if row else None
+        return SpamVerdict(row[0]) if row else None
 
     def counts(self, tokens: list[str]) -> dict[str, Counts]:
-        """Of those tokens that have been seen."""
+        """The counts of each token. One that was never trained is left out."""
         query = "SELECT key, ham, spam FROM json_each(?) CROSS JOIN tokens ON token = value"
         return {tokens[at]: Counts(ham, spam) for at, ham, spam in self._run(query, [json.dumps(tokens)])}
 
-    def add(self, digest: bytes, label: Verdict, tokens: list[str]) -> None:
+    def add(self, digest: bytes, label: SpamVerdict, tokens: list[str]) -> None:
         packed = zlib.compress("\n".join(sorted(tokens)).encode(), 1)
         self._run("INSERT INTO messages VALUES (?, ?, ?)", [digest, label, packed])
         self._count(tokens, label, 1)
@@ -69,7 +69,8 @@ class Store:
         label, packed = self._run("SELECT label, tokens FROM messages WHERE digest = ?", [digest]).fetchone()
         self._run("DELETE FROM messages WHERE digest = ?", [digest])
         text = zlib.decompress(packed).decode()
-        self._count(tokens := text.split("\n") if text else [], label, -1)
+        tokens = text.split("\n") if text else []
+        self._count(tokens, label, -1)
         return tokens
 
     def _count(self, tokens: list[str], label: str, sign: int) -> None:
@@ -80,10 +81,12 @@ class Store:
     def flush(self) -> None:
         # One JSON object goes in faster than a row at a time. Additions go first, so no count is negative.
         for (label, sign), tokens in sorted(self._pending.items(), key=lambda each: -each[0][1]):
+            listed = json.dumps(tokens)
+            ham_sign, spam_sign = (sign, 0) if label == "ham" else (0, sign)
             self._run(
                 "INSERT INTO tokens SELECT key, value * ?, value * ? FROM json_each(?) ORDER BY key"
                 " ON CONFLICT (token) DO UPDATE SET ham = ham + excluded.ham, spam = spam + excluded.spam",
-                [sign * (label == "ham"), sign * (label == "spam"), listed := json.dumps(tokens)],
+                [ham_sign, spam_sign, listed],
             )
             if sign < 0:
                 self._run(
@@ -111,7 +114,7 @@ def _begin(connection: sqlite3.Connection, writing: bool, waiting: str, notify: 
 
 @contextmanager
 def transaction(path: Path, mode: Literal["read", "write", "create"], notify: Notify) -> Iterator[Store]:
-    """All of it is kept, or none. SQLite gives the journal the permissions of the file."""
+    """All changes are kept, or none. SQLite gives the journal the permissions of the file."""
     foreign = ExpertShellError(f"{path} is not a spam database", "give --db another name")
     with reporting("open", path):
         target = Path(os.path.realpath(path))

@@ -1,4 +1,4 @@
-"""What each method counts in a message. No token holds a line break."""
+"""The tokens that each method counts in a message. No token holds a line break."""
 
 import html
 import re
@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import filterfalse, islice, pairwise
 
 from expertshell.toolkits.spam.mail import Fields, Message
-from expertshell.toolkits.spam.mime import MAX_FIELD_BYTES, Part, field_text, parts
-from expertshell.toolkits.spam.scoring import Method
+from expertshell.toolkits.spam.mime import MAX_FIELD_BYTES, MimePart, field_text, parts
+from expertshell.toolkits.spam.scoring import SpamMethod
 
 MAX_TEXT = 128 * 2**10
 # Reading further did worse in cross-validation: what follows is quotation, footer or padding.
@@ -18,14 +18,14 @@ MAX_WORDS = 100
 MAX_TOKENS = 5000
 
 # Times, and the many fields in which a mailing list says the same.
-_IDLE = re.compile(rb"list-(?!id)|x-beenthere|errors-to|x-mailman-version|precedence|.+-date$")
-_SHAPED = (b"date", b"message-id", b"from", b"to", b"content-type")
-_ROUTED = (b"received", b"from", b"return-path", b"message-id", b"reply-to")
+_IGNORED_FIELDS = re.compile(rb"list-(?!id)|x-beenthere|errors-to|x-mailman-version|precedence|.+-date$")
+_FIELDS_WITH_FORMAT = (b"date", b"message-id", b"from", b"to", b"content-type")
+_FIELDS_WITH_DOMAINS = (b"received", b"from", b"return-path", b"message-id", b"reply-to")
 _DOMAIN = re.compile(r"(?<![a-z0-9_-])[a-z0-9_-]++\.[a-z]{2,4}+(?![a-z0-9_.])")
 _SHAPES = str.maketrans(string.ascii_letters + string.digits + "\t\n", f"{'a' * 26}{'A' * 26}{'0' * 10}  ")
 _REPEATS = re.compile(r"(?<=a)a+|(?<=A)A+|(?<=0)0+")
 _PUNCTUATION = re.compile("[\x80-\xbf×÷\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]")
-_UNSPACED = re.compile("[\u3040-\u9fff]{1,2}")
+_CJK_PAIR = re.compile("[\u3040-\u9fff]{1,2}")
 # A style sheet goes with its tags, or it would use up the words that are read.
 _TAG = re.compile(r"<(?:(?i:style\b(?:[^<]++|<(?!/?style))*+</style))?[^<>]*+>")
 
@@ -56,13 +56,15 @@ def graham_tokens(message: Message) -> list[str]:
 
 @lru_cache(4096)
 def _field_tokens(key: bytes, value: bytes) -> tuple[str, ...]:
-    if _IDLE.match(key):
+    if _IGNORED_FIELDS.match(key):
         return ()
-    tokens = [prefix := f"{key.decode()}:"]
-    if key in _SHAPED:
+    prefix = f"{key.decode()}:"
+    tokens = [prefix]
+    if key in _FIELDS_WITH_FORMAT:
+        # `Mon, 5 Jan` has the shape `Aa, 0 Aa`.
         shape = value[:100].replace(b"\0", b"?").strip().decode("ascii", "replace").translate(_SHAPES)
         tokens.append(f"{key.decode()}-shape:{_REPEATS.sub('', shape)}")
-    if key in _ROUTED:
+    if key in _FIELDS_WITH_DOMAINS:
         tokens += [f"domain:{each}" for each in _DOMAIN.findall(value.lower().decode("latin-1"))]
     if key == b"date":
         value = b" ".join(value.split()[5:])  # the time zone
@@ -76,12 +78,12 @@ def _header_tokens(fields: Fields) -> list[str]:
     # The order of the fields, like the shape of some, tells which program wrote them.
     tokens = [f"order:{first},{second}" for first, second in pairwise([key.decode() for key, _ in fields])]
     for key, value in fields:
-        timeless = value.rpartition(b";")[0] if key == b"received" else b""
-        tokens += _field_tokens(key, (timeless or value)[:MAX_FIELD_BYTES])
+        without_time = value.rpartition(b";")[0] if key == b"received" else b""
+        tokens += _field_tokens(key, (without_time or value)[:MAX_FIELD_BYTES])
     return tokens
 
 
-def _text_tokens(part: Part) -> Iterator[str]:
+def _text_tokens(part: MimePart) -> Iterator[str]:
     text = part.text[:MAX_TEXT]
     if part.kind == "text/html":
         text = _TAG.sub(" ", text)
@@ -91,7 +93,7 @@ def _text_tokens(part: Part) -> Iterator[str]:
             text = html.unescape(text)
     if not text.isascii():
         # Chinese and Japanese have no spaces, so pairs of characters stand in for words.
-        text = _UNSPACED.sub(r" \g<0> ", text)
+        text = _CJK_PAIR.sub(r" \g<0> ", text)
     words = filterfalse(str.isdigit, _words(text))
     return islice((word for word in words if 2 < len(word) < 20 or "\u3040" < word < "\ua000"), MAX_WORDS)
 
@@ -107,7 +109,7 @@ def fisher_tokens(message: Message) -> list[str]:
     return list(dict.fromkeys(tokens))[:MAX_TOKENS]
 
 
-TOKENS: dict[Method, Callable[[Message], list[str]]] = {
-    Method.FISHER: fisher_tokens,
-    Method.GRAHAM: graham_tokens,
+TOKENS: dict[SpamMethod, Callable[[Message], list[str]]] = {
+    SpamMethod.FISHER: fisher_tokens,
+    SpamMethod.GRAHAM: graham_tokens,
 }
