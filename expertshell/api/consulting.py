@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from expertshell.api.results import Flips, Result, Shared, plain
+from expertshell.api.explanations import Reasons, public_reasons
+from expertshell.api.results import Flips, Result, Shared
 from expertshell.api.values import Given, answer_of
 from expertshell.consultation import session
 from expertshell.consultation.explain import why
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.errors import ExpertShellError
 from expertshell.inference.evaluation import Evaluation
 from expertshell.rulebase.base import Variable
@@ -28,7 +28,7 @@ class Question(NamedTuple):
 
 
 def question_of(variable: Variable, running: Evaluation | None = None) -> Question:
-    """With `running`, its texts show the values so far."""
+    """A variable's question. With `running`, the placeholders in its texts are filled in from that."""
     asked, value_type = variable.question, variable.type
     assert asked
     return Question(
@@ -55,7 +55,8 @@ class Consultation:
     @property
     def question(self) -> Question | None:
         """What to ask now; None once the result is final."""
-        return question_of(asked, self._session.agenda.final) if (asked := self._session.question) else None
+        asked = self._session.question
+        return question_of(asked, self._session.agenda.final) if asked else None
 
     @property
     def answers(self) -> dict[str, str]:
@@ -66,7 +67,7 @@ class Consultation:
         """The result if nothing more were answered. Later answers do not change it."""
         return self._shared.result(dict(self._session.answers))
 
-    def _open(self) -> Variable:
+    def _open_question(self) -> Variable:
         if self._session.question is None:
             raise ExpertShellError("no question is open", "`set` changes an answer")
         return self._session.question
@@ -74,7 +75,7 @@ class Consultation:
     def answer(self, value: object) -> None:
         """Answer the open question; None is unknown."""
         self._session.answer(
-            answer_of(self._open(), value, self._session.base.recipe.notation, shortcuts=True)
+            answer_of(self._open_question(), value, self._session.base.recipe.notation, shortcuts=True)
         )
 
     def set(self, answers: Given) -> None:
@@ -89,9 +90,9 @@ class Consultation:
         """Take back the last `answer`, `set` or `forget`."""
         self._session.undo()
 
-    def why(self) -> list[Reason]:
+    def why(self) -> Reasons:
         """Why the open question is asked, and what each answer would do."""
-        return plain(why.why(self._session, self._open()))
+        return public_reasons(why.why(self._session, self._open_question()))
 
     def whatif(self, changes: Given) -> Result:
         answers = self._session.answers | self._shared.parsed(changes, shortcuts=True)

@@ -1,29 +1,30 @@
 """The result of one case, and its explanations."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Self, cast
 
-from expertshell.api.values import Given, Reader
+from expertshell.api.explanations import Reasons, public_reasons
+from expertshell.api.values import AnswerReader, Given
 from expertshell.consultation import outcome, session
 from expertshell.consultation.explain import flipping, how, whynot
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import Conclusion
+from expertshell.consultation.result_display import result_elements
+from expertshell.files.display import Displayable, Element
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
 from expertshell.inference.network import Network
 from expertshell.values.base import Answer
 
 
-class Shared(Reader):
-    """What the results and consultations of one rule base have in common."""
+class Shared(AnswerReader):
+    """One compiled rule base, which makes results. Its `Rules`, results and consultations all share it."""
 
     def __init__(self, network: Network) -> None:
         super().__init__(network)
         self._latest = self
 
     def up_to_date(self) -> Self:
-        """For a new case. A program may run past midnight, and `today()` then moves on."""
+        """The rule base to use for a new case. A program may run past midnight, and `today()` then moves on."""
         network = self._latest.network.up_to_date()
         if network is not self._latest.network:
             self._latest = type(self)(network)
@@ -36,19 +37,14 @@ class Shared(Reader):
         return Result(self, evaluate(self.network, answers))
 
     def accepted(self, answers: dict[str, Answer]) -> "Result":
-        """The same for answers that a caller gives together, which a `refuse` may turn away."""
+        """Like `result`, but raises if a `refuse` statement turns these answers away."""
         return Result(self, accepted(self.network, answers))
 
     def texts(self, answers: dict[str, Answer]) -> dict[str, str]:
         return {self.network.base.variables[key].name: answer.text for key, answer in answers.items()}
 
 
-def plain(reasons: Iterable[Reason]) -> list[Reason]:
-    """Of nothing but lists and dicts, which `json` and `pickle` take."""
-    return [each._replace(parts=plain(each.parts), figures=dict(each.figures)) for each in reasons]
-
-
-class Flip(NamedTuple):
+class FlippedResult(NamedTuple):
     changes: dict[str, str]
     result: "Result"
 
@@ -57,11 +53,11 @@ class Flips(NamedTuple):
     """Up to three of the smallest changes. Unless `complete`, none was found, but one may exist."""
 
     goal: str
-    found: list[Flip]
+    found: list[FlippedResult]
     complete: bool
 
 
-class Result:
+class Result(Displayable):
     """What follows from some answers, with the rest unknown. Each attribute is built when it is read."""
 
     def __init__(self, shared: Shared, evaluation: Evaluation) -> None:
@@ -70,14 +66,16 @@ class Result:
     def __reduce__(self) -> tuple[object, ...]:
         return self._shared.result, (self._answers,)
 
+    def elements(self) -> list[Element]:
+        """What the Python prompt and a notebook show: the shell's result, with its bars."""
+        return result_elements(self._evaluation)
+
     def __str__(self) -> str:
+        """Every sentence of the shell's result, without the bars."""
         lines = [f"Conflict: {text}" for text in outcome.conflict_texts(self._evaluation)]
         for conclusion in self.conclusions:
             lines += [str(conclusion), *(f"  {text}" for text in conclusion.advice)]
         return "\n".join(lines + self._open_points.notes)
-
-    def __repr__(self) -> str:
-        return f"<Result {'; '.join(map(str, self.conclusions[:3]))}>"
 
     @cached_property
     def beliefs(self) -> dict[str, float | None]:
@@ -119,14 +117,14 @@ class Result:
 
     @cached_property
     def leaders(self) -> dict[str, list[str]]:
-        """For each goal but a number, its leading value: several in a tie, and none if nothing stands out."""
+        """For each goal that is no number, its leading value: several in a tie, and none if nothing stands out."""
         network, values = self._shared.network, self._evaluation.values
-        return {
-            goal.name: [name for name, leads in zip(outcomes_of(goal), marks, strict=True) if leads]
-            for goal in network.base.goals
-            if not goal.type.is_scalar
-            for marks in [leaders(network, goal, values)]
-        }
+        found = {}
+        for goal in network.base.goals:
+            if not goal.type.is_scalar:
+                marks = zip(outcomes_of(goal), leaders(network, goal, values), strict=True)
+                found[goal.name] = [name for name, leads in marks if leads]
+        return found
 
     @cached_property
     def advice(self) -> list[str]:
@@ -149,13 +147,15 @@ class Result:
         consultation.halt(checked=False)
         return consultation
 
-    def how(self, conclusion: str = "", *, whole: bool = False) -> list[Reason]:
+    def how(self, conclusion: str = "", *, whole: bool = False) -> Reasons:
         """The proof of a conclusion, or of the leading ones. `whole` lists the weaker rules too."""
-        return plain(how.how(self._finished, how.facts_to_prove(self._finished, conclusion), whole))
+        return public_reasons(how.how(self._finished, how.facts_to_prove(self._finished, conclusion), whole))
 
-    def whynot(self, conclusion: str = "", *, whole: bool = False) -> list[Reason]:
+    def whynot(self, conclusion: str = "", *, whole: bool = False) -> Reasons:
         """What stopped each rule for a conclusion, or for each of the runners-up."""
-        return plain(whynot.whynot(self._finished, whynot.facts_to_query(self._finished, conclusion), whole))
+        return public_reasons(
+            whynot.whynot(self._finished, whynot.facts_to_query(self._finished, conclusion), whole)
+        )
 
     def whatif(self, changes: Given) -> "Result":
         """The result with these answers, and the others as they are."""
@@ -165,7 +165,7 @@ class Result:
         """The fewest changed answers that would change a goal's leader."""
         search = flipping.flip(self._finished, flipping.goal_to_flip(self._finished, goal))
         found = [
-            Flip(self._shared.texts(changes), self._shared.result(self._finished.answers | changes))
+            FlippedResult(self._shared.texts(changes), self._shared.result(self._finished.answers | changes))
             for changes, _ in search.flips
         ]
         return Flips(search.goal.name, found, bool(found) or search.is_proved)

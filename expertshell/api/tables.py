@@ -2,15 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from expertshell.api.frames import check_lengths, column_cells, column_keys, is_pandas
 from expertshell.dispatch import on_cores
-from expertshell.errors import ExpertShellError, listing
+from expertshell.errors import ExpertShellError
 from expertshell.files.formats import as_text
 from expertshell.files.numbers import MAX_WHOLE
 from expertshell.files.survey import beyond_doubt
@@ -31,25 +32,11 @@ from expertshell.rulebase.base import Variable
 from expertshell.values.numbers import Number
 
 
-def _is_pandas(value: object, kind: str) -> bool:
-    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
-
-
-def _series(variable: Variable, name: str, cells: Any) -> pl.Series:
+def _series(variable: Variable, name: str, column: Any) -> pl.Series:
+    """A caller's column as a Series. Mixed Python values become the text of cells."""
+    cells = column_cells(name, column)
     if isinstance(cells, pl.Series):
-        if cells.dtype != pl.Object:
-            return cells.alias(name)
-        cells = cells.to_list()
-    if _is_pandas(cells, "Series") or _is_pandas(cells, "Index"):
-        cells = cells.to_numpy() if cells.dtype.kind in "iuf" else cells.to_numpy(object, na_value=None)
-    if hasattr(cells, "__array__") and np.ndim(cells) == 1:
-        cells = np.asanyarray(cells)
-        if cells.dtype.kind in "biuf" and cells.dtype.isnative and not np.ma.is_masked(cells):
-            return pl.Series(name, np.asarray(cells, float if cells.itemsize > 8 else None))
-        cells = cells.tolist()
-    if isinstance(cells, str | bytes) or not isinstance(cells, Sequence):
-        hint = "give a list or an array with a cell for each case; `evaluate` takes one case"
-        raise ExpertShellError(f"`{name}` is not a column", hint)
+        return cells
     types = set(map(type, cells)) - {type(None)}
     if types <= {str} or types == {bool}:
         return pl.Series(name, list(cells), pl.Boolean if bool in types else pl.String)
@@ -65,9 +52,12 @@ def _series(variable: Variable, name: str, cells: Any) -> pl.Series:
 
 
 def _readable(variable: Variable, cells: pl.Series) -> pl.Series:
-    """Single precision goes by way of text, so that its 0.1 is a rule's 0.1."""
-    is_exact = cells.dtype.is_integer() or cells.dtype == pl.Float64
-    if is_exact if isinstance(variable.type, Number) else cells.dtype == pl.String:
+    """Numbers or texts, as `read_answers` takes them. A float32 becomes text, so that its 0.1 stays 0.1."""
+    if isinstance(variable.type, Number):
+        is_readable = cells.dtype.is_integer() or cells.dtype == pl.Float64
+    else:
+        is_readable = cells.dtype == pl.String
+    if is_readable:
         return cells
     texts = as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     if isinstance(variable.type, Number) and cells.dtype.is_numeric():
@@ -76,7 +66,7 @@ def _readable(variable: Variable, cells: pl.Series) -> pl.Series:
 
 
 class Tables:
-    """Keeps what is costly to build from one call to the next. Threads may share it."""
+    """Evaluates tables under one rule base, and keeps what it compiles for that. Threads may share it."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -84,20 +74,17 @@ class Tables:
         self._known: Meanings = {}
 
     def evaluate(self, table: Any, reasons: bool) -> Any:
-        is_pandas = _is_pandas(table, "DataFrame")
-        if not (is_pandas or isinstance(table, pl.DataFrame | Mapping)):
-            hint = "give a DataFrame of polars or pandas, or a dict of columns"
-            raise ExpertShellError(f"a {type(table).__name__} is not a table", hint)
-        names = table.columns if isinstance(table, pl.DataFrame) else list(map(str, table))
+        keys = column_keys(table)
+        names = list(keys)
         base, notices = self.network.base, list[str]()
         columns = answering(base, "the table", names, notices.append)
-        cells = [_series(base.variables[key], name, table[name]) for key, name in columns.items()]
-        if len(lengths := {len(each): each.name for each in cells}) > 1:
-            sizes = listing(f"`{name}` has {length:,}" for length, name in lengths.items())
-            raise ExpertShellError(f"the columns differ in their number of rows: {sizes}")
+        cells = [_series(base.variables[key], name, table[keys[name]]) for key, name in columns.items()]
+        check_lengths(cells)
         for notice in notices:
             warnings.warn(notice, stacklevel=3)
-        parts = self._found(pl.DataFrame(cells), columns, reasons, table.index if is_pandas else None)
+        parts = self._evaluated_parts(
+            pl.DataFrame(cells), columns, reasons, table.index if is_pandas(table) else None
+        )
         for variable in overruled(base, columns):
             count = sum(int(part.disagreeing[variable.key].sum()) for part in parts)
             warnings.warn(overruling_notice(columns[variable.key], variable, count), stacklevel=3)
@@ -105,9 +92,13 @@ class Tables:
         if isinstance(table, pl.DataFrame):
             return found
         arrays = {column.name: column.to_numpy(writable=True) for column in found}
-        return sys.modules["pandas"].DataFrame(arrays, table.index, copy=False) if is_pandas else arrays
+        return (
+            sys.modules["pandas"].DataFrame(arrays, table.index, copy=False) if is_pandas(table) else arrays
+        )
 
-    def _found(self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any) -> list[Found]:
+    def _evaluated_parts(
+        self, cells: pl.DataFrame, columns: dict[str, str], reasons: bool, index: Any
+    ) -> list[Found]:
         if reasons not in self._results:
             self._results[reasons] = Results(self.network, reasons)
         base, results, known = self.network.base, self._results[reasons], self._known

@@ -1,5 +1,6 @@
 """Python values as answers. Each means what the same cell means in a table."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -17,7 +18,7 @@ Given: TypeAlias = Mapping[str, object]
 
 _MAX_REMEMBERED = 200_000
 _MAX_REMEMBERED_LENGTH = 100
-_REPEATED = frozenset({str, bool, type(None)})
+_REMEMBERED_TYPES = frozenset({str, bool, type(None)})
 
 
 def answer_of(variable: Variable, value: object, notation: Notation, shortcuts: bool = False) -> Answer:
@@ -36,7 +37,7 @@ def answer_of(variable: Variable, value: object, notation: Notation, shortcuts: 
         raise ExpertShellError(message, error.help or variable.type.hint) from None
 
 
-class Reader:
+class AnswerReader:
     """Reads a caller's answers to one rule base. Threads may share it: at worst an answer is read twice."""
 
     def __init__(self, network: Network) -> None:
@@ -55,24 +56,23 @@ class Reader:
             raise ExpertShellError(f"answers are a dict, not {type(given).__name__}", "write {name: answer}")
         remembered = self._remembered
         pairs = [
-            (type(item[1]) in _REPEATED and remembered.get(item)) or self._read(*item, shortcuts)
+            (type(item[1]) in _REMEMBERED_TYPES and remembered.get(item)) or self._read(*item, shortcuts)
             for item in given.items()
         ]
         answers = dict(pairs)
         if len(answers) < len(pairs):
-            keys = [key for key, _ in pairs]
-            twice, name = next(
-                (key, name) for key, name in reversed([*zip(keys, given, strict=True)]) if keys.count(key) > 1
-            )
-            own = self.network.base.variables[twice].name
+            counts = Counter(key for key, _ in pairs)
+            repeats = [(key, name) for (key, _), name in zip(pairs, given, strict=True) if counts[key] > 1]
+            key, name = repeats[-1]
+            own = self.network.base.variables[key].name
             raise ExpertShellError(f"`{own}` is answered twice, once as `{name}`", "keep one")
         return answers
 
     def _read(self, name: str, value: object, shortcuts: bool) -> tuple[str, Answer]:
         variable = self.variable(name)
         found = variable.key, answer_of(variable, value, self.network.base.recipe.notation, shortcuts)
-        is_repeated = type(value) in _REPEATED and len(str(value)) <= _MAX_REMEMBERED_LENGTH
-        if is_repeated and not shortcuts and not variable.type.is_scalar:
+        is_worth_keeping = type(value) in _REMEMBERED_TYPES and len(str(value)) <= _MAX_REMEMBERED_LENGTH
+        if is_worth_keeping and not shortcuts and not variable.type.is_scalar:
             if len(self._remembered) >= _MAX_REMEMBERED:
                 self._remembered.clear()
             self._remembered[name, value] = found

@@ -30,7 +30,7 @@ from expertshell.values.choices import TRUTH_CELLS
 from expertshell.values.words import key_of
 
 NO_CLASS = -1
-# Where stopping early cannot change the result, dialogs are held only to count questions, and this many do.
+# Without `enough`, dialogs are run only to find the mean number of questions. They stop after this many.
 COUNTED_QUESTIONS = 10_000
 
 _FEW_DIALOGS = 20
@@ -39,18 +39,23 @@ _LEAST_PROBABILITY = 1e-15
 _CALIBRATION_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
 
 
-def with_outcome(block: Block, column: str, told: np.typing.NDArray[np.bool_], notify: Notify) -> Block:
+def with_outcome(
+    block: Block, column: str, has_outcome: np.typing.NDArray[np.bool_], notify: Notify
+) -> Block:
     """The rows that have an outcome."""
-    if not told.any():
+    if not has_outcome.any():
         raise ExpertShellError(f"{block.file} has no row with a value for `{column}`")
-    if told.all():
+    if has_outcome.all():
         return block
-    notify(f"Left out: {counted(int((~told).sum()), 'row')} with no `{column}`.")
-    return block.reordered(np.flatnonzero(told))
+    notify(f"Left out: {counted(int((~has_outcome).sum()), 'row')} with no `{column}`.")
+    return block.reordered(np.flatnonzero(has_outcome))
 
 
 def findings_in(network: Network, block: Block, target: str, notify: Notify) -> list[Answered]:
-    """A category that the rules have never met is `something else`, or else says nothing either way."""
+    """The answers in each column but the target's.
+
+    A category that the rules lack counts as `something else` if that is a choice, and otherwise as unknown.
+    """
     base = network.base
     columns = answering(base, block.file, [name for name in block.cells.columns if name != target], notify)
     (block,) = with_notations(base, columns, [block], lambda: [block])
@@ -79,20 +84,23 @@ def _with_something_else(column: Answered) -> Answered:
 
 
 class Target:
-    """The conclusion that a column tells the truth about. A lone value has two classes: it and its denial."""
+    """The conclusion that is compared with a column of true outcomes, and its classes.
+
+    If the rules conclude only one value (`is_lone`), there are two classes: that value and its denial.
+    """
 
     def __init__(self, base: RuleBase, name: str) -> None:
-        drawn = [
+        concluded = [
             each
             for each in base.variables.values()
             if each.origin is not Origin.ANSWER and not each.type.is_scalar
         ]
-        named = [each for each in drawn if each.key == key_of(name)] or [
-            each for each in drawn if column_key(each.name) == column_key(name)
+        named = [each for each in concluded if each.key == key_of(name)] or [
+            each for each in concluded if column_key(each.name) == column_key(name)
         ]
-        named = named or [each for each in drawn if each in base.goals]
+        named = named or [each for each in concluded if each in base.goals]
         if len(named) != 1:
-            names = [each.name for each in named or drawn]
+            names = [each.name for each in named or concluded]
             hint = did_you_mean(name, names) or f"name one of {listing(names, 'or')} with --goal"
             raise ExpertShellError(f"no conclusion of {base.name} is named `{name}`", hint)
         self.goal = goal = named[0]
@@ -117,8 +125,11 @@ class Target:
                 key = "yes" if TRUTH_CELLS[folded(text)] else "no"
             key = key.removesuffix(".0") if key not in numbers and key.removesuffix(".0") in numbers else key
             if key not in numbers:
-                numbers[key] = 1 if self.is_lone else len(self.classes)
-                self.classes += [text] * (not self.is_lone)
+                if self.is_lone:
+                    numbers[key] = 1  # any other outcome is the denial
+                else:
+                    numbers[key] = len(self.classes)
+                    self.classes.append(text)
             found.append(numbers[key])
         truth = np.array([*found, NO_CLASS])[codes]
         return with_outcome(block, column, truth != NO_CLASS, notify), truth[truth != NO_CLASS]
@@ -141,7 +152,7 @@ class Target:
         return np.where(leading.sum(axis=0) == 1, leading.argmax(axis=0), NO_CLASS), shares
 
 
-class Band(NamedTuple):
+class CalibrationBin(NamedTuple):
     """The cases whose leader had a probability in this range."""
 
     low: float
@@ -151,16 +162,19 @@ class Band(NamedTuple):
     accuracy: float
 
 
-class Scores(NamedTuple):
+class Performance(NamedTuple):
     guesses: Integers
     log_loss: float | None  # None where beliefs are no probabilities
-    calibration: list[Band]
+    calibration: list[CalibrationBin]
     mean_questions: float
-    counted_on: int  # how many cases that mean is of
+    dialogs: int  # how many cases that mean is of
 
 
 def _dialogs(consultation: Consultation, answered: Sequence[Answered], rows: Integers) -> Iterator[Integers]:
-    """Finishes the consultation for some rows at a time. They share it for as long as they answer alike."""
+    """Run the dialog of every row, and yield each group of rows while `consultation` holds its end.
+
+    Rows share a dialog for as long as they answer alike, so this is a depth-first walk of a tree of answers.
+    """
     columns = {each.variable.key: each for each in answered}
     todo = [(rows, 0, UNKNOWN)]
     while todo:
@@ -189,7 +203,8 @@ def score(
     target: Target,
     truth: Integers,
     progress: Progress = unobserved,
-) -> Scores:
+) -> Performance:
+    """Consult every case. `truth` has each case's place in `target.classes`."""
     rows = np.arange(len(truth))
     groups, wanted = [rows], len(rows)
     guesses, beliefs = np.zeros(len(truth), np.intp), np.zeros((len(target.classes), len(truth)))
@@ -216,22 +231,22 @@ def score(
             break
     beliefs = np.nan_to_num(beliefs)
     if not target.has_probabilities:
-        return Scores(guesses, None, [], questions / done, done)
+        return Performance(guesses, None, [], questions / done, done)
     loss = -np.log(np.maximum(beliefs[truth, rows], _LEAST_PROBABILITY)).mean()
     has_leader = guesses != NO_CLASS
     calibration = _calibration(beliefs.max(axis=0)[has_leader], (guesses == truth)[has_leader])
-    return Scores(guesses, float(loss), calibration, questions / done, done)
+    return Performance(guesses, float(loss), calibration, questions / done, done)
 
 
-def _calibration(beliefs: Floats, right: np.typing.NDArray[np.bool_]) -> list[Band]:
+def _calibration(beliefs: Floats, right: np.typing.NDArray[np.bool_]) -> list[CalibrationBin]:
     bands = np.searchsorted(_CALIBRATION_EDGES[1:-1], beliefs, "right")
     return [
-        Band(
+        CalibrationBin(
             _CALIBRATION_EDGES[band],
             _CALIBRATION_EDGES[band + 1],
-            int((own := bands == band).sum()),
-            float(beliefs[own].mean()),
-            float(right[own].mean()),
+            int((bands == band).sum()),
+            float(beliefs[bands == band].mean()),
+            float(right[bands == band].mean()),
         )
         for band in np.unique(bands).tolist()
     ]

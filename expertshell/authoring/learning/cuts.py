@@ -12,7 +12,7 @@ _CANDIDATES = 200
 _SAMPLE = 100_000
 # In log likelihood: what a further cut must gain beyond one for each class, and what a round one may lose.
 _LEAST_GAIN = 1.0
-_PRICE_OF_ROUNDNESS = 1.0
+_ROUNDING_LOSS = 1.0
 
 
 def roundest(low: float, high: float) -> tuple[float, float]:
@@ -23,9 +23,8 @@ def roundest(low: float, high: float) -> tuple[float, float]:
     for power in range(top - 1, max(top - 13, -300), -1):
         for step in (10, 5):
             below = math.floor(middle / 10.0**power / step) * step
-            cuts = [
-                cut for units in (below, below + step) if low <= (cut := float(f"{units}e{power}")) < high
-            ]
+            neighbours = [float(f"{units}e{power}") for units in (below, below + step)]
+            cuts = [cut for cut in neighbours if low <= cut < high]
             if cuts:
                 return min(cuts, key=lambda cut: abs(cut - middle)), step * 10.0**power
     return low, 0.0
@@ -41,7 +40,7 @@ def _sample(numbers: Floats) -> Floats:
     return np.sort(np.append(numbers[:: 1 + len(numbers) // _SAMPLE], [numbers.min(), numbers.max()]))
 
 
-def even_cuts(numbers: Floats, most: int) -> list[float]:
+def quantile_cuts(numbers: Floats, most: int) -> list[float]:
     """Round numbers that leave about as many cases in each range. There must be two different numbers."""
     sample = _sample(numbers)
     distinct, places = np.unique(sample), np.arange(1, most + 1)
@@ -53,7 +52,7 @@ def even_cuts(numbers: Floats, most: int) -> list[float]:
     return sorted(dict(zip(np.searchsorted(distinct, cuts, "right").tolist(), cuts, strict=True)).values())
 
 
-def telling_cuts(numbers: Floats, labels: Integers, classes: int, most: int) -> list[float]:
+def supervised_cuts(numbers: Floats, labels: Integers, classes: int, most: int) -> list[float]:
     """One cut at a time, where it parts the classes best. A number equal to a cut lies below it."""
     sample = _sample(numbers)
     marks = np.unique(sample)
@@ -73,7 +72,7 @@ def telling_cuts(numbers: Floats, labels: Integers, classes: int, most: int) -> 
             gains[gains < _LEAST_GAIN + np.count_nonzero(left + right, axis=1)] = -np.inf
         if gains.max() == -np.inf:
             break
-        near = np.flatnonzero(gains >= max(gains.max() - _PRICE_OF_ROUNDNESS, 0.9 * gains.max() - 1e-6))
+        near = np.flatnonzero(gains >= max(gains.max() - _ROUNDING_LOSS, 0.9 * gains.max() - 1e-6))
         best = max(near, key=lambda place: (steps[inner[place] - 1], gains[place]))
         edges = np.sort(np.append(edges, inner[best]))
     return [float(candidates[edge - 1]) for edge in edges[1:-1]]

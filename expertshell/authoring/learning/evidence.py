@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.authoring.learning.cuts import MAX_CUTS, even_cuts, telling_cuts
+from expertshell.authoring.learning.cuts import MAX_CUTS, quantile_cuts, supervised_cuts
 from expertshell.kernels import Floats, Integers
 
 
-class Evidence(NamedTuple):
+class CodedFinding(NamedTuple):
     """The outcome in each case, or −1 where it is unknown."""
 
     codes: Integers
     outcomes: int
     cuts: Sequence[float] = ()  # if the outcomes are ranges
-    silent: tuple[int, ...] = ()  # outcomes that the rules give no weight
+    unweighted: tuple[int, ...] = ()  # outcomes that the rules give no weight
     sureness: Floats | None = None
 
     def counts(self, labels: Integers, classes: int) -> Floats:
@@ -27,41 +27,44 @@ class Evidence(NamedTuple):
     @property
     def weights(self) -> Floats:
         """How much each case's outcome counts."""
-        heard = np.ones(self.outcomes + 1)
-        heard[[-1, *self.silent]] = 0
-        return heard[self.codes] if self.sureness is None else heard[self.codes] * self.sureness
+        counts_by_outcome = np.ones(self.outcomes + 1)
+        counts_by_outcome[[-1, *self.unweighted]] = 0
+        return (
+            counts_by_outcome[self.codes]
+            if self.sureness is None
+            else counts_by_outcome[self.codes] * self.sureness
+        )
 
-    def of(self, rows: Integers) -> "Evidence":
+    def of(self, rows: Integers) -> "CodedFinding":
         return self._replace(
             codes=self.codes[rows], sureness=None if self.sureness is None else self.sureness[rows]
         )
 
-    def ranged(self, labels: Integers, classes: int, even: bool) -> "Evidence":
+    def discretised(self, labels: Integers, classes: int, even: bool) -> "CodedFinding":
         return self
 
 
-class Numbers(NamedTuple):
+class NumericFinding(NamedTuple):
     """A finding that is still to be cut into ranges. NaN is unknown."""
 
     values: Floats
     most_cuts: int = MAX_CUTS
 
-    def of(self, rows: Integers) -> "Numbers":
+    def of(self, rows: Integers) -> "NumericFinding":
         return self._replace(values=self.values[rows])
 
-    def ranged(self, labels: Integers, classes: int, even: bool) -> Evidence:
-        """Cases whose label is −1 have no say in where the cuts go."""
+    def discretised(self, labels: Integers, classes: int, even: bool) -> CodedFinding:
+        """TrainingCases whose label is −1 have no say in where the cuts go."""
         known = ~np.isnan(self.values)
-        numbers = self.values[used := known & (labels >= 0)]
+        used = known & (labels >= 0)
+        numbers = self.values[used]
         if not len(numbers) or numbers.min() == numbers.max():
             cuts = [0.0]
+        elif even:
+            cuts = quantile_cuts(numbers, self.most_cuts)
         else:
-            cuts = (
-                even_cuts(numbers, self.most_cuts)
-                if even
-                else telling_cuts(numbers, labels[used], classes, self.most_cuts)
-            )
+            cuts = supervised_cuts(numbers, labels[used], classes, self.most_cuts)
         codes = known.astype(np.int16) - 1
         for cut in cuts:
             codes += self.values > cut
-        return Evidence(codes, len(cuts) + 1, cuts)
+        return CodedFinding(codes, len(cuts) + 1, cuts)

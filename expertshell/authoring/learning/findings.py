@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from expertshell.authoring.evaluation import with_outcome
-from expertshell.authoring.learning.evidence import Evidence, Numbers
+from expertshell.authoring.learning.evidence import CodedFinding, NumericFinding
 from expertshell.errors import ExpertShellError, Notify, counted, did_you_mean, listing
 from expertshell.files.names import folded
 from expertshell.files.notation import NUMBER_PATTERNS
@@ -30,33 +30,35 @@ _PERCENTAGE = rf"^({SIGNED})\s*%$"
 _YES_NO = ("yes", "no")
 _IDENTIFIER = re.compile(r"(?i:^(?:index|row|no|nr|#)\.?$|(?:^|[ _.-])id$|^id[ _.-])|[a-z]I[Dd]$")
 _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
-# Up to this share of a column, cells that are no number, or neither yes nor no, are taken for slips.
-_SLIPS_IN_NUMBERS = 0.1
-_SLIPS_IN_YES_NO = 0.01
-_GLANCE = 1000
+# Up to this share of a column, cells that are no number, or neither yes nor no, are taken for typing errors.
+_TYPOS_IN_NUMBERS = 0.1
+_TYPOS_IN_YES_NO = 0.01
+_SAMPLED_CELLS = 1000
 _FEW_ROWS = 4
 _MAX_NOTICES = 5
 
 
-class Finding(NamedTuple):
+class Feature(NamedTuple):
+    """A column, with the type of question that it becomes and its value in each case."""
+
     column: str
     kind: type[ValueType]
-    evidence: Evidence | Numbers
+    evidence: CodedFinding | NumericFinding
     values: Sequence[str] = ()
     is_percent: bool = False
 
     @property
     def codes(self) -> Integers:
-        assert isinstance(self.evidence, Evidence)
+        assert isinstance(self.evidence, CodedFinding)
         return self.evidence.codes
 
 
-class Cases(NamedTuple):
-    """Of two classes, the first is the one that rules conclude."""
+class TrainingCases(NamedTuple):
+    """A table, ready to be fitted. Of two classes, the first is the one that rules conclude."""
 
     file: str
-    target: Finding
-    findings: list[Finding]
+    target: Feature
+    findings: list[Feature]
     left_out: dict[str, list[str]]  # the columns, by reason
 
     @property
@@ -64,7 +66,7 @@ class Cases(NamedTuple):
         return self.target.codes
 
 
-class _UselessError(Exception):
+class _UnusableColumnError(Exception):
     """Says why a column is left out."""
 
 
@@ -72,7 +74,7 @@ def one_line(text: str) -> str:
     return " ".join(text.replace("\0", "\ufffd").split())
 
 
-def _natural(key: str) -> list[tuple[int, str]]:
+def _natural_order(key: str) -> list[tuple[int, str]]:
     """Sorts `9` before `10`."""
     return [(len(part) * (place % 2), part) for place, part in enumerate(re.split("([0-9]+)", key))]
 
@@ -84,8 +86,9 @@ def _is_yes_no(keys: set[str]) -> bool:
     return truths == {True, False} and not are_codes
 
 
-def _are_slips(strays: int, cells: int, share: float) -> bool:
-    return strays <= max(share * cells, cells >= 6)
+def _are_typos(strays: int, cells: int, share: float) -> bool:
+    always_allowed = 1 if cells >= 6 else 0
+    return strays <= max(share * cells, always_allowed)
 
 
 def _known(block: Block, column: str) -> pl.Series:
@@ -95,14 +98,15 @@ def _known(block: Block, column: str) -> pl.Series:
 
 def _without_dashes(cells: pl.Series) -> pl.Series:
     """A dash is a gap, unless it is the opposite of `+` or of the only other value."""
-    if not (dashes := cells.is_in(DASHES).fill_null(False)).any():
+    dashes = cells.is_in(DASHES).fill_null(False)
+    if not dashes.any():
         return cells
     others = cells.filter(~dashes).drop_nulls().unique().str.to_lowercase()
     return cells if others.n_unique() == 1 or others.str.contains(r"^\++$").any() else cells.set(dashes, None)
 
 
-def _category(block: Block, column: str, cells: pl.Series, is_kept: bool) -> Finding:
-    """Spellings of one value are merged under the first."""
+def _category(block: Block, column: str, cells: pl.Series, is_kept: bool) -> Feature:
+    """A column of yes and no, or of choices. Spellings of one value are merged under the first."""
     texts, codes = Block.coded(cells)
     texts = list(map(one_line, texts))
     keys = list(map(key_of, texts))
@@ -115,7 +119,7 @@ def _category(block: Block, column: str, cells: pl.Series, is_kept: bool) -> Fin
     else:
         if not is_kept and _is_yes_no(truths) and not any(map(is_number, present - truths)):
             strays = np.isin(codes, [code for code, key in enumerate(keys) if key in present - truths])
-            if _are_slips(int(strays.sum()), cells.count(), _SLIPS_IN_YES_NO):
+            if _are_typos(int(strays.sum()), cells.count(), _TYPOS_IN_YES_NO):
                 row = int(strays.argmax())
                 message = f"column `{column}`: `{cells[row][:60]}` is neither yes nor no"
                 raise block.fault(
@@ -123,25 +127,25 @@ def _category(block: Block, column: str, cells: pl.Series, is_kept: bool) -> Fin
                 )
         first = dict(zip(keys[::-1], texts[::-1], strict=True))
         keys = [key[:-2] if key.endswith(".0") and key[:-2] in present else key for key in keys]
-        kind, spellings = OneOf, {key: first[key] for key in sorted(set(keys) - {""}, key=_natural)}
+        kind, spellings = OneOf, {key: first[key] for key in sorted(set(keys) - {""}, key=_natural_order)}
     places = {key: place for place, key in enumerate(spellings)}
     codes = np.array([*(places.get(key, -1) for key in keys), -1], np.int16)[codes]
-    return Finding(column, kind, Evidence(codes, len(places)), list(spellings.values()))
+    return Feature(column, kind, CodedFinding(codes, len(places)), list(spellings.values()))
 
 
 def _holds_numbers(present: pl.Series, is_kept: bool) -> bool:
     """A few numbers beside a word, as in `2, 3, 4, more`, are choices."""
-    glance = present.gather_every(1 + len(present) // _GLANCE)
-    if glance.is_in(TRUTH_CELLS).all():
+    sample = present.gather_every(1 + len(present) // _SAMPLED_CELLS)
+    if sample.is_in(TRUTH_CELLS).all():
         return not present.is_in(TRUTH_CELLS).all() and present.str.contains(_NUMBER).all()
-    strays = int((~glance.str.contains(_NUMBER)).sum())
-    is_varied = glance.n_unique() > min(10, len(glance) / 2)
-    return not strays or (not is_kept and is_varied and _are_slips(strays, len(glance), _SLIPS_IN_NUMBERS))
+    strays = int((~sample.str.contains(_NUMBER)).sum())
+    is_varied = sample.n_unique() > min(10, len(sample) / 2)
+    return not strays or (not is_kept and is_varied and _are_typos(strays, len(sample), _TYPOS_IN_NUMBERS))
 
 
-def _numbers_rows(column: str, numbers: Floats) -> bool:
+def _is_identifier(column: str, numbers: Floats) -> bool:
     """Whether these look like the numbers of the rows, or of the things in them."""
-    if len(numbers) < 3 or (numbers[:_GLANCE] % 1).any():
+    if len(numbers) < 3 or (numbers[:_SAMPLED_CELLS] % 1).any():
         return False
     if _IDENTIFIER.search(column):
         return 2 * len(np.unique(numbers)) > len(numbers)
@@ -149,14 +153,18 @@ def _numbers_rows(column: str, numbers: Floats) -> bool:
     return len(numbers) >= 8 and steps[0] != 0 and bool((steps == steps[0]).all())
 
 
-def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Finding:
+def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Feature:
     cells = _known(block, column) if is_kept else _without_dashes(_known(block, column))
-    if not len(present := cells.drop_nulls()):
-        raise _UselessError("no value")
-    if is_percent := present.str.ends_with("%").any():
+    present = cells.drop_nulls()
+    if present.is_empty():
+        raise _UnusableColumnError("no value")
+    is_percent = False
+    if present.str.ends_with("%").any():
         bare = cells.str.replace(_PERCENTAGE, "${1}")
-        if is_percent := _holds_numbers(bare.drop_nulls(), is_kept):
-            if len(rows := ((bare == cells) & cells.str.contains(_NUMBER)).arg_true()):
+        is_percent = _holds_numbers(bare.drop_nulls(), is_kept)
+        if is_percent:
+            rows = ((bare == cells) & cells.str.contains(_NUMBER)).arg_true()
+            if len(rows):
                 message = f"column `{column}`: `{cells[rows[0]][:60]}` has no %, as other cells do"
                 raise block.fault(rows[0], message, "write % in all of them, or in none")
             cells, present = bare, bare.drop_nulls()
@@ -164,33 +172,32 @@ def _finding(block: Block, column: str, most_cuts: int, is_kept: bool) -> Findin
         numbers = block.numbers(column, cells, f"column `{column}`")
         known = numbers[~np.isnan(numbers)]
         if known.min() == known.max():
-            raise _UselessError("only one value")
-        if not is_kept and _numbers_rows(column, known):
-            raise _UselessError("an identifier")
-        return Finding(column, Number, Numbers(numbers, most_cuts), is_percent=is_percent)
+            raise _UnusableColumnError("only one value")
+        if not is_kept and _is_identifier(column, known):
+            raise _UnusableColumnError("an identifier")
+        return Feature(column, Number, NumericFinding(numbers, most_cuts), is_percent=is_percent)
     distinct = present.n_unique()
     if not is_kept and (distinct == len(present) > 4 or (distinct > 10 and 2 * distinct > len(present))):
-        raise _UselessError("an identifier")
+        raise _UnusableColumnError("an identifier")
     # Each value may come in several spellings.
-    if (
-        distinct > 10 * MAX_VALUES
-        or len((found := _category(block, column, cells, is_kept)).values) > MAX_VALUES
-    ):
-        raise _UselessError(f"more than {MAX_VALUES} values")
+    found = _category(block, column, cells, is_kept) if distinct <= 10 * MAX_VALUES else None
+    if found is None or len(found.values) > MAX_VALUES:
+        raise _UnusableColumnError(f"more than {MAX_VALUES} values")
     if len(found.values) < 2:
-        raise _UselessError("only one value")
+        raise _UnusableColumnError("only one value")
     if max(map(len, found.values)) > MAX_VALUE_LENGTH:
-        raise _UselessError("long texts")
+        raise _UnusableColumnError("long texts")
     rows_each = np.bincount(found.codes[found.codes >= 0])
     if not is_kept and len(rows_each) > 10 and np.median(rows_each) <= _FEW_ROWS:
-        raise _UselessError("mostly rare values")
+        raise _UnusableColumnError("mostly rare values")
     return found
 
 
-def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> Finding:
+def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> Feature:
     cells = _known(block, column)
     distinct, most = cells.n_unique(), min(MAX_VALUES, max(10, len(cells) // 2))
-    if distinct > 10 * MAX_VALUES or len((target := _category(block, column, cells, is_kept)).values) > most:
+    target = _category(block, column, cells, is_kept) if distinct <= 10 * MAX_VALUES else None
+    if target is None or len(target.values) > most:
         hint = f"the target sorts the cases into a few classes, {MAX_VALUES} at most; group its values first"
         raise ExpertShellError(
             f"`{column}` has {distinct:,} different values in {counted(len(cells), 'row')}", hint
@@ -219,11 +226,11 @@ def _target(block: Block, column: str, positive: str | None, is_kept: bool) -> F
             f"the values of `{column}`, {listing(target.values)}, mean the same",
             "add cases with another outcome",
         )
-    swapped = Evidence(np.array([1, 0, -1], np.int16)[codes], 2)
+    swapped = CodedFinding(np.array([1, 0, -1], np.int16)[codes], 2)
     return target._replace(evidence=swapped, values=target.values[::-1]) if first else target
 
 
-class Choices(NamedTuple):
+class ColumnOptions(NamedTuple):
     """What the author has said about the columns."""
 
     target: str
@@ -233,15 +240,18 @@ class Choices(NamedTuple):
     cuts: int
 
 
-def read_cases(block: Block, choices: Choices, notify: Notify, progress: Progress = unobserved) -> Cases:
+def read_cases(
+    block: Block, choices: ColumnOptions, notify: Notify, progress: Progress = unobserved
+) -> TrainingCases:
     column = block.named(choices.target)
     skipped, kept = {column, *map(block.named, choices.ignored)}, set(map(block.named, choices.kept))
     names = [name for name in block.cells.columns if name not in skipped]
     if len(names) > MAX_FINDINGS:
         raise ExpertShellError(f"{block.file} has more than {MAX_FINDINGS:,} columns to learn from")
     target = _target(block, column, choices.positive, column in kept)
-    block = with_outcome(block, column, told := target.codes >= 0, notify)
-    target = target._replace(evidence=target.evidence.of(np.flatnonzero(told)))
+    has_outcome = target.codes >= 0
+    block = with_outcome(block, column, has_outcome, notify)
+    target = target._replace(evidence=target.evidence.of(np.flatnonzero(has_outcome)))
     lone = np.flatnonzero((np.bincount(target.codes) == 1)[target.codes])
     for row in lone[:_MAX_NOTICES].tolist():
         notify(
@@ -251,7 +261,7 @@ def read_cases(block: Block, choices: Choices, notify: Notify, progress: Progres
     for done, name in enumerate(names, 1):
         try:
             findings.append(_finding(block, name, choices.cuts, name in kept))
-        except _UselessError as reason:
+        except _UnusableColumnError as reason:
             left_out[str(reason)].append(name)
         progress(done / len(names))
-    return Cases(block.file, target, findings, left_out)
+    return TrainingCases(block.file, target, findings, left_out)

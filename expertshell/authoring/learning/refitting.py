@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from expertshell.authoring.evaluation import Target, findings_in
-from expertshell.authoring.learning.evidence import Evidence
-from expertshell.authoring.learning.weights import Fit, Method, fit
+from expertshell.authoring.learning.evidence import CodedFinding
+from expertshell.authoring.learning.weights import FitMethod, WeightFit, fit
 from expertshell.authoring.learning.writing import probability, rounded
 from expertshell.errors import ExpertShellError, Notify, Source, Span, counted, listing
 from expertshell.files.tables import Block
@@ -26,6 +26,7 @@ from expertshell.syntax.formatter import format_text
 from expertshell.syntax.parser import parse
 from expertshell.syntax.printer import weights_text
 from expertshell.syntax.tree import (
+    TYPED,
     Conclusion,
     Expression,
     Hypotheses,
@@ -51,7 +52,7 @@ class Edit(NamedTuple):
 class Refitted(NamedTuple):
     text: str
     cases: int
-    fits: dict[str, Fit]  # by conclusion
+    fits: dict[str, WeightFit]  # by conclusion
 
 
 def _tokens(span: Span) -> list[Word]:
@@ -59,15 +60,25 @@ def _tokens(span: Span) -> list[Word]:
     return [each._replace(start=each.start + span.start, end=each.end + span.start) for each in found]
 
 
-def _outcomes(holds: Floats, silent: tuple[int, ...] = ()) -> Evidence:
-    """From each outcome's certainty in each case."""
+def _outcomes(holds: Floats, unweighted: tuple[int, ...] = ()) -> CodedFinding:
+    """The most certain outcome of each case. `holds` has the certainties, by outcome and case."""
     sureness = holds.max(axis=0)
     codes = np.where(sureness > 0, holds.argmax(axis=0), -1).astype(np.int16)
-    return Evidence(codes, len(holds), silent=silent, sureness=sureness)
+    return CodedFinding(codes, len(holds), unweighted=unweighted, sureness=sureness)
+
+
+def _unweighted_outcomes(weights: Weights) -> tuple[int, ...]:
+    """Which outcomes of a rule's condition carry no weight: 0 is true, and 1 is false."""
+    outcomes = []
+    if weights.ls is None and weights.cf is None:
+        outcomes.append(0)
+    if weights.ln in (None, 1):
+        outcomes.append(1)
+    return tuple(outcomes)
 
 
 def _rule_edits(rule: Rule, fitted: dict[int, Weights]) -> Iterator[Edit]:
-    """`fitted` goes by where a conclusion starts."""
+    """The edits that put new weights into a rule. `fitted` has them by where their conclusion starts."""
     tokens = _tokens(rule.span)
     ends = [*(token.start for token in tokens if token.type == "_ELSE"), rule.span.end]
     for start, end, (_, conclusions) in zip([0, *ends], ends, rule.branches, strict=False):
@@ -90,11 +101,11 @@ def _rule_edits(rule: Rule, fitted: dict[int, Weights]) -> Iterator[Edit]:
 
 class _Refitter:
     def __init__(
-        self, network: Network, values: dict[int, Floats], method: Method, smoothing: float | None
+        self, network: Network, values: dict[int, Floats], method: FitMethod, smoothing: float | None
     ) -> None:
         self.network, self.base, self.values = network, network.base, values
         self.method, self.smoothing = method, smoothing
-        self.fits: dict[str, Fit] = {}
+        self.fits: dict[str, WeightFit] = {}
         self.untested: list[str] = []
         self._priors: dict[Fact, float] = {}
         self._weights: dict[int, Weights] = {}
@@ -108,13 +119,12 @@ class _Refitter:
             weights, certainty = effect.conclusion.weights, self.values[effect.clauses[0].row]
             if weights.weighted and (certainty > 0).any() and (certainty < 0).any():
                 tested.append(effect.conclusion)
-                silent = (0,) * (weights.ls is None and weights.cf is None) + (1,) * (weights.ln in (None, 1))
-                evidence.append(_outcomes(np.stack([certainty, -certainty]), silent))
+                evidence.append(_outcomes(np.stack([certainty, -certainty]), _unweighted_outcomes(weights)))
             elif weights.weighted:
                 self.untested.append(effect.title)
                 offsets[:, 0] += np.clip(self.values[effect.row], -30, 30) * weights.has_ratio
         # Certainty factors do not combine as odds do, so a joint fit of odds would not suit them.
-        method = self.method if self.base.probability_prior(fact) else Method.COUNTED
+        method = self.method if self.base.probability_prior(fact) else FitMethod.COUNTED
         found = self.fits[self.base.label(fact)] = fit(
             evidence, (~holds).astype(np.int8), 2, method, self.smoothing, offsets
         )
@@ -139,13 +149,14 @@ class _Refitter:
                 if prior := self._priors.get(fact):
                     tokens = _tokens(statement.span)
                     first = next(after for token, after in pairwise(tokens) if token.type == "EQUALS")
-                    text = repr(round(abs(denied - float(probability(prior))), 15))
+                    written = float(probability(prior))
+                    text = repr(round(1 - written if denied else written, 15))
                     yield Edit(first.start, statement.span.end, text)
             elif isinstance(statement, Rule):
                 for conclusion in (each for branch in statement.branches for each in branch.conclusions):
-                    if conclusion.weights.prior and (
-                        prior := self._priors.get(drawn(self.base, conclusion)[0])
-                    ):
+                    if not conclusion.weights.prior:
+                        continue
+                    if prior := self._priors.get(drawn(self.base, conclusion)[0]):
                         weights = self._weights.get(conclusion.name.start, conclusion.weights)
                         self._weights[conclusion.name.start] = weights._replace(
                             prior=float(probability(prior))
@@ -240,8 +251,9 @@ def _own_source(network: Network, target: Target, effects: list[Effect]) -> Sour
             f"no rule of {base.name} gives `{name}` a weight",
             "give each rule to be fitted a first guess, such as `{cf 0.5}`",
         )
+    own_name = str(base.recipe.path) if base.recipe.path else TYPED
     for effect in weighted:
-        if (file := effect.origin.span.source.name) != str(base.recipe.path):
+        if (file := effect.origin.span.source.name) != own_name:
             raise ExpertShellError(
                 f"{file}, which is included, holds weights for `{name}`", "refit that file, or move them"
             )
@@ -253,10 +265,11 @@ def refit(
     block: Block,
     column: str,
     goal: str,
-    method: Method,
+    method: FitMethod,
     smoothing: float | None,
     notify: Notify,
 ) -> Refitted:
+    """The text of the rule file, with the weights for `goal` fitted to the outcomes in `column`."""
     base, target = network.base, Target(network.base, goal)
     effects = [effect for fact in target.goal.facts for effect in network.wiring.effects_on[fact]]
     source, known = _own_source(network, target, effects), len(target.classes)
@@ -270,7 +283,8 @@ def refit(
             f"add one, or use {listing(target.classes[:known], 'or')}",
         )
     rows = np.arange(len(truth))
-    if len(rows) > (most := max(1000, MAX_CELLS // len(effects))):
+    most = max(1000, MAX_CELLS // len(effects))
+    if len(rows) > most:
         notify(f"The weights are fitted to a sample of {counted(most, 'row')}.")
         rows = np.random.default_rng(0).permutation(rows)[:most]
     truth = truth[rows]

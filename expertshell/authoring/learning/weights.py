@@ -14,50 +14,50 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
-from expertshell.authoring.learning.evidence import Evidence, Numbers
+from expertshell.authoring.learning.evidence import CodedFinding, NumericFinding
 from expertshell.kernels import Floats, Integers, Progress, unobserved
 
 FOLDS = 5
 # With fewer cases, cross-validation is mostly chance.
 MIN_CASES_TO_COMPARE = 30
 
-# Cases × findings × classes. Counting takes every case; these take a sample.
+# The most cases × findings × classes for the joint fit and for cross-validation. Beyond it, they sample.
 _FIT_CELLS = 6_000_000
 _COMPARE_CELLS = 600_000
 _MAX_ITERATIONS = 100
 # A consultation sees only some findings, so each case is also fitted, at this weight, with half hidden.
 _PARTIAL_WEIGHT = 0.02
 # Weights near the counts read better and settle a dialog sooner, so `auto` allows them this much loss.
-_LOYALTY = 1.75
+_TOLERATED_LOSS_RATIO = 1.75
 # The joint fit is used if its log loss is below this share of that of the counts.
-_WIN = 0.98
+_REQUIRED_LOSS_RATIO = 0.98
 
 
-class Method(StrEnum):
+class FitMethod(StrEnum):
     AUTO = "auto"
     COUNTED = "counted"
     JOINT = "joint"
 
 
-class Trial(NamedTuple):
+class CrossValidation(NamedTuple):
     """How a method did on cases that it was not fitted to."""
 
     accuracy: float
     log_loss: float
 
 
-class Fit(NamedTuple):
-    method: Method
+class WeightFit(NamedTuple):
+    method: FitMethod
     smoothing: float
     priors: Floats
-    evidence: list[Evidence]
+    evidence: list[CodedFinding]
     counts: list[Floats]  # for each finding, by outcome and class
     likelihoods: list[Floats]  # the same
-    trials: dict[Method, Trial]  # empty if the methods were not compared
+    trials: dict[FitMethod, CrossValidation]  # empty if the methods were not compared
 
     @property
     def summary(self) -> str:
-        if self.method is Method.JOINT:
+        if self.method is FitMethod.JOINT:
             return "The weights were fitted jointly, so findings that say the same share their weight."
         return "The weights were counted, one finding at a time."
 
@@ -68,10 +68,13 @@ class Fit(NamedTuple):
 
     def ratios(self, finding: int) -> list[float]:
         """By how much each outcome multiplies the odds of the first of two classes."""
-        return [
-            own / other if other else math.inf if own else 1.0
-            for own, other in self.likelihoods[finding].tolist()
-        ]
+        return [_ratio(own, other) for own, other in self.likelihoods[finding].tolist()]
+
+
+def _ratio(own: float, other: float) -> float:
+    if other:
+        return own / other
+    return math.inf if own else 1.0
 
 
 class _Penalty(NamedTuple):
@@ -82,8 +85,8 @@ class _Penalty(NamedTuple):
     even: bool = False  # numbers are cut into equal shares, not where each alone tells most
 
 
-# Ever further from the counts, which None stands for.
-_LADDER = (
+# The fits that cross-validation compares: None for plain counts, then ever freer joint fits.
+_CANDIDATES = (
     None,
     _Penalty(True, 0.1),
     _Penalty(False, 1.0),
@@ -93,18 +96,18 @@ _LADDER = (
 
 
 def _shares(counts: Floats, smoothing: float) -> Floats:
-    """A class in which the finding was never recorded gets the shares of all cases."""
+    """P(outcome | class) from counts. A class with no record of the finding gets the shares of all cases."""
     overall = counts.sum(axis=1, keepdims=True) + max(smoothing, 1e-9)
     smoothed = np.where(counts.any(axis=0), counts + smoothing, overall)
     shares: Floats = smoothed / smoothed.sum(axis=0)
     return shares
 
 
-class _Cases:
-    """Evidence as a matrix with a column for each outcome. `offsets` are log weights that are not fitted."""
+class _DesignMatrix:
+    """The findings as a matrix with a column for each outcome. `offsets` are log weights that are not fitted."""
 
     def __init__(
-        self, evidence: Sequence[Evidence], labels: Integers, offsets: Floats, rows: Integers
+        self, evidence: Sequence[CodedFinding], labels: Integers, offsets: Floats, rows: Integers
     ) -> None:
         self.evidence = evidence = [each.of(rows) for each in evidence]
         self.labels, self.offsets = labels[rows], offsets[rows]
@@ -145,7 +148,8 @@ def _basis(outcomes: int, are_ranges: bool) -> Any:
     return sparse.coo_array(np.tri(outcomes) - np.tri(outcomes).mean(axis=0))
 
 
-def _joint(cases: _Cases, priors: Floats, counted: Floats, penalty: _Penalty) -> Floats:
+def _joint(cases: _DesignMatrix, priors: Floats, counted: Floats, penalty: _Penalty) -> Floats:
+    """P(outcome | class) by penalised softmax regression, with the rows of all findings stacked."""
     from scipy.optimize import minimize
 
     partial = cases.matrix.copy()
@@ -185,60 +189,70 @@ def _joint(cases: _Cases, priors: Floats, counted: Floats, penalty: _Penalty) ->
 
 
 def _trials(
-    findings: Sequence[Evidence | Numbers],
+    findings: Sequence[CodedFinding | NumericFinding],
     labels: Integers,
     offsets: Floats,
     priors: Floats,
     smoothing: float,
     progress: Progress,
-) -> list[Trial]:
-    """For each rung. Cut points are found anew in each fold, or the boldest fit would seem the best."""
+) -> list[CrossValidation]:
+    """Cross-validate each candidate. Cut points are found in each fold, so held-out cases cannot shape them."""
     folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS
-    has_numbers = any(isinstance(each, Numbers) for each in findings)
-    beliefs = np.zeros((len(_LADDER) - (not has_numbers), *offsets.shape))
+    has_numbers = any(isinstance(each, NumericFinding) for each in findings)
+    # The last candidate differs from another only in how it cuts numbers.
+    candidates = _CANDIDATES if has_numbers else _CANDIDATES[:-1]
+    beliefs = np.zeros((len(candidates), *offsets.shape))
     for fold in range(FOLDS):
         held = folds == fold
-        for rung, penalty in enumerate(_LADDER[: len(beliefs)]):
+        for candidate, penalty in enumerate(candidates):
             if not penalty or penalty.even:
                 evidence = [
-                    each.ranged(np.where(held, -1, labels), len(priors), bool(penalty)) for each in findings
+                    each.discretised(np.where(held, -1, labels), len(priors), bool(penalty))
+                    for each in findings
                 ]
                 train, test = (
-                    _Cases(evidence, labels, offsets, np.flatnonzero(rows)) for rows in (~held, held)
+                    _DesignMatrix(evidence, labels, offsets, np.flatnonzero(rows)) for rows in (~held, held)
                 )
                 counted = train.counted(smoothing)
-            beliefs[rung, held] = test.log_beliefs(
+            beliefs[candidate, held] = test.log_beliefs(
                 priors, _joint(train, priors, counted, penalty) if penalty else counted
             )
         progress((fold + 1) / (FOLDS + 1))
     return [
-        Trial(
+        CrossValidation(
             float((own.argmax(axis=1) == labels).mean()), float(-own[np.arange(len(labels)), labels].mean())
         )
         for own in beliefs
     ]
 
 
-def _choose(trials: list[Trial], method: Method) -> tuple[int, bool]:
-    """The rung of the joint fit to use, and whether to use it."""
+def _choose(trials: list[CrossValidation], method: FitMethod) -> tuple[int, bool]:
+    """The place of the best joint fit among the candidates, and whether to use it instead of the counts."""
     losses = [trial.log_loss for trial in trials]
     best = losses.index(min(losses[1:]), 1)
-    if method is Method.JOINT:
+    if method is FitMethod.JOINT:
         return best, True
-    rung = 1 if losses[1] <= _LOYALTY * losses[best] and losses[1] < _WIN * losses[0] else best
-    return rung, losses[rung] < _WIN * losses[0]
+    candidate = (
+        1
+        if losses[1] <= _TOLERATED_LOSS_RATIO * losses[best] and losses[1] < _REQUIRED_LOSS_RATIO * losses[0]
+        else best
+    )
+    return candidate, losses[candidate] < _REQUIRED_LOSS_RATIO * losses[0]
 
 
 def fit(
-    findings: Sequence[Evidence | Numbers],
+    findings: Sequence[CodedFinding | NumericFinding],
     labels: Integers,
     classes: int,
-    method: Method = Method.AUTO,
+    method: FitMethod = FitMethod.AUTO,
     smoothing: float | None = None,
     offsets: Floats | None = None,
     progress: Progress = unobserved,
-) -> Fit:
-    """Every class must have a case. Unless given, the smoothing is one case shared among the classes."""
+) -> WeightFit:
+    """Priors and likelihoods from the findings and each case's class, numbered from 0.
+
+    Every class must have a case. Unless given, the smoothing is one case shared among the classes.
+    """
     smoothing = float(f"{1 / classes:.1g}") if smoothing is None else smoothing
     priors = np.bincount(labels, minlength=classes) / len(labels)
     offsets = np.broadcast_to(0.0, (len(labels), classes)) if offsets is None else offsets
@@ -247,20 +261,21 @@ def fit(
     def sample(cells: int) -> Integers:
         return order[: max(1000, cells // (max(len(findings), 10) * classes))]
 
-    penalty, compared = _LADDER[2] if method is Method.JOINT and findings else None, {}
-    if method is not Method.COUNTED and len(labels) >= MIN_CASES_TO_COMPARE and len(findings) > 1:
+    penalty = _CANDIDATES[2] if method is FitMethod.JOINT and findings else None
+    compared = {}
+    if method is not FitMethod.COUNTED and len(labels) >= MIN_CASES_TO_COMPARE and len(findings) > 1:
         rows = sample(_COMPARE_CELLS)
         trials = _trials(
             [each.of(rows) for each in findings], labels[rows], offsets[rows], priors, smoothing, progress
         )
-        rung, wins = _choose(trials, method)
-        penalty = _LADDER[rung] if wins else None
-        compared = {Method.COUNTED: trials[0], Method.JOINT: trials[rung]}
-    evidence = [each.ranged(labels, classes, bool(penalty and penalty.even)) for each in findings]
+        candidate, wins = _choose(trials, method)
+        penalty = _CANDIDATES[candidate] if wins else None
+        compared = {FitMethod.COUNTED: trials[0], FitMethod.JOINT: trials[candidate]}
+    evidence = [each.discretised(labels, classes, bool(penalty and penalty.even)) for each in findings]
     counts = [each.counts(labels, classes) for each in evidence]
     likelihoods = [_shares(each, smoothing) for each in counts]
     if penalty:
-        cases = _Cases(evidence, labels, offsets, sample(_FIT_CELLS))
+        cases = _DesignMatrix(evidence, labels, offsets, sample(_FIT_CELLS))
         likelihoods = np.split(_joint(cases, priors, np.vstack(likelihoods), penalty), cases.starts[1:])
-    used = Method.JOINT if penalty else Method.COUNTED
-    return Fit(used, smoothing, priors, evidence, counts, likelihoods, compared)
+    used = FitMethod.JOINT if penalty else FitMethod.COUNTED
+    return WeightFit(used, smoothing, priors, evidence, counts, likelihoods, compared)

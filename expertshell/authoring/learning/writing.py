@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from expertshell.authoring.learning.evidence import Numbers
-from expertshell.authoring.learning.findings import Cases, one_line
-from expertshell.authoring.learning.weights import Fit
-from expertshell.errors import counted, listing
+from expertshell.authoring.learning.evidence import NumericFinding
+from expertshell.authoring.learning.findings import TrainingCases, one_line
+from expertshell.authoring.learning.weights import WeightFit
+from expertshell.errors import ExpertShellError, Notify, counted, listing
 from expertshell.files.numbers import exact
 from expertshell.syntax.formatter import format_text
 from expertshell.syntax.lexer import CLAUSES, NAME, OPENERS
@@ -52,31 +52,31 @@ def _word(text: str) -> str:
     return text if re.fullmatch(NAME, text) and not _MISREAD.search(text) else quoted(text)
 
 
-def says_nothing(fit: Fit, finding: int) -> bool:
-    """Whether rounding leaves it with no weight."""
+def has_no_weight(fit: WeightFit, finding: int) -> bool:
+    """Whether a finding's rounded weights are the same for every class."""
     if len(fit.priors) == 2:
         return set(map(rounded, fit.ratios(finding))) == {"1"}
     return all(len(set(map(rounded, row))) == 1 for row in fit.likelihoods[finding])
 
 
 class _Writer:
-    def __init__(self, cases: Cases, fit: Fit) -> None:
+    def __init__(self, cases: TrainingCases, fit: WeightFit) -> None:
         self.cases, self.fit = cases, fit
         self.findings = {
-            number: each for number, each in enumerate(cases.findings) if not says_nothing(fit, number)
+            number: each for number, each in enumerate(cases.findings) if not has_no_weight(fit, number)
         }
         self.classes = list(cases.target.values)
         target = one_line(cases.target.column)
         # A question may not be named as what a concluded name starts with, before ` is `.
         self._taken = {"", key_of(target).partition(" is ")[0]} - {key_of(target)}
         self._columns = {key_of(each.column) for each in cases.findings}
-        self.target = self._fresh(target)
-        self.names = {number: self._fresh(each.column) for number, each in self.findings.items()}
+        self.target = self._unused_name(target)
+        self.names = {number: self._unused_name(each.column) for number, each in self.findings.items()}
         self.goal = _word(self.target)
         if len(self.classes) == 2 and cases.target.kind is not YesNo:
             self.goal += f" is {_word(self.classes[0])}"
 
-    def _fresh(self, wish: str) -> str:
+    def _unused_name(self, wish: str) -> str:
         name = wish = one_line(wish)
         if key_of(name) in self._taken:
             others = (f"{wish} {number}".strip() for number in count(2))
@@ -117,8 +117,10 @@ class _Writer:
             text = f"{text[:-1]}, in %?"
         # A table's column also answers the question whose text it is.
         text = text if name == one_line(finding.column) else one_line(finding.column)
-        kind = f"{finding.kind.keyword} {', '.join(map(_word, finding.values)) * (finding.kind is OneOf)}"
-        if isinstance(finding.evidence, Numbers):
+        kind = finding.kind.keyword
+        if finding.kind is OneOf:
+            kind += f" {', '.join(map(_word, finding.values))}"
+        if isinstance(finding.evidence, NumericFinding):
             low, high = (float(f"{end(finding.evidence.values):.6g}") for end in (np.nanmin, np.nanmax))
             kind += f'\nhelp "The cases run from {exact(low)} to {exact(high)}."'
         return f"ask {_word(name)} {quoted(text)} {kind}"
@@ -167,7 +169,7 @@ class _Writer:
         for number, finding in self.findings.items():
             tests = self._tests(number)
             if self._has_bands(number):
-                band = _word(self._fresh(f"{self.names[number]} range"))
+                band = _word(self._unused_name(f"{self.names[number]} range"))
                 bands = [f"{band} is {_word(each)}" for each in _band_names(self.fit.evidence[number].cuts)]
                 yield ""
                 yield from (
@@ -194,17 +196,36 @@ def _band_names(cuts: Sequence[float]) -> list[str]:
 
 def _row(head: str, cells: Iterable[str], counts: Iterable[float] = ()) -> str:
     tally = " ".join(f"{each:.0f}" for each in counts)
-    return f"| {head} | {' | '.join(cells)} |" + f"  # {tally}" * bool(tally)
+    row = f"| {head} | {' | '.join(cells)} |"
+    return f"{row}  # {tally}" if tally else row
 
 
-def left_out(cases: Cases) -> list[str]:
+def left_out(cases: TrainingCases) -> list[str]:
     return [
         f"Left out ({reason}): {listing((f'`{each}`' for each in names), most=20)}."
         for reason, names in cases.left_out.items()
     ]
 
 
-def rule_file(cases: Cases, fit: Fit, credit: str, options: Options) -> str:
+def used_columns(cases: TrainingCases, fit: WeightFit, notify: Notify) -> list[str]:
+    """The columns that become questions. Those with no weight join `cases.left_out`, which is reported."""
+    used = []
+    for number, finding in enumerate(cases.findings):
+        if has_no_weight(fit, number):
+            cases.left_out["no bearing"].append(finding.column)
+        else:
+            used.append(finding.column)
+    for notice in left_out(cases):
+        notify(notice)
+    if not used:
+        raise ExpertShellError(
+            f"no column of {cases.file} says anything about `{cases.target.column}`",
+            "each row is a case, and each column a finding",
+        )
+    return used
+
+
+def rule_file(cases: TrainingCases, fit: WeightFit, credit: str, options: Options) -> str:
     writer = _Writer(cases, fit)
     body = writer.rules() if len(writer.classes) == 2 else writer.table()
     return format_text(

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from expertshell.consultation.explain.drawing import tree_html, tree_lines
 from expertshell.consultation.session import Consultation
+from expertshell.files.display import as_text
 from expertshell.files.numbers import figure, short
 from expertshell.inference.effects import EARLIER_BRANCH
 from expertshell.inference.expressions import Clause
@@ -22,6 +24,12 @@ class Reason(NamedTuple):
     text: str = ""
     parts: Sequence["Reason"] = ()
     figures: Mapping[str, float | None] = MappingProxyType({})
+
+    def __repr__(self) -> str:
+        return as_text(tree_lines([self]))
+
+    def _repr_html_(self) -> str:
+        return tree_html([self])
 
 
 def note(text: str) -> Reason:

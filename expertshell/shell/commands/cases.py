@@ -1,69 +1,15 @@
-"""Reading a table of cases, as `batch`, `evaluate` and `learn` do."""
+"""Opening a table of cases under a command's options."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 
-from expertshell.errors import ExpertShellError
-from expertshell.files.case_rows import only_cases
-from expertshell.files.notation import PLAIN
-from expertshell.files.opening import Table, open_table
-from expertshell.files.tables import Block, has_column, joined
-from expertshell.inference.columns import matched
-from expertshell.kernels import Progress, unobserved
+from expertshell.api.cases import case_blocks, open_case_file
+from expertshell.files.opening import Table
 from expertshell.rulebase.base import RuleBase
 from expertshell.shell.state import Shell
-from expertshell.values.numbers import Number
-from expertshell.values.texts import Text
+
+__all__ = ["case_blocks", "open_cases"]
 
 
-def open_cases(
-    shell: Shell, path: Path, base: RuleBase | None, target: str | None = None
-) -> AbstractContextManager[Table]:
-    """Of a workbook, this opens the sheet that has the target and answers the most questions."""
-
-    def wanted(columns: list[str]) -> int:
-        if target is not None and not has_column(columns, target):
-            return 0
-        try:
-            answered = len(matched(base, columns)) if base else 0
-        except ExpertShellError:  # two columns answer one question, which is reported if this sheet is read
-            answered = 1
-        return answered if target is None else answered + 1
-
-    return open_table(path, shell.notify, shell.encoding, shell.sheet, wanted)
-
-
-def case_blocks(table: Table, base: RuleBase | None, progress: Progress = unobserved) -> Iterator[Block]:
-    """One pass over the table, without its rows of units and totals."""
-    if base is None:
-        return only_cases(table.blocks(progress), table.notify)
-    types = [question.type for question in base.questions.values()]
-    words = {choice for each in types for choice in each.choices}
-    words |= {test.wanted for each in types if isinstance(each, Text) for test in each.tests}
-    return only_cases(table.blocks(progress), table.notify, words, partial(_check_units, base))
-
-
-def _check_units(base: RuleBase, block: Block) -> None:
-    """Refuse a row of units that gives a column another unit than its question has."""
-    for key, column in matched(base, block.cells.columns).items():
-        number, cell = base.variables[key].type, block.cells[column][0] or ""
-        unit = cell.strip("()[] -–—").removeprefix("in ")
-        if (
-            isinstance(number, Number)
-            and number.unit
-            and unit
-            and cell != column
-            and not number.takes_unit(unit)
-        ):
-            message = f"column `{column}` is in `{unit}`, but `{number.name}` is in {number.unit}"
-            raise block.fault(
-                0, message, f"convert the column; or if it is the same unit, write `{number.unit}`"
-            )
-
-
-def read_cases(shell: Shell, path: Path, base: RuleBase | None, target: str) -> Block:
-    """All cases at once."""
-    with shell.progress("Reading") as progress, open_cases(shell, path, base, target) as table:
-        return joined(case_blocks(table, base, progress))._replace(locale=shell.notation or PLAIN)
+def open_cases(shell: Shell, path: Path, base: RuleBase) -> AbstractContextManager[Table]:
+    return open_case_file(path, base, None, shell.notify, shell.encoding, shell.sheet)

@@ -1,25 +1,18 @@
 """`learn`: a rule file, or new weights for one, from a table of cases."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
-from expertshell.shell.output import Line, Result, line
+from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command
 from expertshell.shell.state import Shell
-from expertshell.shell.views.bars import columns
+from expertshell.shell.views.elements import lines_of
 from expertshell.syntax.settings import Options
-from expertshell.syntax.tree import Enough, Strategy
-from expertshell.toolkits.results import Outputs
-
-if TYPE_CHECKING:
-    from expertshell.authoring.learning.weights import Fit, Method
-    from expertshell.files.tables import Block
+from expertshell.toolkits.results import check_output
 
 
 @command(
@@ -71,95 +64,40 @@ def learn(
     target: str,
     output: Path | None,
     refit: Path | None,
-    goal: str | None,
-    weights: str,
-    smoothing: float | None,
-    **shape: Any,
+    **options: Any,
 ) -> Result:
     """Write a rule file from a table of cases, or fit the weights of your own.
 
     Each row is a case, and each column a finding. Empty cells, `?` and `NA` are unknown.
     """
-    from expertshell.authoring.learning import checksum, refitting
-    from expertshell.authoring.learning.weights import Method
-    from expertshell.shell.commands.cases import read_cases
+    from expertshell.api import learning
+    from expertshell.api.rules import Rules
+    from expertshell.authoring.learning import checksum
 
-    if refit and (given := next(filter(shape.get, shape), None)):
-        raise ExpertShellError(f"--{given} does not go with --refit", "that changes nothing but the weights")
-    if goal and not refit:
-        raise ExpertShellError("--goal needs --refit", "learned rules conclude the target")
     network = load(shell.new_recipe(refit, Options(), is_data_read=True)) if refit else None
-    outputs = Outputs(shell, [table, *(network.base.files if network else ())], output)
     if output:
+        # A name that will be refused should not cost the time of learning first.
+        check_output(output, [table, *(network.base.files if network else ())])
         take.fit_name(output, "a rule file", ".rules")
         checksum.refuse_if_edited(output)
-    block = read_cases(shell, table, network.base if network else None, target)
-    column = block.named(target)
-    if network:
-        goal = network.base.variable(goal).name if goal else column
-        text, cases, fits = refitting.refit(
-            network, block, column, goal, Method(weights), smoothing, shell.notify
-        )
-        heading = f"Fitted the weights of {network.base.name} to {counted(cases, 'case')}."
-        figures = {"cases": cases}
-    else:
-        text, heading, figures, fit = _learned(shell, block, column, Method(weights), smoothing, **shape)
-        fits = {column: fit}
+    learned = learning.learn(
+        table,
+        target,
+        refit=Rules(network) if network else None,
+        locale=shell.notation,
+        encoding=shell.encoding,
+        sheet=shell.sheet,
+        notify=shell.notify,
+        progress=shell.progress,
+        **options,
+    )
     if output:
-        outputs.text(checksum.stamped(text))
-    lines = [line(heading), *_fit_lines(fits)] if output else [line(row) for row in text.splitlines()]
-    about = {
-        name: {"method": fit.method, "smoothing": fit.smoothing, "cross_validation": fit.trials}
-        for name, fit in fits.items()
-    }
-    return Result(lines, lambda: {**figures, "weights": about, "rules": text})
-
-
-def _learned(
-    shell: Shell,
-    block: "Block",
-    column: str,
-    method: "Method",
-    smoothing: float | None,
-    ignore: tuple[str, ...],
-    keep: tuple[str, ...],
-    cuts: int | None,
-    positive: str | None,
-    credit: str | None,
-    questions: Strategy | None,
-    enough: Enough | None,
-) -> tuple[str, str, dict[str, Any], "Fit"]:
-    from expertshell.authoring.learning import findings, weights, writing
-    from expertshell.authoring.learning.cuts import MAX_CUTS
-
-    with shell.progress("Counting") as progress:
-        cases = findings.read_cases(
-            block, findings.Choices(column, positive, ignore, keep, cuts or MAX_CUTS), shell.notify, progress
-        )
-    with shell.progress("Fitting") as progress:
-        evidence, classes = [each.evidence for each in cases.findings], cases.target.values
-        fit = weights.fit(evidence, cases.labels, len(classes), method, smoothing, progress=progress)
-    used: list[str] = []
-    for number, finding in enumerate(cases.findings):
-        (cases.left_out["no bearing"] if writing.says_nothing(fit, number) else used).append(finding.column)
-    for notice in writing.left_out(cases):
-        shell.notify(notice)
-    if not used:
-        raise ExpertShellError(
-            f"no column of {block.file} says anything about `{column}`",
-            "each row is a case, and each column a finding",
-        )
-    text = writing.rule_file(cases, fit, credit or "", Options(None, questions, enough))
-    sizes = counted(len(used), "question"), counted(len(cases.labels), "case")
-    heading = f"Learned {sizes[0]} from {sizes[1]}, to tell {len(classes)} values of `{column}` apart."
-    figures = {"cases": len(cases.labels), "classes": classes, "questions": used, "left_out": cases.left_out}
-    return text, heading, figures, fit
-
-
-def _fit_lines(fits: dict[str, "Fit"]) -> Iterator[Line]:
-    for name, fit in fits.items():
-        yield line(f"{name}: " * (len(fits) > 1), fit.summary)
-        rows = [
-            (method, f"{each.accuracy:.3f}", f"{each.log_loss:.3f}") for method, each in fit.trials.items()
-        ]
-        yield from columns(rows, ("cross-validated", "accuracy", "log loss")) if rows else ()
+        learned.save(output)
+        shell.notify(f"Wrote {output}.")
+        lines = lines_of(learned.elements())
+    else:
+        lines = [line(row) for row in learned.text.splitlines()]
+    data: dict[str, object] = {"cases": learned.cases}
+    if not refit:
+        data |= {"classes": learned.classes, "questions": learned.questions, "left_out": learned.left_out}
+    return Result(lines, lambda: data | {"weights": learned.weights, "rules": learned.text})
