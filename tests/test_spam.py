@@ -208,7 +208,9 @@ SCRAPS += [
 @example(b"Content-Type: text/x; charset*=a\0b''c\n\ntext")
 def test_any_bytes_give_tokens_that_can_be_stored(data):
     for tokens_of in mail_tokens.TOKENS.values():
-        assert not any(re.search(b"[\0\n]", token.encode()) for token in tokens_of(mail.parse(data)))
+        found = tokens_of(mail.parse(b"Keywords: bargain\n" + data)) + tokens_of(mail.parse(data))
+        assert any("bargain" in token for token in found)
+        assert not any(re.search(b"[\0\n]", token.encode()) for token in found)
 
 
 def test_deep_and_giant_messages_are_bounded(monkeypatch):

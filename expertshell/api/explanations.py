@@ -11,7 +11,7 @@ class Reasons(list[Reason]):
     """A list of reasons that prints as trees, as it does in the shell."""
 
     def __repr__(self) -> str:
-        return as_text(tree_lines(self))
+        return as_text(tree_lines(self)) if self else "[]"
 
     def _repr_html_(self) -> str:
         return tree_html(self)

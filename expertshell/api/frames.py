@@ -1,6 +1,7 @@
 """The columns of a caller's table: a DataFrame of polars or pandas, or a dict of lists or arrays."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
@@ -18,12 +19,13 @@ def is_pandas(value: object, kind: str = "DataFrame") -> bool:
     return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
 
 
-def column_keys(table: Any) -> dict[str, Any]:
+def column_keys(table: Any) -> list[tuple[str, Any]]:
     """Each column's name as text, with the key that the table has for it."""
     if not (is_pandas(table) or isinstance(table, pl.DataFrame | Mapping)):
         hint = "give a DataFrame of polars or pandas, or a dict of columns"
         raise ExpertShellError(f"a {type(table).__name__} is not a table", hint)
-    return {str(key): key for key in (table.columns if isinstance(table, pl.DataFrame) else table)}
+    keys = table.columns if isinstance(table, pl.DataFrame) else table
+    return [(str(key), key) for key in keys]
 
 
 def column_cells(name: str, cells: Any) -> pl.Series | Sequence[Any]:
@@ -53,7 +55,11 @@ def check_lengths(columns: Sequence[pl.Series]) -> None:
 def frame_block(table: Any) -> Block:
     """The table as it would be read from a file whose cells have types. Its rows count from 0."""
     texts, marks = {}, {}
-    for name, key in column_keys(table).items():
+    keys = column_keys(table)
+    for name, count in Counter(name for name, _ in keys).items():
+        if count > 1:
+            raise ExpertShellError(f"the table has {count} columns named `{name}`", "keep one")
+    for name, key in keys:
         cells = column_cells(name, table[key])
         if isinstance(cells, pl.Series):
             cells = cells.fill_nan(None) if cells.dtype.is_float() else cells

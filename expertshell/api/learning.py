@@ -78,6 +78,8 @@ def learn(
             questions=questions,
             enough=enough,
         )
+        if locale:
+            raise ExpertShellError("`locale` does not go with `refit`", "give it to `load`, with those rules")
     elif goal:
         raise ExpertShellError("--goal needs --refit", "learned rules conclude the target")
     options = settings.Options(
@@ -118,7 +120,6 @@ def score(
     target: str,
     *,
     goal: str | None = None,
-    locale: str | Notation | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     notify: Notify = _warn,
@@ -127,9 +128,10 @@ def score(
     """Consult every row of `table`, and compare the conclusions with the true outcomes in `target`.
 
     `goal` names the conclusion, if the column is named otherwise. The rest is as for `learn`.
+    Numbers and dates are read in the locale that the rules were loaded with.
     """
     network = _network(rules)
-    block, column = _cases(table, target, network, locale, encoding, sheet, notify, progress)
+    block, column = _cases(table, target, network, None, encoding, sheet, notify, progress)
     scored = evaluation.Target(network.base, _conclusion(network, goal, column))
     known = list(scored.classes)
     block, truth = scored.cases(block, column, notify)
@@ -171,12 +173,17 @@ def _cases(
     progress: StageProgress,
 ) -> tuple[Block, str]:
     """All rows of the table, and the target's column as the table spells it."""
-    notation = parse_locale(str(locale)) if locale and not isinstance(locale, Notation) else locale
+    if network:
+        notation = network.base.recipe.notation
+    elif isinstance(locale, Notation):
+        notation = locale
+    else:
+        notation = parse_locale(str(locale)) if locale else PLAIN
     with progress("Reading") as report:
         block = read_cases(
             table, network.base if network else None, str(target), notify, encoding, sheet, report
         )
-    return block._replace(locale=notation or PLAIN), block.named(str(target))
+    return block._replace(locale=notation), block.named(str(target))
 
 
 def _names(columns: str | Iterable[str]) -> list[str]:

@@ -69,7 +69,7 @@ class LearnedRules(Displayable):
 
 
 class Score(Displayable):
-    """How well rules did on cases whose outcome is known. The attributes are the keys of `evaluate --json`."""
+    """How well rules did on cases with known outcomes. The attributes are the keys of `evaluate --json`."""
 
     def __init__(
         self, classes: Sequence[str], truth: Integers, performance: Performance, questions: int

@@ -17,7 +17,7 @@ from expertshell.values.base import Answer
 
 
 class Shared(AnswerReader):
-    """One compiled rule base, which makes results. Its `Rules`, results and consultations all share it."""
+    """One compiled rule base, which makes results. Its `Rules`, results and consultations share it."""
 
     def __init__(self, network: Network) -> None:
         super().__init__(network)
@@ -117,7 +117,7 @@ class Result(Displayable):
 
     @cached_property
     def leaders(self) -> dict[str, list[str]]:
-        """For each goal that is no number, its leading value: several in a tie, and none if nothing stands out."""
+        """The leading values of each goal that is no number: several in a tie, none if none stands out."""
         network, values = self._shared.network, self._evaluation.values
         found = {}
         for goal in network.base.goals:

@@ -75,10 +75,12 @@ class Tables:
 
     def evaluate(self, table: Any, reasons: bool) -> Any:
         keys = column_keys(table)
-        names = list(keys)
+        names, key_of_name = [name for name, _ in keys], dict(keys)
         base, notices = self.network.base, list[str]()
         columns = answering(base, "the table", names, notices.append)
-        cells = [_series(base.variables[key], name, table[keys[name]]) for key, name in columns.items()]
+        cells = [
+            _series(base.variables[key], name, table[key_of_name[name]]) for key, name in columns.items()
+        ]
         check_lengths(cells)
         for notice in notices:
             warnings.warn(notice, stacklevel=3)

@@ -54,7 +54,7 @@ class NumericFinding(NamedTuple):
         return self._replace(values=self.values[rows])
 
     def discretised(self, labels: Integers, classes: int, even: bool) -> CodedFinding:
-        """TrainingCases whose label is −1 have no say in where the cuts go."""
+        """The range that each number falls in. Cases whose label is −1 do not affect the cut points."""
         known = ~np.isnan(self.values)
         used = known & (labels >= 0)
         numbers = self.values[used]

@@ -96,7 +96,7 @@ _CANDIDATES = (
 
 
 def _shares(counts: Floats, smoothing: float) -> Floats:
-    """P(outcome | class) from counts. A class with no record of the finding gets the shares of all cases."""
+    """P(outcome | class) from counts. A class that never has the finding gets the overall shares."""
     overall = counts.sum(axis=1, keepdims=True) + max(smoothing, 1e-9)
     smoothed = np.where(counts.any(axis=0), counts + smoothing, overall)
     shares: Floats = smoothed / smoothed.sum(axis=0)
@@ -196,7 +196,7 @@ def _trials(
     smoothing: float,
     progress: Progress,
 ) -> list[CrossValidation]:
-    """Cross-validate each candidate. Cut points are found in each fold, so held-out cases cannot shape them."""
+    """Cross-validate each candidate. Cut points are found in each fold, without its held-out cases."""
     folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS
     has_numbers = any(isinstance(each, NumericFinding) for each in findings)
     # The last candidate differs from another only in how it cuts numbers.

@@ -50,10 +50,9 @@ def tree_lines(reasons: Sequence[Drawable]) -> Iterator[TextLine]:
 
 
 def _branch_lines(reason: Drawable, lead: str, indent: str, has_rivals: bool) -> Iterator[TextLine]:
+    hang = f"{indent}   " if lead else "  "
     if reason.parts:
-        hang = f"{indent}│  "
-    else:
-        hang = f"{indent}   " if lead else "  "
+        hang = f"{indent}│  "  # the line down to the parts passes the wrapped rows
     yield TextLine(_label(reason, has_rivals), [(lead, "dim")], hang)
     are_rivals = _has_several_weights(reason)
     for number, part in enumerate(reason.parts, 1):
@@ -68,6 +67,6 @@ def tree_html(reasons: Sequence[Drawable], are_rivals: bool = False) -> str:
         html = pieces_html(_label(reason, are_rivals))
         if reason.parts:
             below = tree_html(reason.parts, _has_several_weights(reason))
-            html = f"<details open><summary>{html}</summary>{below}</details>"
+            html = f'<details open=""><summary>{html}</summary>{below}</details>'
         items.append(f"<li>{html}</li>")
     return f'<ul style="list-style: none">{"".join(items)}</ul>'

@@ -52,7 +52,6 @@ def evaluate(
         table,
         target,
         goal=goal,
-        locale=shell.notation,
         encoding=shell.encoding,
         sheet=shell.sheet,
         notify=shell.notify,

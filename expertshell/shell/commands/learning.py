@@ -84,7 +84,7 @@ def learn(
         table,
         target,
         refit=Rules(network) if network else None,
-        locale=shell.notation,
+        locale=None if refit else shell.notation,  # rules that are refitted carry their own
         encoding=shell.encoding,
         sheet=shell.sheet,
         notify=shell.notify,

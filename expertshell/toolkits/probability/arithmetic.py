@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from expertshell.errors import ExpertShellError
-from expertshell.toolkits.probability.laws import MAX_BITS, Law
+from expertshell.toolkits.probability.laws import MAX_BITS, InfiniteDistribution
 
 MAX_DEGREE = 20
 MAX_TERMS = 100_000
@@ -38,7 +38,7 @@ def too_long() -> ExpertShellError:
 class Polynomial:
     """A value that depends on draws. Each term is a product of them, in order, with its coefficient."""
 
-    terms: frozenset[tuple[tuple[Law, ...], Number]]
+    terms: frozenset[tuple[tuple[InfiniteDistribution, ...], Number]]
 
     def __add__(self, other: Outcome) -> Outcome:
         terms = defaultdict(int, self.terms)
@@ -47,7 +47,7 @@ class Polynomial:
         return _collected(terms)
 
     def __mul__(self, other: Outcome) -> Outcome:
-        others, terms = terms_of(other).items(), defaultdict[tuple[Law, ...], Number](int)
+        others, terms = terms_of(other).items(), defaultdict[tuple[InfiniteDistribution, ...], Number](int)
         if len(self.terms) * len(others) > MAX_TERMS:
             raise ExpertShellError(f"this query is too large: it multiplies out to over {MAX_TERMS:,} terms")
         for draws, coefficient in self.terms:
@@ -66,11 +66,11 @@ class Polynomial:
     __radd__, __rmul__ = __add__, __mul__
 
 
-def terms_of(value: Outcome) -> dict[tuple[Law, ...], Number]:
+def terms_of(value: Outcome) -> dict[tuple[InfiniteDistribution, ...], Number]:
     return dict(value.terms) if isinstance(value, Polynomial) else {(): value}
 
 
-def _collected(terms: Mapping[tuple[Law, ...], Number]) -> Outcome:
+def _collected(terms: Mapping[tuple[InfiniteDistribution, ...], Number]) -> Outcome:
     if any(isinstance(each, float) and not math.isfinite(each) for each in terms.values()):
         raise OverflowError
     kept = frozenset(term for term in terms.items() if term[1])
@@ -85,7 +85,7 @@ def bits_of(value: Outcome) -> int:
     return max(map(int.bit_length, value.as_integer_ratio())) if type(value) is Fraction else 0
 
 
-def _plain(*values: Outcome) -> None:
+def _refuse_draws(*values: Outcome) -> None:
     if any(isinstance(value, Polynomial) for value in values):
         raise NotExactError("it takes a root, logarithm, exponential, rounding or reciprocal of a draw")
 
@@ -93,7 +93,7 @@ def _plain(*values: Outcome) -> None:
 def _power(base: Outcome, exponent: Outcome) -> Outcome:
     if isinstance(base, Polynomial) and isinstance(exponent, int) and exponent >= 0:
         return math.prod([base] * min(exponent, MAX_DEGREE + 1))
-    _plain(base, exponent)
+    _refuse_draws(base, exponent)
     if isinstance(base, float) or not isinstance(exponent, int):
         return root(base) if exponent == 0.5 else math.pow(base, exponent)
     if (bits_of(base) - 1) * abs(exponent) > MAX_BITS:
@@ -102,24 +102,24 @@ def _power(base: Outcome, exponent: Outcome) -> Outcome:
 
 
 def _divide(top: Outcome, bottom: Outcome) -> Outcome:
-    _plain(bottom)
+    _refuse_draws(bottom)
     return top * (Fraction(1) / bottom)
 
 
 def root(number: Number) -> Number:
-    _plain(number)
+    _refuse_draws(number)
     guess = Fraction(*map(math.isqrt, number.as_integer_ratio()))
     return guess if guess**2 == number and not isinstance(number, float) else math.sqrt(number)
 
 
 def _transcendental(function: Callable[[float], float], exact: dict[Number, int], number: Number) -> Number:
-    _plain(number)
+    _refuse_draws(number)
     return exact[number] if number in exact else function(float(number))
 
 
 def _round(number: Outcome, places: Outcome = 0) -> Outcome:
     """Halves go away from zero, as in rules."""
-    _plain(number, places)
+    _refuse_draws(number, places)
     scale: Fraction = _power(10, int(places))
     return math.floor(abs(number) * scale + Fraction(1, 2)) / scale * (1 if number > 0 else -1)
 
@@ -154,13 +154,13 @@ _OPERATIONS: dict[str, Callable[..., Outcome]] = {
     "tuple": lambda *values: values,
     "pick": operator.getitem,
 }
-_DECIDING = {"and": False, "or": True}
+_SHORT_CIRCUIT = {"and": False, "or": True}
 
 
 def computed(name: str, values: tuple[Outcome, ...]) -> Outcome:
     if any(value is None for value in values):
         # `x != 0 and 1 / x > 2` is false, not undefined, where x is 0.
-        return _DECIDING.get(name) if _DECIDING.get(name) in values else None
+        return _SHORT_CIRCUIT.get(name) if _SHORT_CIRCUIT.get(name) in values else None
     try:
         result = _OPERATIONS[name](*values)
         if isinstance(result, float) and not math.isfinite(result):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import click
@@ -14,15 +13,13 @@ from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, Text, command, unquoted
 from expertshell.shell.state import Shell
 from expertshell.shell.views.bars import columns
-from expertshell.syntax.printer import expression_text
+from expertshell.shell.views.elements import lines_of
 from expertshell.syntax.tree import TYPED
-from expertshell.toolkits.results import MAX_ROWS
 from expertshell.values.words import key_of
 
 if TYPE_CHECKING:
     from expertshell.toolkits.probability.files import Definition
-    from expertshell.toolkits.probability.model import Model
-    from expertshell.toolkits.probability.notation import Query, Scope
+    from expertshell.toolkits.probability.model import ProbabilityModel
 
 QUERY = re.compile(r"(?:p|e|var|sd|distribution|independent)\s*[(\[]", re.IGNORECASE)
 # No model's name holds a bracket or is a number.
@@ -30,7 +27,7 @@ _ARITHMETIC = re.compile(r"[^\s(\[]*[(\[]|-?[\d.][-\d./*+^e]*(?:\s|$)")
 
 
 def _variables(shell: Shell) -> Iterator[str]:
-    for named in shell.models.queried.variables.values() if shell.models.queried else ():
+    for named in shell.models.queried.built.variables.values() if shell.models.queried else ():
         yield named.name
         yield from (f"{named.name} is {value}" for value in named.values.values() if isinstance(value, str))
 
@@ -46,13 +43,13 @@ def _rest(words: tuple[str, ...]) -> str:
     return unquoted(words[0]) if len(words) == 1 else " ".join(words)
 
 
-def _model_and_query(shell: Shell, words: tuple[str, ...]) -> tuple["Model", str]:
-    from expertshell.toolkits.probability.model import Model
+def _model_and_query(shell: Shell, words: tuple[str, ...]) -> tuple["ProbabilityModel", str]:
+    from expertshell.toolkits.probability.model import ProbabilityModel
 
     library, text = shell.models, _rest(words)
     is_query = QUERY.match(text) or _ARITHMETIC.match(text)
     if not words or (is_query and not unquoted(words[0]).lower().endswith((".yaml", ".yml", ".json"))):
-        return library.defined or Model(), text
+        return library.defined or ProbabilityModel(), text
     library.queried = library.random(library.path(unquoted(words[0]), (examples.PROB,)), shell.encoding)
     return library.queried, _rest(words[1:])
 
@@ -78,98 +75,20 @@ def prob(shell: Shell, words: tuple[str, ...], steps: bool, top: int | None) -> 
 
     MODEL is a YAML file or a shipped example. Without it, the variables of `load` and `prob let` are used.
     """
-    from expertshell.toolkits.probability import views as chances
-
     model, text = _model_and_query(shell, words)
     if not text:
-        return _listed(model, model.definitions)
-    expression, scope = model.parse(text)
-    query = scope.query(expression)
-    if steps and not (query and query.function.key == "p"):
-        raise ExpertShellError("`--steps` explains one probability", "ask for `P(A)` or `P(A | B)`")
-    if query and query.function.key == "distribution":
-        return _distribution(scope, query, top)
-    if query and query.function.key == "independent":
-        return _independence(scope, query)
-    value = scope.number(expression)
-    lines = chances.step_lines(scope, query) if steps and query else []
-    return Result(
-        [*lines, line(f"{text.strip()} ", (chances.both(value), "bold"))],
-        lambda: {"value": chances.as_float(value), "fraction": chances.fraction(value)},
-    )
+        return _listed(model.variables)
+    answer = model.query(text, steps=steps, top=top)
+    return Result(lines_of(answer.elements()), answer.data)
 
 
-def _distribution(scope: "Scope", query: "Query", top: int | None) -> Result:
-    from expertshell.toolkits import probability as engine
-    from expertshell.toolkits.probability import views as chances
-    from expertshell.toolkits.probability.laws import Geometric
-
-    variable, given = scope.variable(query.subjects[0]), scope.given(query)
-    found: dict[str, Fraction | float]
-    if isinstance(getattr(variable, "law", None), Geometric):
-        last = min(top or MAX_ROWS, 1000) - 1
-        events = {str(trials): variable.equals(trials) for trials in range(1, last + 1)}
-        events[f"over {last}"] = variable > last
-        found = {name: chance for name, each in events.items() if (chance := engine.probability(each, given))}
-    else:
-        found = {}
-        for value, chance in engine.distribution(variable, given).items():
-            # Rounded values may differ in no digit that is shown.
-            name = chances.label(value)
-            found[name] = found.get(name, 0) + chance
-    return Result(
-        chances.distribution_lines(found, top or MAX_ROWS),
-        lambda: {
-            "value": {name: float(chance) for name, chance in found.items()},
-            "fraction": {name: chances.fraction(chance) for name, chance in found.items()},
-        },
-    )
-
-
-def _independence(scope: "Scope", query: "Query") -> Result:
-    from expertshell.syntax.tree import Junction
-    from expertshell.toolkits import probability as engine
-    from expertshell.toolkits.probability import views as chances
-    from expertshell.toolkits.probability.variables import Kind
-
-    (first, second), given = map(scope.variable, query.subjects), scope.given(query)
-    holds, (one, other) = engine.independent(first, second, given), map(expression_text, query.subjects)
-    bar = "" if query.given is None else f" | {expression_text(query.given)}"
-    verdict = ("independent" if holds else "not independent", "bold")
-    lines = [line(f"`{one}` and `{other}` are ", verdict, bar.replace("|", "given", 1), ".")]
-    if first.kind is second.kind is Kind.TRUTH:
-        together = engine.probability(first & second, given)
-        apart = engine.probability(first, given) * engine.probability(second, given)
-        lines += [
-            line(
-                f"P({expression_text(Junction('and', query.subjects))}{bar}) {chances.both(together)}",
-                indent=2,
-            ),
-            line(f"P({one}{bar}) × P({other}{bar}) {chances.both(apart)}", indent=2),
-        ]
-    return Result(lines, lambda: {"value": holds})
-
-
-def _listed(model: "Model", definitions: "list[Definition]") -> Result:
-    from expertshell.toolkits.probability import views as chances
-    from expertshell.toolkits.probability.model import values_of
-
-    if not definitions:
+def _listed(variables: dict[str, str]) -> Result:
+    if not variables:
         raise ExpertShellError(
             "there are no random variables yet",
             'name a model, as in `prob exam "P(solved)"`, or define one with `prob let`; see `help prob`',
         )
-    rows = {}
-    for definition in definitions:
-        given = f"; given {listing(each.text for each in definition.parents)}" * bool(definition.parents)
-        for name in definition.names:
-            named = model.variables[key_of(name.text)]
-            rows[named.name] = (
-                definition.formula.text
-                if definition.formula
-                else listing(map(chances.label, values_of(named)), "or") + given
-            )
-    return Result(columns(rows.items()), lambda: {"variables": rows})
+    return Result(columns(variables.items()), lambda: {"variables": variables})
 
 
 @command(
@@ -187,20 +106,23 @@ def let(shell: Shell, words: tuple[str, ...]) -> Result:
     The definition is one line of a model's file. `P(…)` and the other queries then need no model.
     """
     from expertshell.toolkits.probability.files import read_definitions
-    from expertshell.toolkits.probability.model import Model
+    from expertshell.toolkits.probability.model import ProbabilityModel
 
     if not (match := re.fullmatch(r"([^:=~]+)[:=~](.+)", _rest(words))):
         raise ExpertShellError("a definition needs a name and `=`", "write `prob let coin = [heads, tails]`")
     new = read_definitions(Source(TYPED, f"{match[1].strip()}: {match[2].strip()}"))
-    kept = (shell.models.defined or Model()).without(name.text for each in new for name in each.names)
-    return _listed(_define(shell, kept + new), new)
+    kept = (shell.models.defined or ProbabilityModel()).built.without(
+        name.text for each in new for name in each.names
+    )
+    variables = _define(shell, kept + new).variables
+    return _listed({name.text: variables[name.text] for each in new for name in each.names})
 
 
-def _define(shell: Shell, definitions: "list[Definition]") -> "Model":
-    from expertshell.toolkits.probability.model import Model
+def _define(shell: Shell, definitions: "list[Definition]") -> "ProbabilityModel":
+    from expertshell.toolkits.probability.model import ProbabilityModel
 
     try:
-        shell.models.defined = shell.models.queried = model = Model(definitions)
+        shell.models.defined = shell.models.queried = model = ProbabilityModel(definitions)
     except FaultyFileError:
         shell.notify("The variables stay as they were.")
         raise
@@ -211,12 +133,14 @@ def _define(shell: Shell, definitions: "list[Definition]") -> "Model":
 @take.words_argument(Text("NAME", _variables))
 def forget(shell: Shell, text: str) -> Result:
     """Drop a random variable, or all of them."""
-    known = shell.models.defined.variables if shell.models.defined else {}
+    known = shell.models.defined.built.variables if shell.models.defined else {}
     if text and key_of(text) not in known:
         hint = did_you_mean(text, (each.name for each in known.values())) or "`prob` lists them"
         raise ExpertShellError(f"there is no variable `{text}`", hint)
     if users := [each.name for each in known.values() if key_of(text) in each.parents]:
         raise ExpertShellError(f"`{text}` is needed by {listing(users)}", "forget those first")
-    model = _define(shell, shell.models.defined.without([text]) if text and shell.models.defined else [])
-    dropped = [each.name for key, each in known.items() if key not in model.variables]
+    model = _define(
+        shell, shell.models.defined.built.without([text]) if text and shell.models.defined else []
+    )
+    dropped = [each.name for key, each in known.items() if key not in model.built.variables]
     return Result([line(f"Dropped {counted(len(dropped), 'variable')}.")], lambda: {"dropped": dropped})

@@ -1,4 +1,4 @@
-"""Variable elimination over sparse tables of whole numbers, which keeps it exact and spares it every gcd."""
+"""Variable elimination over sparse tables. Whole numbers keep it exact, and are faster than fractions."""
 
 import heapq
 import math
@@ -21,7 +21,7 @@ class Factor(NamedTuple):
     rows: dict[Row, int]
 
 
-class Budget:
+class WorkBudget:
     """The work left to one query, in table rows. A row of long numbers counts as many."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ def _bits(factor: Factor) -> int:
     return max(factor.rows.values(), default=0).bit_length()
 
 
-def _product(left: Factor, right: Factor, budget: Budget, without: int | None = None) -> Factor:
+def _product(left: Factor, right: Factor, budget: WorkBudget, without: int | None = None) -> Factor:
     """A hash join, which sums out the axis `without` as it goes."""
     shared = [axis for axis in left.axes if axis in right.axes]
     own = [axis for axis in left.axes if axis != without]
@@ -66,7 +66,7 @@ def _product(left: Factor, right: Factor, budget: Budget, without: int | None = 
     return Factor((*own, *new), rows)
 
 
-def _multiplied(factors: list[Factor], budget: Budget, without: int | None = None) -> Factor:
+def _multiplied(factors: list[Factor], budget: WorkBudget, without: int | None = None) -> Factor:
     *small, largest = sorted(factors, key=lambda factor: (len(factor.axes), len(factor.rows)))
     result = small[0] if small else Factor((), {(): 1})
     for factor in small[1:]:
@@ -83,7 +83,7 @@ def _observed(factor: Factor, fixed: dict[int, int]) -> Factor:
 
 
 def marginal(
-    factors: Sequence[Factor], sizes: Sequence[int], kept: Sequence[int], budget: Budget
+    factors: Sequence[Factor], sizes: Sequence[int], kept: Sequence[int], budget: WorkBudget
 ) -> dict[Row, int]:
     """The product of the factors, summed over every axis but those kept.
 

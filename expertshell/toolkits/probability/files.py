@@ -10,7 +10,7 @@ from expertshell.files.numbers import SUM_TOLERANCE, is_number, parse_rational
 Keys: TypeAlias = tuple[Item, ...]
 
 
-class Row(NamedTuple):
+class DistributionRow(NamedTuple):
     """One distribution. Each entry has a value for every variable that is being defined."""
 
     place: Item
@@ -24,7 +24,7 @@ class Definition(NamedTuple):
     head: Item
     names: Keys
     parents: Keys
-    rows: list[Row]
+    rows: list[DistributionRow]
     formula: Item | None = None
 
 
@@ -53,18 +53,25 @@ def _definition(head: Item, body: Item) -> Definition:
     names, parents = _split(head, own), _split(head, given) if bar else ()
     if isinstance(body.value, str) and body.value and len(names) == 1 and not (bar or is_numeric(body.text)):
         return Definition(head, names, (), [], body)
-    rows = [Row(place, keys, _entries(row, names)) for place, keys, row in _leaves(head, body, parents)]
+    rows = [
+        DistributionRow(place, keys, _entries(row, names))
+        for place, keys, row in _leaves(head, body, parents)
+    ]
     return Definition(head, names, parents, rows)
 
 
 def _leaves(place: Item, item: Item, names: Keys, above: Keys = ()) -> list[tuple[Item, Keys, Item]]:
-    """What stands under a value for each name. Those are nested keys, or one key with commas."""
+    """Each entry of a table over `names`: its place, its value for each name, and what it holds.
+
+    The values are nested keys, or one key with commas.
+    """
     if not item.value:
         hint = (
             "inside {…} a comma ends an entry: write `0.5`, not `0,5`, and `{a: {b: 0.5}}`, not `{a, b: 0.5}`"
         )
-        raise place.fault(f"nothing is given for `{place.text[:60]}`", hint * bool(above))
-    if not (left := len(names) - len(above)):
+        raise place.fault(f"nothing is given for `{place.text[:60]}`", hint if above else "")
+    left = len(names) - len(above)
+    if not left:
         return [(place, above, item)]
     if not item.is_map:
         raise item.fault(
@@ -72,7 +79,8 @@ def _leaves(place: Item, item: Item, names: Keys, above: Keys = ()) -> list[tupl
         )
     leaves = []
     for key, value in item.pairs:
-        if len(keys := _split(key, key.text) if len(names) > 1 else (key,)) > left:
+        keys = _split(key, key.text) if len(names) > 1 else (key,)
+        if len(keys) > left:
             wanted = listing(f"`{name.text}`" for name in names[len(above) :])
             raise key.fault(f"this has {counted(len(keys), 'value')}, but is only for {wanted}")
         leaves += _leaves(key, value, names, above + keys)
@@ -99,6 +107,7 @@ def _entries(row: Item, names: Keys) -> list[tuple[Keys, Fraction]]:
 
 def _probability(item: Item) -> Fraction:
     with item.blamed():
-        if item.text.endswith("%") or not 0 <= (chance := parse_rational(item.text)) <= 1:
+        chance = None if item.text.endswith("%") else parse_rational(item.text)
+        if chance is None or not 0 <= chance <= 1:
             raise item.fault(f"{item.text} is no probability", "it lies between 0 and 1, so 95% is 0.95")
         return chance

@@ -17,13 +17,13 @@ Cell: TypeAlias = tuple[Fraction | None, Fraction | None]
 _serials = count()
 
 
-class Law(ABC):
+class InfiniteDistribution(ABC):
     """One draw, independent of all others."""
 
     def __init__(self) -> None:
         self._serial = next(_serials)
 
-    def __lt__(self, other: "Law") -> bool:
+    def __lt__(self, other: "InfiniteDistribution") -> bool:
         return self._serial < other._serial
 
     @abstractmethod
@@ -31,11 +31,11 @@ class Law(ABC):
         """E(X^power) over one cell alone. Of power 0, that is the cell's probability."""
 
     def is_exact(self, cut: Fraction) -> bool:
-        """Whether the moments on either side of this point are."""
+        """Whether the moments on either side of this point are exact."""
         return True
 
 
-class Uniform(Law):
+class Uniform(InfiniteDistribution):
     """From 0 to 1."""
 
     def moment(self, power: int, low: Fraction | None, high: Fraction | None) -> Fraction:
@@ -44,7 +44,7 @@ class Uniform(Law):
         return Fraction(end ** (power + 1) - start ** (power + 1) if start < end else 0, power + 1)
 
 
-class Geometric(Law):
+class Geometric(InfiniteDistribution):
     """The trials up to and including the first success."""
 
     def __init__(self, chance: Fraction) -> None:
@@ -62,7 +62,7 @@ class Geometric(Law):
         return self._beyond(power, after) - (0 if high is None else self._beyond(power, last))
 
     def _beyond(self, power: int, trials: int) -> Fraction:
-        """After so many misses, the wait starts afresh."""
+        """E(X^power) over X > trials alone. After that many misses, the wait starts afresh."""
         trials, miss, moments = max(trials, 0), 1 - self.chance, [Fraction(1)]
         for order in range(1, power + 1):
             lower = sum(math.comb(order, each) * moment for each, moment in enumerate(moments))
@@ -78,7 +78,7 @@ class Geometric(Law):
         )
 
 
-class Normal(Law):
+class Normal(InfiniteDistribution):
     """With mean 0 and standard deviation 1."""
 
     _FAR = Fraction(40)  # no float is as small as the density here

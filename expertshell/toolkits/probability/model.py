@@ -1,170 +1,126 @@
-"""A probability model: definitions, checked and made into random variables, parents first."""
+"""The public probability model, which takes and returns names. The `prob` command calls it too."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from graphlib import CycleError, TopologicalSorter
-from itertools import product
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
 
-from expertshell.errors import Source, Span, listing
-from expertshell.files.documents import Item
-from expertshell.files.numbers import parse_rational
-from expertshell.syntax.tree import Expression, Word
-from expertshell.toolkits import probability as engine
-from expertshell.toolkits.probability import notation as queries
-from expertshell.toolkits.probability.arithmetic import Value
-from expertshell.toolkits.probability.files import Definition, is_numeric
-from expertshell.toolkits.probability.notation import TRUTHS, Named, Scope, value_text
-from expertshell.toolkits.probability.variables import Kind, checked, columns_of, together
-from expertshell.values.words import key_of
+from expertshell.errors import ExpertShellError, listing
+from expertshell.files import examples
+from expertshell.files.display import Displayable, Element, TextTable
+from expertshell.files.text import read_source
+from expertshell.files.values import value_text
+from expertshell.toolkits.probability import queries
+from expertshell.toolkits.probability.answers import QueryAnswer, answer
+from expertshell.toolkits.probability.building import VariableSet, values_of
+from expertshell.toolkits.probability.files import Definition, read_definitions
+from expertshell.toolkits.probability.formatting import label
+from expertshell.toolkits.probability.variables import RandomVariable
+from expertshell.values.words import key_of, quoted
 
-_BLOCK_OR_QUOTED = re.compile(r"""[>|][-+]?\s|'|"[^"]*"$""")
+# A condition as a query writes it, such as "sky is rain and not late"; or a value for each of some variables.
+Event: TypeAlias = str | Mapping[str, object]
 
 
-class Model:
+def load(path: str | os.PathLike[str], encoding: str | None = None) -> "ProbabilityModel":
+    """The model in a YAML file, or the shipped example of that name."""
+    if not isinstance(path, str | os.PathLike):
+        raise ExpertShellError(f"a model is loaded from the name of a file, not from a {type(path).__name__}")
+    found = examples.locate(os.fspath(path), examples.PROB, Path())
+    return ProbabilityModel(read_definitions(read_source(found, encoding)))
+
+
+class ProbabilityModel(Displayable):
+    """NamedVariable random variables. An answer is a Fraction where it is exact, and otherwise a float.
+
+    >>> load("exam").probability("difficulty is easy", given={"solved": True})
+    Fraction(9, 31)
+    """
+
     def __init__(self, definitions: Iterable[Definition] = ()) -> None:
-        self.definitions = list(definitions)
-        self._owners: dict[str, int] = {}
-        for number, definition in enumerate(self.definitions):
+        self.built = VariableSet(definitions)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ProbabilityModel, (self.built.definitions,)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Each variable's name, with its formula, or else its values and parents."""
+        return dict(self._descriptions)
+
+    @cached_property
+    def _descriptions(self) -> dict[str, str]:
+        found = {}
+        for definition in self.built.definitions:
             for name in definition.names:
-                if key_of(name.text) in self._owners:
-                    raise name.fault(
-                        f"`{name.text}` is defined twice", "keep one; letter case does not count"
-                    )
-                if is_numeric(name.text):
-                    raise name.fault(f"`{name.text}` is a number, and cannot name a variable")
-                self._owners[key_of(name.text)] = number
-        listed = (
-            value
-            for each in self.definitions
-            for row in each.rows
-            for keys, _ in row.entries
-            for value in keys
+                if definition.formula:
+                    found[name.text] = definition.formula.text
+                    continue
+                values = values_of(self.built.variables[key_of(name.text)])
+                found[name.text] = listing(map(label, values), "or")
+                if definition.parents:
+                    found[name.text] += f"; given {listing(each.text for each in definition.parents)}"
+        return found
+
+    def elements(self) -> list[Element]:
+        return [TextTable(list(self.variables.items()))]
+
+    def query(self, text: str, *, steps: bool = False, top: int | None = None) -> QueryAnswer:
+        """Any query of `prob`, such as "P(solved | difficulty is easy)". The answer prints as it does there.
+
+        `steps` adds the derivation of a probability, and `top` limits the bars of a distribution.
+        """
+        if top is not None and not (isinstance(top, int) and top > 0):
+            raise ExpertShellError(f"`top` is a whole number above 0, not `{top}`")
+        expression, scope = self.built.parse(_checked_text(text))
+        return answer(scope, expression, steps, top)
+
+    def probability(self, event: Event, given: Event | None = None) -> Fraction | float:
+        return queries.probability(self._event(event), self._given(given))
+
+    def distribution(self, formula: str, given: Event | None = None) -> dict[Any, Fraction | float]:
+        """The probability of each value of a variable or formula: a word, a number, True or False."""
+        return queries.distribution(self._variable(formula), self._given(given))
+
+    def expectation(self, formula: str, given: Event | None = None) -> Fraction | float:
+        return queries.expectation(self._variable(formula), self._given(given))
+
+    def variance(self, formula: str, given: Event | None = None) -> Fraction | float:
+        return queries.variance(self._variable(formula), self._given(given))
+
+    def deviation(self, formula: str, given: Event | None = None) -> Fraction | float:
+        """The standard deviation."""
+        return queries.deviation(self._variable(formula), self._given(given))
+
+    def independent(self, first: str, second: str, given: Event | None = None) -> bool:
+        return queries.independent(self._variable(first), self._variable(second), self._given(given))
+
+    def _variable(self, formula: str) -> RandomVariable:
+        expression, scope = self.built.parse(_checked_text(formula))
+        return scope.variable(expression)
+
+    def _event(self, event: Event) -> RandomVariable:
+        if isinstance(event, Mapping):
+            tests = (f"{quoted(str(name))} is {quoted(value_text(value))}" for name, value in event.items())
+            event = " and ".join(tests)
+        expression, scope = self.built.parse(_checked_text(event))
+        return scope.event(expression)
+
+    def _given(self, given: Event | None) -> RandomVariable | None:
+        if given is None or (isinstance(given, Mapping) and not given):
+            return None
+        return self._event(given)
+
+
+def _checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise ExpertShellError(
+            f"a query or a part of one is a str, not {type(text).__name__}", 'write it as in "sky is rain"'
         )
-        # One spelling for each word, so that two variables can be compared.
-        self._words = {key_of(value.text): value.text for value in reversed(list(listed))}
-        self._vocabulary = self._owners.keys() | self._words.keys()
-        formulas = {
-            number: self._formula(each.formula)
-            for number, each in enumerate(self.definitions)
-            if each.formula
-        }
-        self.variables: dict[str, Named] = {}
-        for number in self._in_order(formulas):
-            if number in formulas:
-                self._add_formula(self.definitions[number], *formulas[number])
-            else:
-                self._add_table(self.definitions[number])
-        self.variables = {key: self.variables[key] for key in self._owners}
-
-    def without(self, names: Iterable[str]) -> list[Definition]:
-        dropped = {self._owners.get(key_of(name)) for name in names}
-        return [each for number, each in enumerate(self.definitions) if number not in dropped]
-
-    def parse(self, text: str) -> tuple[Expression, Scope]:
-        source = Source("<query>", text)
-        return queries.parse(Span(source, 0, len(text)), self._vocabulary), Scope(self.variables, source)
-
-    def _formula(self, item: Item) -> tuple[Expression, Source]:
-        span = item.span
-        if _BLOCK_OR_QUOTED.match(span.text):
-            # YAML has rewritten this text, so its faults point into a copy.
-            span = Span(Source(str(span), item.text), 0, len(item.text))
-        return queries.parse(span, self._vocabulary), span.source
-
-    def _reads(self, expression: Expression) -> tuple[str, ...]:
-        names = (name.key for name in queries.names_in(expression))
-        return tuple(dict.fromkeys(key for key in names if key in self._owners))
-
-    def _in_order(self, formulas: dict[int, tuple[Expression, Source]]) -> list[int]:
-        graph = TopologicalSorter[int]()
-        for number, definition in enumerate(self.definitions):
-            keys = self._reads(formulas[number][0]) if number in formulas else _keys(definition.parents)
-            graph.add(number, *(self._owners[key] for key in keys if key in self._owners))
-        try:
-            return list(graph.static_order())
-        except CycleError as error:
-            cycle = [self.definitions[number] for number in error.args[1]]
-            names = [each.names[0].text for each in cycle]
-            path = " → ".join(names if len(names) < 10 else [*names[:8], "…", names[-1]])
-            raise cycle[0].head.fault(
-                f"these variables depend on each other in a cycle: {path}",
-                "give one of them a table of its own; Bayes' rule finds the other direction",
-            ) from None
-
-    def _add_formula(self, definition: Definition, expression: Expression, source: Source) -> None:
-        name, parents = definition.names[0].text, self._reads(expression)
-        variable = Scope(self.variables, source).variable(expression)
-        values = self.variables[parents[0]].values if variable.kind is Kind.WORD else {}
-        self.variables[key_of(name)] = Named(name, variable, values, parents)
-
-    def _column(self, items: Sequence[Item]) -> dict[str, Value]:
-        """The values of one variable: yes and no, or else numbers, or else words."""
-        keyed = {key_of(item.text): item for item in items}
-        if keyed.keys() <= TRUTHS.keys():
-            return {key: TRUTHS[key] for key in keyed}
-        if not all(map(is_numeric, keyed)):
-            return {key: self._words[key] for key in keyed}
-        numbers: dict[str, Value] = {}
-        for key, item in keyed.items():
-            with item.blamed():
-                numbers[key] = parse_rational(key)
-        return numbers
-
-    def _add_table(self, definition: Definition) -> None:
-        head, names, _, rows, _ = definition
-        scope = Scope(self.variables, head.span.source)
-        parents = [
-            scope.named(Word("NAME", name.text, key_of(name.text), *name.span[1:]))
-            for name in definition.parents
-        ]
-        entries = (keys for row in rows for keys, _ in row.entries)
-        columns = [self._column(items) for items in zip(*entries, strict=True)]
-        table = {}
-        for place, keys, cells in rows:
-            given = tuple(scope.value(parent, key) for parent, key in zip(parents, keys, strict=True))
-            if given in table:
-                raise place.fault("this row is given twice", "keep one")
-            chances = defaultdict[tuple[Value, ...], Fraction](Fraction)
-            spellings: dict[tuple[Value, ...], str] = {}
-            for items, chance in cells:
-                values = tuple(column[key] for column, key in zip(columns, _keys(items), strict=True))
-                spelt = ", ".join(item.text for item in items)
-                if (first := spellings.setdefault(values, spelt)) != spelt:
-                    raise items[-1].fault(
-                        f"`{first}` and `{spelt}` are the same value", "letter case does not count"
-                    )
-                # A list may repeat a value, as a die may repeat a face.
-                chances[values] += chance
-            with place.blamed():
-                table[given] = checked(chances)
-        with head.blamed():
-            variables = columns_of([parent.variable for parent in parents], table)
-        _check_rows(head, parents, table.keys())
-        for name, variable, column in zip(names, variables, columns, strict=True):
-            self.variables[key_of(name.text)] = Named(name.text, variable, column, _keys(definition.parents))
+    return text
 
 
-def _keys(items: Iterable[Item]) -> tuple[str, ...]:
-    return tuple(key_of(item.text) for item in items)
-
-
-def values_of(named: Named) -> list[Value]:
-    if named.variable.kind is Kind.TRUTH:
-        return [True, False]
-    return list(dict.fromkeys(named.values.values()) or engine.distribution(named.variable))
-
-
-def _check_rows(head: Item, parents: Sequence[Named], present: Collection[tuple[Value, ...]]) -> None:
-    """A row may be left out only where it cannot occur."""
-    with head.blamed():
-        if all(given in present for given in product(*map(values_of, parents))):
-            return
-        occurring = engine.distribution(together(*(parent.variable for parent in parents)))
-    for given in occurring:
-        if given not in present:
-            tests = (
-                f"{parent.name} is {value_text(value)}" for parent, value in zip(parents, given, strict=True)
-            )
-            raise head.fault(f"this table has no row for when {listing(tests)}")
+# The name under which `shell/library.py` builds one.
+Model = ProbabilityModel

@@ -23,35 +23,52 @@ from expertshell.syntax.tree import (
     first_word,
     parts_of,
 )
-from expertshell.toolkits import probability as engine
 from expertshell.toolkits.probability.arithmetic import Value
 from expertshell.toolkits.probability.files import is_numeric
-from expertshell.toolkits.probability.variables import Kind, Variable, constant
+from expertshell.toolkits.probability.queries import (
+    deviation,
+    distribution,
+    expectation,
+    probability,
+    variance,
+)
+from expertshell.toolkits.probability.variables import (
+    RandomVariable,
+    ValueKind,
+    apply,
+    bernoulli,
+    binomial,
+    constant,
+    geometric,
+    integers,
+    normal,
+    uniform,
+)
 from expertshell.values.words import STRING, key_of
 
 TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
-_STANDARD: dict[str, tuple[Callable[..., Variable], tuple[str, ...]]] = {
-    "bernoulli": (engine.bernoulli, ("chance",)),
-    "binomial": (engine.binomial, ("trials", "chance")),
-    "geometric": (engine.geometric, ("chance",)),
-    "integers": (engine.integers, ("low", "high")),
-    "uniform": (engine.uniform, ("low", "high")),
-    "normal": (engine.normal, ("mean", "sd")),
+_STANDARD: dict[str, tuple[Callable[..., RandomVariable], tuple[str, ...]]] = {
+    "bernoulli": (bernoulli, ("chance",)),
+    "binomial": (binomial, ("trials", "chance")),
+    "geometric": (geometric, ("chance",)),
+    "integers": (integers, ("low", "high")),
+    "uniform": (uniform, ("low", "high")),
+    "normal": (normal, ("mean", "sd")),
 }
-_MEASURES: dict[str, Callable[[Variable, Variable | None], Fraction | float]] = {
-    "p": engine.probability,
-    "e": engine.expectation,
-    "var": engine.variance,
-    "sd": engine.deviation,
+_MEASURES: dict[str, Callable[[RandomVariable, RandomVariable | None], Fraction | float]] = {
+    "p": probability,
+    "e": expectation,
+    "var": variance,
+    "sd": deviation,
 }
 QUERIES = ("P", "E", "Var", "sd", "distribution", "independent")
 _ARITHMETIC = ("abs", "sqrt", "log", "exp", "round", "min", "max")
 _BRACKETS = re.compile(rf"({STRING})|(\[)|\]")
 
 
-class Named(NamedTuple):
+class NamedVariable(NamedTuple):
     name: str
-    variable: Variable
+    variable: RandomVariable
     values: Mapping[str, Value]  # by key, where a table lists them
     parents: tuple[str, ...]  # by key
 
@@ -108,9 +125,9 @@ def _joined(events: tuple[Expression, ...]) -> Expression:
 
 
 class Scope:
-    """Gives the expressions of one source their meaning in a model."""
+    """Turns expressions into random variables over a model's names. Faults point into `source`."""
 
-    def __init__(self, variables: Mapping[str, Named], source: Source) -> None:
+    def __init__(self, variables: Mapping[str, NamedVariable], source: Source) -> None:
         self.variables, self.source = variables, source
 
     def place(self, expression: Expression) -> Item:
@@ -121,23 +138,25 @@ class Scope:
         if not isinstance(expression, Call) or expression.function.key not in map(key_of, QUERIES):
             return None
         function, arguments = expression
-        bar, *others = [place for place, each in enumerate(arguments) if _is_bar(each)] or [len(arguments)]
-        if others:
-            raise self.place(arguments[others[0]]).fault("a query has one `|`", "join conditions with `and`")
+        bars = [place for place, each in enumerate(arguments) if _is_bar(each)]
+        if len(bars) > 1:
+            raise self.place(arguments[bars[1]]).fault("a query has one `|`", "join conditions with `and`")
+        bar = bars[0] if bars else len(arguments)
         subjects, given = arguments[:bar], arguments[bar + 1 :]
         subjects = (_joined(subjects),) if function.key == "p" else subjects
-        if len(subjects) != (wanted := 2 if function.key == "independent" else 1):
+        wanted = 2 if function.key == "independent" else 1
+        if len(subjects) != wanted:
             message = f"`{function.text}` takes {counted(wanted, 'argument')}, not {len(subjects)}"
             raise self.place(expression).fault(message, "a number here has a decimal point: `2.5`")
         return Query(function, subjects, _joined(given) if given else None)
 
-    def given(self, query: Query) -> Variable | None:
+    def given(self, query: Query) -> RandomVariable | None:
         return None if query.given is None else self.event(query.given)
 
-    def event(self, expression: Expression) -> Variable:
-        if (variable := self.variable(expression)).kind is not Kind.TRUTH:
+    def event(self, expression: Expression) -> RandomVariable:
+        if (variable := self.variable(expression)).kind is not ValueKind.TRUTH:
             text = expression_text(expression)[:60]
-            example = "is …" if variable.kind is Kind.WORD else "> 0"
+            example = "is …" if variable.kind is ValueKind.WORD else "> 0"
             raise self.place(expression).fault(
                 f"`{text}` is a {variable.kind}, not a condition",
                 f"test it, as in `{text} {example}`; `distribution({text})` lists its values",
@@ -149,13 +168,13 @@ class Scope:
         variable = self.variable(expression)
         if not self._is_fixed(expression):
             text = expression_text(expression)[:60]
-            asked = "P" if variable.kind is Kind.TRUTH else "distribution" if variable.is_finite else "E"
+            asked = "P" if variable.kind is ValueKind.TRUTH else "distribution" if variable.is_finite else "E"
             raise self.place(expression).fault(
                 f"`{text}` depends on chance, and a plain number is needed here",
                 f"ask about it, as in `{asked}({text})`",
             )
         with self.place(expression).blamed():
-            (value,) = engine.distribution(variable)
+            (value,) = distribution(variable)
         return value if isinstance(value, float) else Fraction(value)
 
     def _is_fixed(self, expression: Expression) -> bool:
@@ -165,7 +184,7 @@ class Scope:
             return expression.function.key in _MEASURES or all(map(self._is_fixed, expression.arguments))
         return isinstance(expression, Word) and expression.type == "NUMBER"
 
-    def variable(self, expression: Expression) -> Variable:
+    def variable(self, expression: Expression) -> RandomVariable:
         match expression:
             case Word("NUMBER", text):
                 with self.place(expression).blamed():
@@ -177,9 +196,9 @@ class Scope:
             case Not(operand):
                 return ~self.event(operand)
             case Junction("unless", (first, *others)):
-                return engine.apply("and", self.event(first), *(~self.event(other) for other in others))
+                return apply("and", self.event(first), *(~self.event(other) for other in others))
             case Junction(operator, operands):
-                return engine.apply(operator, *map(self.event, operands))
+                return apply(operator, *map(self.event, operands))
             case Comparison(sign, Word() as name, Word() as value) if (
                 sign.key in ("=", "!=")
                 and "NUMBER" not in (name.type, value.type)
@@ -188,12 +207,12 @@ class Scope:
                 return self._is(name, value) if sign.key == "=" else ~self._is(name, value)
             case Comparison(sign, left, right):
                 with self.place(sign).blamed():
-                    return engine.apply(sign.key, self.variable(left), self.variable(right))
+                    return apply(sign.key, self.variable(left), self.variable(right))
             case Call():
                 return self._call(expression)
         raise self.place(expression).fault("`known` and `unknown` have no meaning in a probability model")
 
-    def named(self, name: Word) -> Named:
+    def named(self, name: Word) -> NamedVariable:
         if _is_bar(name):
             raise self.place(name).fault("`|` means “given”, and stands only in a query", "or write `or`")
         if name.key not in self.variables:
@@ -210,26 +229,28 @@ class Scope:
             raise self.place(name).fault(f"there is no variable `{name.text[:60]}`", hint or known)
         return self.variables[name.key]
 
-    def value(self, named: Named, item: Item) -> Value:
+    def value(self, named: NamedVariable, item: Item) -> Value:
         """A value of a variable, however it is spelt."""
         key, kind = key_of(item.text), named.variable.kind
-        if kind is Kind.NUMBER and is_numeric(key):
+        if kind is ValueKind.NUMBER and is_numeric(key):
             with item.blamed():
                 return parse_rational(key)
-        values = {**TRUTHS, "1": True, "0": False} if kind is Kind.TRUTH else named.values
+        values = {**TRUTHS, "1": True, "0": False} if kind is ValueKind.TRUTH else named.values
         if key in values:
             return values[key]
         choices = (
-            ["yes", "no"] if kind is Kind.TRUTH else list(map(value_text, values.values())) or ["a number"]
+            ["yes", "no"]
+            if kind is ValueKind.TRUTH
+            else list(map(value_text, values.values())) or ["a number"]
         )
         hint = did_you_mean(key, choices) or f"it is {listing(choices, 'or')}"
         raise item.fault(f"`{item.text[:60]}` is no value of `{named.name}`", hint)
 
-    def _is(self, name: Word, value: Word) -> Variable:
+    def _is(self, name: Word, value: Word) -> RandomVariable:
         named = self.named(name)
         return named.variable.equals(self.value(named, self.place(value)._replace(value=value.text)))
 
-    def _call(self, call: Call) -> Variable:
+    def _call(self, call: Call) -> RandomVariable:
         name, arguments, place = call.function.key, call.arguments, self.place(call)
         if query := self.query(call):
             if name not in _MEASURES:
@@ -243,7 +264,8 @@ class Scope:
                     f"write `{name}({', '.join(parameters)})`", "a number here has a decimal point"
                 )
             with place.blamed():
-                variable = build(*(numbers := list(map(self.number, arguments))))
+                numbers = list(map(self.number, arguments))
+                variable = build(*numbers)
             variable.is_rounded = any(isinstance(number, float) for number in numbers)
             return variable
         if call.function.type == "NAME":
@@ -255,4 +277,6 @@ class Scope:
                 raise place.fault(f"`{name}` does not take {counted(len(arguments), 'argument')}")
         operands = list(map(self.variable, arguments))
         with place.blamed():
-            return engine.apply(name, *[0] * (name == "-" and len(operands) == 1), *operands)
+            if name == "-" and len(operands) == 1:
+                return -operands[0]
+            return apply(name, *operands)

@@ -20,31 +20,33 @@ from expertshell.toolkits.probability.arithmetic import (
     Value,
     too_long,
 )
-from expertshell.toolkits.probability.factors import Budget
+from expertshell.toolkits.probability.factors import WorkBudget
 
 MAX_TRIALS = 10_000
 
-Operand: TypeAlias = "Variable | Value"
+Operand: TypeAlias = "RandomVariable | Value"
 # For the values of a table's parents, the place of each of its own values with a whole weight.
-Weigher: TypeAlias = Callable[[tuple[Outcome, ...]], Iterable[tuple[int, int]] | None]
+RowWeights: TypeAlias = Callable[[tuple[Outcome, ...]], Iterable[tuple[int, int]] | None]
 
 
-class Kind(StrEnum):
+class ValueKind(StrEnum):
     TRUTH = "yes/no"  # counts as 1 or 0 in arithmetic
     NUMBER = "number"
     WORD = "word"
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[["Variable", Operand], "Variable"]:
+def _operator(name: str, reflected: bool = False) -> Callable[["RandomVariable", Operand], "RandomVariable"]:
     return lambda self, other: apply(name, other, self) if reflected else apply(name, self, other)
 
 
-class Variable:
+class RandomVariable:
     """Combine these with + - * / **, < <= > >=, `equals`, and & | ~ for events."""
 
-    is_rounded = False  # its parameters were, so no answer about it is exact
+    is_rounded = False  # whether its parameters were rounded, so that no answer about it is exact
 
-    def __init__(self, kind: Kind, parents: Sequence["Variable"] = (), is_finite: bool = True) -> None:
+    def __init__(
+        self, kind: ValueKind, parents: Sequence["RandomVariable"] = (), is_finite: bool = True
+    ) -> None:
         self.kind, self.parents, self.is_finite = kind, tuple(parents), is_finite
 
     __add__, __sub__, __mul__, __truediv__, __pow__ = (_operator(name) for name in "+-*/^")
@@ -52,52 +54,52 @@ class Variable:
     __lt__, __le__, __gt__, __ge__ = (_operator(name) for name in ("<", "<=", ">", ">="))
     __and__, __or__, equals = (_operator(name) for name in ("and", "or", "="))
 
-    def __neg__(self) -> "Variable":
+    def __neg__(self) -> "RandomVariable":
         return apply("-", 0, self)
 
-    def __abs__(self) -> "Variable":
+    def __abs__(self) -> "RandomVariable":
         return apply("abs", self)
 
-    def __invert__(self) -> "Variable":
+    def __invert__(self) -> "RandomVariable":
         return apply("not", self)
 
     def __bool__(self) -> bool:
         raise TypeError("a random variable is neither true nor false: join events with &, | and ~")
 
 
-class Constant(Variable):
+class Constant(RandomVariable):
     def __init__(self, value: Outcome) -> None:
         super().__init__(_kind([value]), (), not isinstance(value, Polynomial))
         self.value = value
 
 
 class Draw(Constant):
-    def __init__(self, law: laws.Law) -> None:
+    def __init__(self, law: laws.InfiniteDistribution) -> None:
         super().__init__(Polynomial(frozenset({((law,), 1)})))
         self.law = law
 
 
-class Table(Variable):
+class TableVariable(RandomVariable):
     """Each row's weights add up to `scale`."""
 
     def __init__(
-        self, parents: Sequence[Variable], values: Sequence[Outcome], scale: int, row: Weigher
+        self, parents: Sequence[RandomVariable], values: Sequence[Outcome], scale: int, row: RowWeights
     ) -> None:
         super().__init__(_kind(values), parents)
         self.values, self.scale, self.row = values, scale, row
 
 
-class Formula(Variable):
-    def __init__(self, name: str, kind: Kind, *parents: Variable) -> None:
+class Formula(RandomVariable):
+    def __init__(self, name: str, kind: ValueKind, *parents: RandomVariable) -> None:
         super().__init__(kind, parents, name == "sign" or all(parent.is_finite for parent in parents))
         self.name = name
 
 
-def _kind(values: Sequence[Outcome]) -> Kind:
+def _kind(values: Sequence[Outcome]) -> ValueKind:
     types = set(map(type, values))
     if str in types and len(types) > 1:
         raise ExpertShellError("the values of one variable are all numbers or all words")
-    return Kind.TRUTH if types == {bool} else Kind.WORD if types == {str} else Kind.NUMBER
+    return ValueKind.TRUTH if types == {bool} else ValueKind.WORD if types == {str} else ValueKind.NUMBER
 
 
 def rational(number: Number) -> Fraction:
@@ -117,8 +119,8 @@ def _exact(value: Value) -> Value:
     return int(number) if number.denominator == 1 else number
 
 
-def constant(number: Number) -> Variable:
-    """A float stays one here, as the mark of a rounded result."""
+def constant(number: Number) -> RandomVariable:
+    """A variable with one value. A float stays a float, which marks it as rounded."""
     return Constant(number if isinstance(number, float) else _exact(number))
 
 
@@ -133,11 +135,12 @@ def _chance(number: Number) -> Fraction:
 
 
 def checked(chances: Mapping[Any, Number]) -> dict[Any, Fraction]:
-    """A distribution, as fractions."""
+    """The same distribution in fractions. It is refused unless it adds up to exactly 1."""
     exact = {value: _chance(chance) for value, chance in chances.items()}
     _scale(exact.values())
     if (total := sum(exact.values(), Fraction(0))) != 1:
-        hint = "answers are exact, so nothing is rounded: write a third as 1/3" * (abs(total - 1) < 0.02)
+        looks_rounded = abs(total - 1) < 0.02
+        hint = "answers are exact, so nothing is rounded: write a third as 1/3" if looks_rounded else ""
         raise ExpertShellError(f"these probabilities add up to {_shown(total)}, not 1", hint)
     return exact
 
@@ -151,8 +154,8 @@ def _scale(chances: Iterable[Fraction]) -> int:
 
 
 def conditional(
-    parents: Sequence[Variable], rows: Mapping[tuple[Value, ...], Mapping[Any, Number] | Number]
-) -> Variable:
+    parents: Sequence[RandomVariable], rows: Mapping[tuple[Value, ...], Mapping[Any, Number] | Number]
+) -> RandomVariable:
     """For each combination of the parents' values, a distribution, or the chance of True.
 
     A combination that cannot occur may be left out.
@@ -176,38 +179,38 @@ def conditional(
         for given, row in exact.items()
     }
     outcomes = [tuple(map(_exact, each)) if isinstance(each, tuple) else _exact(each) for each in values]
-    return Table(parents, outcomes, scale, weights.get)
+    return TableVariable(parents, outcomes, scale, weights.get)
 
 
-def table(chances: Mapping[Any, Number]) -> Variable:
+def table(chances: Mapping[Any, Number]) -> RandomVariable:
     """A variable with a probability for each value: words, numbers, or True and False."""
     return conditional((), {(): chances})
 
 
 def columns_of(
-    parents: Sequence[Variable], rows: Mapping[tuple[Value, ...], Mapping[tuple[Value, ...], Number]]
-) -> list[Variable]:
+    parents: Sequence[RandomVariable], rows: Mapping[tuple[Value, ...], Mapping[tuple[Value, ...], Number]]
+) -> list[RandomVariable]:
     """`conditional` for a joint table."""
     whole, keys = conditional(parents, rows), (key for row in rows.values() for key in row)
     columns = enumerate(zip(*keys, strict=True))
     return [Formula("pick", _kind(column), whole, Constant(place)) for place, column in columns]
 
 
-def joint(chances: Mapping[tuple[Value, ...], Number]) -> list[Variable]:
+def joint(chances: Mapping[tuple[Value, ...], Number]) -> list[RandomVariable]:
     """A variable for each column of the keys."""
     return columns_of((), {(): chances})
 
 
-def together(*variables: Variable) -> Variable:
+def together(*variables: RandomVariable) -> RandomVariable:
     """A variable whose values are tuples, for a joint distribution."""
-    return Formula("tuple", Kind.WORD, *variables)
+    return Formula("tuple", ValueKind.WORD, *variables)
 
 
-def bernoulli(chance: Number) -> Variable:
+def bernoulli(chance: Number) -> RandomVariable:
     return conditional((), {(): chance})
 
 
-def binomial(trials: Number, chance: Number) -> Variable:
+def binomial(trials: Number, chance: Number) -> RandomVariable:
     """The successes in so many independent trials."""
     count, (hit, whole) = int(trials), _chance(chance).as_integer_ratio()
     if count != trials or not 0 <= count <= MAX_TRIALS:
@@ -221,59 +224,60 @@ def binomial(trials: Number, chance: Number) -> Variable:
             yield hits, weight
             weight = weight * hits * (whole - hit) // ((count - hits + 1) * hit)
 
-    return Table((), range(count + 1), whole**count, row) if hit else table({0: 1})
+    return TableVariable((), range(count + 1), whole**count, row) if hit else table({0: 1})
 
 
-def integers(low: Number, high: Number) -> Variable:
+def integers(low: Number, high: Number) -> RandomVariable:
     """Each whole number from `low` to `high`, both included, equally likely."""
     if int(low) != low or int(high) != high or low > high:
         raise ExpertShellError("`integers` takes two whole numbers, the lower first")
-    Budget().spend(count := int(high) - int(low) + 1)
+    count = int(high) - int(low) + 1
+    WorkBudget().spend(count)
     values = range(int(low), int(high) + 1)
-    return Table((), values, count, lambda given: ((place, 1) for place in range(count)))
+    return TableVariable((), values, count, lambda given: ((place, 1) for place in range(count)))
 
 
-def geometric(chance: Number) -> Variable:
+def geometric(chance: Number) -> RandomVariable:
     """The trials up to and including the first success."""
     if not _chance(chance):
         raise ExpertShellError("with a chance of 0, the first success never comes")
     return Draw(laws.Geometric(_chance(chance)))
 
 
-def uniform(low: Number, high: Number) -> Variable:
-    """Continuous."""
+def uniform(low: Number, high: Number) -> RandomVariable:
+    """A continuous variable, equally likely anywhere from `low` to `high`."""
     if low >= high:
         raise ExpertShellError("`uniform` takes two numbers, the lower first")
     return Draw(laws.Uniform()) * (rational(high) - rational(low)) + low
 
 
-def normal(mean: Number, deviation: Number) -> Variable:
+def normal(mean: Number, deviation: Number) -> RandomVariable:
     if deviation <= 0:
         raise ExpertShellError("the standard deviation of a normal variable is above 0")
     return Draw(laws.Normal()) * deviation + mean
 
 
-def apply(name: str, *operands: Operand) -> Variable:
+def apply(name: str, *operands: Operand) -> RandomVariable:
     """An operator or function of the rule language. Many operands are taken two at a time."""
-    parts = [each if isinstance(each, Variable) else Constant(_exact(each)) for each in operands]
+    parts = [each if isinstance(each, RandomVariable) else Constant(_exact(each)) for each in operands]
     if len(parts) > 2:
         return reduce(lambda left, right: apply(name, left, right), parts)
     kinds, is_finite = {part.kind for part in parts}, all(part.is_finite for part in parts)
     if name in LOGIC:
-        if kinds != {Kind.TRUTH}:
+        if kinds != {ValueKind.TRUTH}:
             raise ExpertShellError(f"`{name}` takes conditions")
-        return Formula(name, Kind.TRUTH, *parts)
+        return Formula(name, ValueKind.TRUTH, *parts)
     if name not in COMPARISONS and name not in ARITHMETIC:
         raise ExpertShellError(f"there is no operator `{name}`")
-    if Kind.WORD in kinds and (len(kinds) > 1 or name not in ("=", "!=")):
+    if ValueKind.WORD in kinds and (len(kinds) > 1 or name not in ("=", "!=")):
         raise ExpertShellError(f"`{name}` takes numbers, and a value here is a word")
     if name in COMPARISONS:
-        sides = parts if is_finite else [Formula("sign", Kind.NUMBER, parts[0] - parts[1]), Constant(0)]
-        return Formula(name, Kind.TRUTH, *sides)
+        sides = parts if is_finite else [Formula("sign", ValueKind.NUMBER, parts[0] - parts[1]), Constant(0)]
+        return Formula(name, ValueKind.TRUTH, *sides)
     # On either side of a cut, these three are polynomials.
     if name == "abs" and not is_finite:
         return parts[0] * (2 * (parts[0] > 0) - 1)
     if name in ("min", "max") and not is_finite:
         gap = parts[0] - parts[1]
         return parts[1] + gap * (gap > 0 if name == "max" else gap < 0)
-    return Formula(name, Kind.NUMBER, *parts)
+    return Formula(name, ValueKind.NUMBER, *parts)

@@ -1,4 +1,7 @@
-"""Turns the variables that a query reads, and no others, into factors: one operator at a time."""
+"""Turns the variables that a query reads, and no others, into factors: one operator at a time.
+
+An axis is a variable of the factor graph, and a place along it is one of that variable's values.
+"""
 
 import math
 from collections import defaultdict
@@ -17,17 +20,17 @@ from expertshell.toolkits.probability.arithmetic import (
     terms_of,
     too_long,
 )
-from expertshell.toolkits.probability.factors import Budget, Factor, Row, marginal
-from expertshell.toolkits.probability.laws import MAX_BITS, Cell, Law, Normal
-from expertshell.toolkits.probability.variables import Constant, Formula, Table, Variable
+from expertshell.toolkits.probability.factors import Factor, Row, WorkBudget, marginal
+from expertshell.toolkits.probability.laws import MAX_BITS, Cell, InfiniteDistribution, Normal
+from expertshell.toolkits.probability.variables import Constant, Formula, RandomVariable, TableVariable
 
 # What a comparison cuts into cells: one draw, or a weighted sum of normal ones, which is normal too.
-Subject: TypeAlias = tuple[tuple[Law, Fraction], ...]
+LinearCombination: TypeAlias = tuple[tuple[InfiniteDistribution, Fraction], ...]
 
-_FIXED = 0  # the axis of constants
+_CONSTANT_AXIS = 0  # the axis of constants
 
 
-class Term(NamedTuple):
+class AxisValues(NamedTuple):
     """A value for each place along an axis. Functions of one variable share its axis, and need no factor."""
 
     axis: int
@@ -37,18 +40,18 @@ class Term(NamedTuple):
 class Cut(NamedTuple):
     """A number that is `slope` × (subject − point)."""
 
-    subject: Subject
+    subject: LinearCombination
     point: Fraction
     slope: Fraction
 
 
-class Case(NamedTuple):
+class WeightedValue(NamedTuple):
     value: Outcome
-    cells: dict[Law, Cell]  # where the draws in the value lie
+    cells: dict[InfiniteDistribution, Cell]  # where the draws in the value lie
     weight: int
 
 
-def _ancestors(roots: Sequence[Variable]) -> Iterator[Variable]:
+def _ancestors(roots: Sequence[RandomVariable]) -> Iterator[RandomVariable]:
     """Parents first, and without recursion, as a chain may be long."""
     seen, stack = set(), [(root, False) for root in roots]
     while stack:
@@ -65,19 +68,22 @@ def _sign(number: Outcome) -> int:
 
 
 def _side(cell: Cell, point: Fraction) -> int:
+    """−1, 0 or 1, as a cell lies below, at or above a cut point."""
     low, high = cell
-    return 0 if low == high == point else 1 if low is not None and low >= point else -1
+    if low == high == point:
+        return 0
+    return 1 if low is not None and low >= point else -1
 
 
-class Network:
+class FactorGraph:
     """The cases of `target` in which all the events hold. A weight over `scale` is a probability."""
 
-    def __init__(self, target: Variable, events: Sequence[Variable], budget: Budget) -> None:
+    def __init__(self, target: RandomVariable, events: Sequence[RandomVariable], budget: WorkBudget) -> None:
         self.budget, self.scale, self.is_exact = budget, 1, True
-        self._sizes, self._factors = [1], [Factor((_FIXED,), {(0,): 1})]
-        self._terms: dict[Variable, Term] = {}
+        self._sizes, self._factors = [1], [Factor((_CONSTANT_AXIS,), {(0,): 1})]
+        self._terms: dict[RandomVariable, AxisValues] = {}
         self._signs: list[tuple[int, list[Outcome], int]] = []
-        self._points: dict[Subject, set[Fraction]] = defaultdict(set)
+        self._points: dict[LinearCombination, set[Fraction]] = defaultdict(set)
         for variable in _ancestors([target, *events]):
             self._terms[variable] = self._term(variable)
             self.is_exact &= not variable.is_rounded
@@ -90,23 +96,24 @@ class Network:
         self._sizes.append(size)
         return len(self._sizes) - 1
 
-    def _term(self, variable: Variable) -> Term:
+    def _term(self, variable: RandomVariable) -> AxisValues:
         parents = [self._terms[parent] for parent in variable.parents]
         if isinstance(variable, Constant):
-            return Term(_FIXED, [variable.value])
-        if isinstance(variable, Table):
+            return AxisValues(_CONSTANT_AXIS, [variable.value])
+        if isinstance(variable, TableVariable):
             return self._table(variable, parents)
         assert isinstance(variable, Formula)
         if variable.name != "sign":
             return self._formula(variable.name, parents)
         # Its factor must wait until every cut of its draws is known.
         source, values = self._distinct(parents[0])
-        signs = [-1, 0, 1, *[None] * (None in values)]
-        self._signs.append((source, list(map(self._cut, values)), axis := self._axis(len(signs))))
-        return Term(axis, signs)
+        signs = [-1, 0, 1, None] if None in values else [-1, 0, 1]
+        axis = self._axis(len(signs))
+        self._signs.append((source, list(map(self._cut, values)), axis))
+        return AxisValues(axis, signs)
 
-    def _distinct(self, term: Term) -> Term:
-        """The same on an axis with one place for each value."""
+    def _distinct(self, term: AxisValues) -> AxisValues:
+        """The same values on an axis that has each of them once."""
         if len(set(term.values)) == len(term.values):
             return term
         self.budget.spend(len(term.values))
@@ -115,19 +122,20 @@ class Network:
     def _places(self, axes: Sequence[int]) -> Iterator[Row]:
         return product(*(range(self._sizes[axis]) for axis in axes))
 
-    def _function(self, axes: Sequence[int], results: Sequence[Outcome]) -> Term:
+    def _function(self, axes: Sequence[int], results: Sequence[Outcome]) -> AxisValues:
         places = {value: place for place, value in enumerate(dict.fromkeys(results))}
         rows = {(*row, places[value]): 1 for row, value in zip(self._places(axes), results, strict=True)}
-        self._factors.append(Factor((*axes, axis := self._axis(len(places))), rows))
-        return Term(axis, list(places))
+        axis = self._axis(len(places))
+        self._factors.append(Factor((*axes, axis), rows))
+        return AxisValues(axis, list(places))
 
-    def _crossed(self, terms: Sequence[Term]) -> tuple[list[int], Iterator[tuple[Outcome, ...]]]:
+    def _crossed(self, terms: Sequence[AxisValues]) -> tuple[list[int], Iterator[tuple[Outcome, ...]]]:
         """The axes of some terms, and their values at every combination of places."""
-        axes = [axis for axis, _ in terms if axis != _FIXED]
+        axes = [axis for axis, _ in terms if axis != _CONSTANT_AXIS]
         if len(set(axes)) == 1:
             size = self._sizes[axes[0]]
             self.budget.spend(size)
-            columns = ([*values] * size if axis == _FIXED else values for axis, values in terms)
+            columns = ([*values] * size if axis == _CONSTANT_AXIS else values for axis, values in terms)
             return axes[:1], zip(*columns, strict=True)
         # Terms that share an axis with another need one of their own to be crossed.
         own = [
@@ -135,22 +143,28 @@ class Network:
             for term in terms
         ]
         self.budget.spend(2 * math.prod(len(values) for _, values in own))
-        return [axis for axis, _ in own if axis != _FIXED], product(*(values for _, values in own))
+        return [axis for axis, _ in own if axis != _CONSTANT_AXIS], product(*(values for _, values in own))
 
-    def _formula(self, name: str, operands: Sequence[Term]) -> Term:
+    def _formula(self, name: str, operands: Sequence[AxisValues]) -> AxisValues:
         axes, combinations = self._crossed(operands)
         results = []
         for values in combinations:
-            results.append(result := computed(name, values))
-            if (bits := bits_of(result)) > MAX_BITS:
+            result = computed(name, values)
+            results.append(result)
+            bits = bits_of(result)
+            if bits > MAX_BITS:
                 raise too_long()
             if isinstance(result, Polynomial):
                 self.budget.spend(10 * len(result.terms), bits, bits)
             elif bits > 64 or type(result) is Fraction:
                 self.budget.spend(5, bits, bits)
-        return self._function(axes, results) if axes[1:] else Term(axes[0] if axes else _FIXED, results)
+        return (
+            self._function(axes, results)
+            if axes[1:]
+            else AxisValues(axes[0] if axes else _CONSTANT_AXIS, results)
+        )
 
-    def _table(self, table: Table, parents: Sequence[Term]) -> Term:
+    def _table(self, table: TableVariable, parents: Sequence[AxisValues]) -> AxisValues:
         axes, combinations = self._crossed(parents)
         values, rows = list(table.values), {}
         for row, given in zip(self._places(axes), combinations, strict=True):
@@ -158,9 +172,10 @@ class Network:
                 values[len(table.values) :], weights = [None], [(len(table.values), table.scale)]
             rows.update({(*row, place): weight for place, weight in weights if weight})
         self.budget.spend(len(rows), table.scale.bit_length())
-        self._factors.append(Factor((*axes, axis := self._axis(len(values))), rows))
+        axis = self._axis(len(values))
+        self._factors.append(Factor((*axes, axis), rows))
         self.scale *= table.scale
-        return Term(axis, values)
+        return AxisValues(axis, values)
 
     def _cut(self, value: Outcome) -> Outcome:
         if not isinstance(value, Polynomial):
@@ -181,7 +196,7 @@ class Network:
         self._points[subject].add(-constant / slope)
         return Cut(subject, -constant / slope, slope)
 
-    def _partition(self, subject: Subject) -> Term:
+    def _partition(self, subject: LinearCombination) -> AxisValues:
         law, points = subject[0][0], sorted(self._points[subject])
         self.is_exact &= all(map(law.is_exact, points))
         cells: list[Cell] = [*pairwise([None, *points, None]), *((point, point) for point in points)]
@@ -192,9 +207,10 @@ class Network:
             self.budget.spend(300, bits_of(chance) // 100, bits_of(chance))
         scale = math.lcm(*(chance.denominator for chance in chances.values()))
         rows: dict[Row, int] = {(place,): int(each * scale) for place, each in enumerate(chances.values())}
-        self._factors.append(Factor((axis := self._axis(len(rows)),), rows))
+        axis = self._axis(len(rows))
+        self._factors.append(Factor((axis,), rows))
         self.scale *= scale
-        return Term(axis, list(chances))
+        return AxisValues(axis, list(chances))
 
     def _tabulate_sign(self, source: int, values: list[Outcome], axis: int) -> None:
         subjects = list(dict.fromkeys(value.subject for value in values if isinstance(value, Cut)))
@@ -208,13 +224,13 @@ class Network:
             rows[*row, 3 if value is None else 1 + _sign(value)] = 1
         self._factors.append(Factor((*axes, axis), rows))
 
-    def _solve(self, target: Term, events: Sequence[Term]) -> list[Case]:
+    def _solve(self, target: AxisValues, events: Sequence[AxisValues]) -> list[WeightedValue]:
         draws = {law for value in target.values for term in terms_of(value) for law in term}
         cut = [law for subject in self._cells for law, _ in subject]
         summed = {law for subject in self._cells if len(subject) > 1 for law, _ in subject}
         if summed & draws or len(cut) > len(set(cut)):
             raise NotExactError("it compares a sum of normal draws, and reads one of them elsewhere too")
-        defined = Term(_FIXED, [True])
+        defined = AxisValues(_CONSTANT_AXIS, [True])
         for event in events:
             possible = [place for place, holds in enumerate(event.values) if holds is not False]
             self._factors.append(Factor((event.axis,), {(place,): 1 for place in possible}))
@@ -231,5 +247,5 @@ class Network:
                     "this has no value in some cases that can occur, as when it divides by 0",
                     "rule them out with a condition, as in `E(1 / X | X != 0)`",
                 )
-            cases.append(Case(value, dict(zip(located, cells, strict=True)), weight))
+            cases.append(WeightedValue(value, dict(zip(located, cells, strict=True)), weight))
         return cases
