@@ -24,7 +24,7 @@ class Shared(AnswerReader):
         self._latest = self
 
     def up_to_date(self) -> Self:
-        """The rule base to use for a new case. A program may run past midnight, and `today()` then moves on."""
+        """The rule base for a new case. A program may run past midnight, and `today()` then moves on."""
         network = self._latest.network.up_to_date()
         if network is not self._latest.network:
             self._latest = type(self)(network)

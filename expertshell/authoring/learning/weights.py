@@ -104,7 +104,7 @@ def _shares(counts: Floats, smoothing: float) -> Floats:
 
 
 class _DesignMatrix:
-    """The findings as a matrix with a column for each outcome. `offsets` are log weights that are not fitted."""
+    """A row for each case and a column for each outcome. `offsets` are log weights that are not fitted."""
 
     def __init__(
         self, evidence: Sequence[CodedFinding], labels: Integers, offsets: Floats, rows: Integers

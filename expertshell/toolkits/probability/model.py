@@ -33,7 +33,7 @@ def load(path: str | os.PathLike[str], encoding: str | None = None) -> "Probabil
 
 
 class ProbabilityModel(Displayable):
-    """NamedVariable random variables. An answer is a Fraction where it is exact, and otherwise a float.
+    """Named random variables. An answer is a Fraction where it is exact, and otherwise a float.
 
     >>> load("exam").probability("difficulty is easy", given={"solved": True})
     Fraction(9, 31)
