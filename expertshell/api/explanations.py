@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from expertshell.consultation.explain.drawing import tree_html, tree_lines
-from expertshell.consultation.explain.reasons import Reason
 from expertshell.files.display import as_text
+from expertshell.inference.drawing import tree_html, tree_lines
+from expertshell.inference.reasons import Reason
 
 
 class Reasons(list[Reason]):

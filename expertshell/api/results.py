@@ -8,7 +8,7 @@ from expertshell.api.values import AnswerReader, Given
 from expertshell.consultation import outcome, session
 from expertshell.consultation.explain import flipping, how, whynot
 from expertshell.consultation.open_points import OpenPoints
-from expertshell.consultation.outcome import Conclusion
+from expertshell.consultation.outcome import WordedConclusion
 from expertshell.consultation.result_display import result_elements
 from expertshell.files.display import Displayable, Element
 from expertshell.inference.evaluation import Conflict, Evaluation, accepted, evaluate, leaders, outcomes_of
@@ -131,7 +131,7 @@ class Result(Displayable):
         return outcome.advice_in(self._evaluation)
 
     @cached_property
-    def conclusions(self) -> list[Conclusion]:
+    def conclusions(self) -> list[WordedConclusion]:
         """The leaders in words, the firmest first."""
         return outcome.conclusions(self._evaluation)
 

@@ -5,23 +5,26 @@ from functools import cached_property
 from expertshell.consultation.agenda import Agenda, Planner
 from expertshell.errors import listing
 from expertshell.inference.evaluation import Evaluation
-from expertshell.rulebase.base import Origin, Variable
+from expertshell.rulebase.base import Variable
 
 
 def is_settled(evaluation: Evaluation, goal: Variable) -> bool:
-    """Whether a goal has a value or a leader. A conflict is no open point either."""
+    """Whether a goal has a value, a leading value or a conflict."""
     if goal.type.is_scalar and evaluation.belief(goal.facts[0]) is not None:
         return True
     return bool(evaluation.verdicts(goal)) or any(map(evaluation.in_conflict, goal.facts))
 
 
 class OpenPoints:
+    """Finds the unsettled goals of an evaluation, the answers they lack, and the defaults in use."""
+
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation, self._base = evaluation, evaluation.network.base
         self._wiring = evaluation.network.wiring
 
     @cached_property
     def _reopened(self) -> Agenda:
+        """The agenda as if each question answered with unknown were still to be asked."""
         known = {key: answer for key, answer in self._evaluation.answers.items() if not answer.unknown}
         return Planner.of(self._evaluation.network).unhurried(known)
 
@@ -48,19 +51,21 @@ class OpenPoints:
         standing_in = [
             key
             for key in standing_in
-            if variables[key].origin is not Origin.RULES or values[self._wiring.askable[key]] > 0
+            if not variables[key].source.is_concluded or values[self._wiring.askable[key]] > 0
         ]
         bearing = set(self._reopened.bearing_on(self._base.goals)) if standing_in else set()
         return [variables[key] for key in standing_in if key in bearing]
 
     def _does_not_apply(self, key: str) -> bool:
-        return key in self._wiring.barred and bool(self._evaluation.values[self._wiring.barred[key]] > 0)
+        return key in self._wiring.inapplicable and bool(
+            self._evaluation.values[self._wiring.inapplicable[key]] > 0
+        )
 
     def _without_value(self) -> list[Variable]:
         """The numbers that do not apply and have no `else`, if a formula of an unsettled goal lacks them."""
         candidates = [
             each
-            for key in self._wiring.barred
+            for key in self._wiring.inapplicable
             if (each := self._base.variables[key]).type.dimension == "number" and self._does_not_apply(key)
         ]
         lacking = {

@@ -1,4 +1,4 @@
-"""What may be typed next, decided without a terminal."""
+"""Tab completion for the shell's prompt. It needs no terminal."""
 
 import os
 import re
@@ -9,10 +9,11 @@ import click
 
 from expertshell.errors import ExpertShellError
 from expertshell.shell import registry
-from expertshell.shell.registry import Command, Text
+from expertshell.shell.registry import ArgumentType, Command
 from expertshell.shell.state import Shell
 from expertshell.syntax.lexer import RESERVED
 from expertshell.toolkits.probability.commands import QUERY
+from expertshell.values.states import Observations
 from expertshell.values.sureness import HEDGES
 
 MAX_COMPLETIONS = 200
@@ -22,17 +23,20 @@ _OPERATOR = re.compile(r"[(|,<>=+*/^]| - |\b(?:and|or|(?<!is )not|unless) ")
 
 def completions(shell: Shell, typed: str) -> list[tuple[str, int]]:
     """Each completion, with how many of the typed characters it replaces."""
-    text = "prob " * bool(QUERY.match(typed)) + typed.lstrip()
+    text = typed.lstrip()
+    if QUERY.match(typed):
+        text = f"prob {text}"
     bare = text.removeprefix("/")
     found: list[tuple[str, int]] = []
     question = shell.current.question if shell.current and shell.asking and bare == text else None
     if shell.live:
         found += _starting(text, shell.live.symbols)
-    elif question and question.tracker and question.tracker.hidden:
-        symbols = question.tracker.layout.vocabulary
+    elif question and isinstance(question.type, Observations):
+        symbols = question.type.tracker.layout.vocabulary
         part = re.split("[,;]" if " " in "".join(symbols) else r"[\s,;]", text)[-1].lstrip()
         if part == text or text.partition(" ")[0].lower() not in {*registry.first_words(), "if"}:
-            found += _starting(part, symbols + ["unknown"] * (part == text))
+            offers = [*symbols, "unknown"] if part == text else symbols
+            found += _starting(part, offers)
     elif question and question.type.menu:
         part = text.rpartition(",")[2].lstrip()
         hedge = next((f"{word} " for word in HEDGES if part.lower().startswith(f"{word} ")), "")
@@ -56,12 +60,13 @@ def _starting(prefix: str, candidates: Iterable[str]) -> list[tuple[str, int]]:
 
 
 def _in_a_rule(shell: Shell, text: str) -> list[tuple[str, int]]:
-    """Names, and `name is value`, since the last keyword."""
+    """Complete the text after a rule's last keyword to a name, or to `name is value`."""
     words = text.split(" ")
     keywords = [
         place for place, word in enumerate(words[:-1]) if word.lower() in RESERVED and word.lower() != "is"
     ]
-    prefix = " ".join(words[(keywords or [0])[-1] + 1 :]).lstrip("(")
+    last_keyword = keywords[-1] if keywords else 0
+    prefix = " ".join(words[last_keyword + 1 :]).lstrip("(")
     base = shell.consultation.base
     return _starting(
         prefix, (base.label(fact) for variable in base.variables.values() for fact in variable.facts)
@@ -69,6 +74,7 @@ def _in_a_rule(shell: Shell, text: str) -> list[tuple[str, int]]:
 
 
 def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str, int]]:
+    """Complete the last word of a command to an option, or to a value of the parameter that is due."""
     spans = [match.span() for match in registry.WORD.finditer(text)][command.name.count(" ") + 1 :]
     if not spans or spans[-1][1] < len(text):
         spans.append((len(text), len(text)))
@@ -92,7 +98,7 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
         param = option if option and not option.is_flag else None
     if param is None and positional and (len(starts) < len(positional) or positional[-1].nargs < 0):
         param = positional[min(len(starts), len(positional) - 1)]
-    if param is None or not isinstance(param.type, Text):
+    if param is None or not isinstance(param.type, ArgumentType):
         return
     if param.type.within and "(" in text:
         yield from _starting(_OPERATOR.split(text)[-1].lstrip(), param.type.within(shell))
@@ -112,13 +118,19 @@ def _arguments(shell: Shell, command: Command, text: str) -> Iterator[tuple[str,
 
 
 def _files(prefix: str, suffixes: tuple[str, ...]) -> list[str]:
+    """The folders, and the files with one of these suffixes, whose path starts with `prefix`."""
     folder, start = os.path.split(prefix)
     try:
         entries = sorted(Path(folder).expanduser().iterdir()) if suffixes else []
-        return [
-            prefix.removesuffix(start) + entry.name + os.sep * entry.is_dir()
-            for entry in entries
-            if (start or not entry.name.startswith(".")) and (entry.is_dir() or entry.name.endswith(suffixes))
-        ]
+        found = []
+        for entry in entries:
+            if entry.name.startswith(".") and not start:
+                continue
+            path = prefix.removesuffix(start) + entry.name
+            if entry.is_dir():
+                found.append(path + os.sep)
+            elif entry.name.endswith(suffixes):
+                found.append(path)
+        return found
     except (OSError, RuntimeError):
         return []

@@ -39,7 +39,12 @@ _SHAPE = 'send {"answers": {"NAME": ANSWER}}, with "done": true to stop early'
 
 
 def _html(served: Served, visit: Visit) -> Response:
-    status = 422 if visit.error else 409 if visit.misfits else 200
+    if visit.error:
+        status = 422
+    elif visit.misfits:
+        status = 409
+    else:
+        status = 200
     return Response(page(served, visit), status, _HEADERS, "text/html")
 
 
@@ -60,6 +65,7 @@ def next_page(served: Served, body: bytes) -> Response:
 
 
 def dialog_file(served: Served, body: bytes) -> Response:
+    """The posted consultation as a dialog file to download."""
     visit = forms.restored(served, forms.parse_form(body))
     if visit.edited or visit.misfits:  # the file would not hold the result that was shown
         visit.question = visit.consultation.question
@@ -76,8 +82,12 @@ def dialog_file(served: Served, body: bytes) -> Response:
 
 
 def _is_flat(answer: object) -> bool:
-    items = answer.values() if isinstance(answer, dict) else answer if isinstance(answer, list) else ()
-    return not any(isinstance(item, dict | list) for item in items)
+    """Whether a JSON value has no list or object nested in it."""
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if not isinstance(answer, list):
+        return True
+    return not any(isinstance(item, dict | list) for item in answer)
 
 
 def _check_are_questions(served: Served, keys: Iterable[str]) -> None:
@@ -92,6 +102,7 @@ def _check_are_questions(served: Served, keys: Iterable[str]) -> None:
 
 
 def json_reply(served: Served, body: bytes) -> Response:
+    """Answer a POST to /api with the next question and the result so far."""
     try:
         request = json.loads(body)
     except RecursionError:
@@ -121,7 +132,10 @@ def _up_to_date(job: Callable[[Served, bytes], Response], served: Served, body: 
 
 
 def application(workers: Workers, hosts: Sequence[str] | None, notify: Notify) -> Starlette:
-    """`hosts` are the names that it answers to; None is any. `notify` hears of faults in the program."""
+    """Build the web application.
+
+    `hosts` are the host names that it answers to, or None for any. `notify` is told of internal errors.
+    """
     style = (_HERE / "style.css").read_bytes()
 
     def route(

@@ -16,7 +16,7 @@ from expertshell.web.workers import Workers
 
 
 class Listener:
-    """A bound port. Binding comes first, so that its faults are ours to word and port 0 has its number."""
+    """A listening socket. It is bound before uvicorn starts, to word its errors and learn the port."""
 
     def __init__(self, host: str, port: int) -> None:
         try:
@@ -31,19 +31,24 @@ class Listener:
                 ) from None
             cause = os.strerror(error.errno or errno.EINVAL).lower()
             raise ExpertShellError(f"cannot listen on {host}, port {port}: {cause}") from None
-        # Or each reply's body would wait for its header to be acknowledged.
+        # Without this, each reply's body would wait for its header to be acknowledged.
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, self.port = self.socket.getsockname()[:2]
         ip = ip_address(bound)
         self.is_loopback = ip.is_loopback
-        self.name = socket.gethostname() if ip.is_unspecified else f"[{bound}]" if ":" in bound else bound
+        if ip.is_unspecified:
+            self.name = socket.gethostname()
+        elif ip.version == 6:
+            self.name = f"[{bound}]"
+        else:
+            self.name = bound
 
     @property
     def url(self) -> str:
         return f"http://{self.name}:{self.port}/"
 
     def serve(self, network: Network, notify: Notify) -> None:
-        """Until it is interrupted."""
+        """Serve the rule base until the process is interrupted."""
         # A page elsewhere could point its own name at loopback, and then read the replies.
         hosts = ["localhost", "127.0.0.1", "[::1]", self.name] if self.is_loopback else None
         workers = Workers(Served(network))

@@ -9,6 +9,7 @@ from expertshell.authoring.editing.mentions import TABLE_WORDS, Mention, Reading
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.files.text import source_of
+from expertshell.inference.sources.markov import MarkovModels, model_in
 from expertshell.rulebase.answers import parse_answer
 from expertshell.rulebase.base import Fact
 from expertshell.syntax import lexer
@@ -20,7 +21,7 @@ _HARMLESS = ("weight", "prior", "calculus", "counted-twice", "range", "unknown-n
 
 
 def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
-    """Every mention of the symbol, if all can be found and changed."""
+    """Return every mention of the symbol, or raise if some could be missed or cannot be changed."""
     for reading in readings:
         faults, variable = reading.faults, reading.base.variables.get(symbol[0])
         hiding = [each for each in faults.found if each.code not in _HARMLESS]
@@ -29,9 +30,9 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
             raise ExpertShellError(
                 f"an error may hide some uses: {fault.span}: {fault.message}", "mend it first"
             )
-        if symbol[1] and variable and variable.tracker:
+        if symbol[1] and variable and isinstance(variable.source, MarkovModels):
             raise ExpertShellError(
-                f"this is a state of {variable.tracker.title}", "rename it in the model's file"
+                f"this is a state of {model_in(variable.declaration).title}", "rename it in the model's file"
             )
     mentions = references(symbol, readings)
     for path in {each.path for each in mentions}:
@@ -43,7 +44,10 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
 
 
 def rename(symbol: Fact, typed: str, readings: Sequence[Reading]) -> tuple[list[Mention], str]:
-    """The mentions, and the text to put in place of each."""
+    """Plan the renaming of `symbol` to `typed`. Return its mentions, and the text that replaces each.
+
+    Raises if the new name is a keyword, is already in use, or would change what the rules mean.
+    """
     mentions, typed = renamable(symbol, readings), typed.strip()
     text = without_quotes(typed)
     if not key_of(text) or len(typed.splitlines()) > 1:
@@ -65,6 +69,7 @@ def rename(symbol: Fact, typed: str, readings: Sequence[Reading]) -> tuple[list[
 
 
 def _edited(reading: Reading, symbol: Fact, spelling: str) -> dict[Path, str]:
+    """The new text of each file that mentions the symbol, with `spelling` in its place."""
     cuts = defaultdict[Path, list[int]](list)
     for mention in reading.mentions.get(symbol, ()):
         cuts[mention.path] += [mention.word.start, mention.word.end]
@@ -77,10 +82,14 @@ def _edited(reading: Reading, symbol: Fact, spelling: str) -> dict[Path, str]:
 
 
 def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
-    """All that a spelling could upset, with `new` standing for `old`."""
+    """A summary of the rules to compare before and after a renaming, with `old` replaced by `new`."""
 
     def renamed(fact: Fact) -> Fact:
-        return new if fact == old else (new[0], fact[1]) if fact[0] == old[0] else fact
+        if fact == old:
+            return new
+        if fact[0] == old[0]:
+            return new[0], fact[1]
+        return fact
 
     variables = {}
     for key, variable in reading.base.variables.items():
@@ -89,6 +98,6 @@ def _meaning(reading: Reading, old: Fact, new: Fact) -> object:
             with suppress(ExpertShellError):
                 stand_ins.append(parse_answer(variable, answer.text).values)
         facts = sorted(map(renamed, variable.facts))
-        variables[renamed((key, ""))] = variable.type.keyword, variable.origin, facts, stand_ins
+        variables[renamed((key, ""))] = variable.type.keyword, variable.source, facts, stand_ins
     roles = {renamed(symbol): [each.role for each in found] for symbol, found in reading.mentions.items()}
     return variables, roles, Counter(fault.code for fault in reading.faults.found)

@@ -10,6 +10,7 @@ import click
 from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted, listing
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
+from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
@@ -70,7 +71,7 @@ def _recipes(name: str, encoding: str | None) -> list[Recipe]:
     reads: dict[Path, set[Path]] = {path: set() for path in paths}
     for path in paths if len(paths) > 1 else ():
         with suppress(ExpertShellError):
-            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults()).files}
+            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults(), SOURCES).files}
     return [
         Recipe(path)
         for path, own in reads.items()
@@ -95,7 +96,12 @@ def _lines(diagnostics: list[Diagnostic], sampled: list[str], whole: bool) -> It
             yield line((f"… and {count - SHOWN_OF_A_CODE:,} more [{code}]; --all lists them", "dim"))
     totals = Counter(each.severity for each in diagnostics)
     summary = ", ".join(counted(totals[severity], severity) for severity in Severity if totals[severity])
-    colour = "red" if totals[Severity.ERROR] else "yellow" if totals else "green"
+    if totals[Severity.ERROR]:
+        colour = "red"
+    elif totals:
+        colour = "yellow"
+    else:
+        colour = "green"
     if sampled:
         names = listing(f"`{name}`" for name in dict.fromkeys(sampled))
         yield line(

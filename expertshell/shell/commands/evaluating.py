@@ -7,7 +7,7 @@ import click
 from expertshell.inference.network import load
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.shell.views.elements import lines_of
 from expertshell.syntax.settings import Options
@@ -24,7 +24,9 @@ _JSON_KEYS = ("accuracy", "baseline", "confusion", "log_loss", "mean_questions",
 )
 @click.argument("rules", type=take.RULES)
 @click.argument("table", type=take.CASES)
-@click.option("--target", type=Text("COLUMN"), required=True, help="The column with the true outcome.")
+@click.option(
+    "--target", type=ArgumentType("COLUMN"), required=True, help="The column with the true outcome."
+)
 @click.option("--goal", type=take.GOAL, help="The conclusion that it is held against, if named otherwise.")
 @take.calculus_option
 @take.questions_option

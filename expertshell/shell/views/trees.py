@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from expertshell.consultation.explain.drawing import tree_lines
-from expertshell.consultation.explain.reasons import Reason
+from expertshell.inference.drawing import tree_lines
+from expertshell.inference.reasons import Reason
 from expertshell.shell.output import Line
 from expertshell.shell.views.elements import lines_of
 
