@@ -13,7 +13,7 @@ from expertshell.files.numbers import parse_rational
 from expertshell.syntax.tree import Expression, Word
 from expertshell.toolkits.probability import notation
 from expertshell.toolkits.probability.arithmetic import Value
-from expertshell.toolkits.probability.files import Definition, is_numeric
+from expertshell.toolkits.probability.files import VariableDefinition, is_numeric
 from expertshell.toolkits.probability.notation import TRUTHS, NamedVariable, Scope, value_text
 from expertshell.toolkits.probability.queries import distribution
 from expertshell.toolkits.probability.variables import ValueKind, checked, columns_of, together
@@ -25,7 +25,7 @@ _BLOCK_OR_QUOTED = re.compile(r"""[>|][-+]?\s|'|"[^"]*"$""")
 class VariableSet:
     """The random variables that some definitions describe, by the keys of their names."""
 
-    def __init__(self, definitions: Iterable[Definition] = ()) -> None:
+    def __init__(self, definitions: Iterable[VariableDefinition] = ()) -> None:
         self.definitions = list(definitions)
         self._definition_of: dict[str, int] = {}
         for number, definition in enumerate(self.definitions):
@@ -60,7 +60,7 @@ class VariableSet:
                 self._add_table(self.definitions[number])
         self.variables = {key: self.variables[key] for key in self._definition_of}
 
-    def without(self, names: Iterable[str]) -> list[Definition]:
+    def without(self, names: Iterable[str]) -> list[VariableDefinition]:
         """The definitions, but for those that define any of these names."""
         dropped = {self._definition_of.get(key_of(name)) for name in names}
         return [each for number, each in enumerate(self.definitions) if number not in dropped]
@@ -96,7 +96,7 @@ class VariableSet:
                 "give one of them a table of its own; Bayes' rule finds the other direction",
             ) from None
 
-    def _add_formula(self, definition: Definition, expression: Expression, source: Source) -> None:
+    def _add_formula(self, definition: VariableDefinition, expression: Expression, source: Source) -> None:
         name, parents = definition.names[0].text, self._reads(expression)
         variable = Scope(self.variables, source).variable(expression)
         values = self.variables[parents[0]].values if variable.kind is ValueKind.WORD else {}
@@ -115,7 +115,7 @@ class VariableSet:
                 numbers[key] = parse_rational(key)
         return numbers
 
-    def _add_table(self, definition: Definition) -> None:
+    def _add_table(self, definition: VariableDefinition) -> None:
         head, names, _, rows, _ = definition
         scope = Scope(self.variables, head.span.source)
         parents = [

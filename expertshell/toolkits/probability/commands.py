@@ -18,7 +18,7 @@ from expertshell.syntax.tree import TYPED
 from expertshell.values.words import key_of
 
 if TYPE_CHECKING:
-    from expertshell.toolkits.probability.files import Definition
+    from expertshell.toolkits.probability.files import VariableDefinition
     from expertshell.toolkits.probability.model import ProbabilityModel
 
 QUERY = re.compile(r"(?:p|e|var|sd|distribution|independent)\s*[(\[]", re.IGNORECASE)
@@ -120,7 +120,7 @@ def let(shell: Shell, words: tuple[str, ...]) -> Result:
     return _listed({name.text: variables[name.text] for each in new for name in each.names})
 
 
-def _define(shell: Shell, definitions: "list[Definition]") -> "ProbabilityModel":
+def _define(shell: Shell, definitions: "list[VariableDefinition]") -> "ProbabilityModel":
     from expertshell.toolkits.probability.model import ProbabilityModel
 
     try:

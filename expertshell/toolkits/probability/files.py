@@ -18,7 +18,7 @@ class DistributionRow(NamedTuple):
     entries: list[tuple[Keys, Fraction]]
 
 
-class Definition(NamedTuple):
+class VariableDefinition(NamedTuple):
     """`names | parents: rows`, or `name: formula`."""
 
     head: Item
@@ -32,7 +32,7 @@ def is_numeric(text: str) -> bool:
     return all(is_number(part.strip()) for part in text.split("/", 1))
 
 
-def read_definitions(source: Source) -> list[Definition]:
+def read_definitions(source: Source) -> list[VariableDefinition]:
     document = parse_document(source)
     if not document.is_map:
         raise document.fault(
@@ -48,16 +48,16 @@ def _split(item: Item, text: str) -> Keys:
     return parts
 
 
-def _definition(head: Item, body: Item) -> Definition:
+def _definition(head: Item, body: Item) -> VariableDefinition:
     own, bar, given = head.text.partition("|")
     names, parents = _split(head, own), _split(head, given) if bar else ()
     if isinstance(body.value, str) and body.value and len(names) == 1 and not (bar or is_numeric(body.text)):
-        return Definition(head, names, (), [], body)
+        return VariableDefinition(head, names, (), [], body)
     rows = [
         DistributionRow(place, keys, _entries(row, names))
         for place, keys, row in _leaves(head, body, parents)
     ]
-    return Definition(head, names, parents, rows)
+    return VariableDefinition(head, names, parents, rows)
 
 
 def _leaves(place: Item, item: Item, names: Keys, above: Keys = ()) -> list[tuple[Item, Keys, Item]]:

@@ -15,7 +15,7 @@ from expertshell.files.values import value_text
 from expertshell.toolkits.probability import queries
 from expertshell.toolkits.probability.answers import QueryAnswer, answer
 from expertshell.toolkits.probability.building import VariableSet, values_of
-from expertshell.toolkits.probability.files import Definition, read_definitions
+from expertshell.toolkits.probability.files import VariableDefinition, read_definitions
 from expertshell.toolkits.probability.formatting import label
 from expertshell.toolkits.probability.variables import RandomVariable
 from expertshell.values.words import key_of, quoted
@@ -39,7 +39,7 @@ class ProbabilityModel(Displayable):
     Fraction(9, 31)
     """
 
-    def __init__(self, definitions: Iterable[Definition] = ()) -> None:
+    def __init__(self, definitions: Iterable[VariableDefinition] = ()) -> None:
         self.built = VariableSet(definitions)
 
     def __reduce__(self) -> tuple[object, ...]:
