@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from expertshell.files.display import as_text
 from expertshell.files.numbers import short
+from expertshell.inference.drawing import tree_html, tree_lines
 from expertshell.rulebase.base import RuleBase
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Expression
@@ -18,6 +20,12 @@ class Reason(NamedTuple):
     text: str = ""
     parts: Sequence["Reason"] = ()
     figures: Mapping[str, float | None] = MappingProxyType({})
+
+    def __repr__(self) -> str:
+        return as_text(tree_lines([self]))
+
+    def _repr_html_(self) -> str:
+        return tree_html([self])
 
 
 def note(text: str) -> Reason:
