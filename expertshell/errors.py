@@ -54,6 +54,10 @@ class Source:
     def line_starts(self) -> Sequence[int]:
         return array("q", accumulate((len(line) + 1 for line in self.lines), initial=0))
 
+    def place(self, span: "Span") -> str:
+        """How messages say where a span starts."""
+        return f"{self.name}:{span.line}:{span.column}"
+
 
 class Span(NamedTuple):
     """A stretch of a source, in characters."""
@@ -75,7 +79,7 @@ class Span(NamedTuple):
         return self.source.text[self.start : self.end]
 
     def __str__(self) -> str:
-        return f"{self.source.name}:{self.line}:{self.column}"
+        return self.source.place(self)
 
 
 class Severity(StrEnum):

@@ -10,10 +10,22 @@ from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Operation
+from expertshell.inference.tables.lookups import Lookups, TableLookup
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.rulebase.formulas import is_period, moved_date
 from expertshell.syntax.functions import FUNCTIONS, ROUNDINGS
-from expertshell.syntax.tree import Calculus, Call, Comparison, Expression, Is, Junction, Known, Not, Word
+from expertshell.syntax.tree import (
+    Calculus,
+    Call,
+    Comparison,
+    Expression,
+    Is,
+    Junction,
+    Known,
+    Lookup,
+    Not,
+    Word,
+)
 from expertshell.values.dates import Date, day_number
 from expertshell.values.quantities import Quantity
 from expertshell.values.texts import Text, TextTest, fingerprint
@@ -25,6 +37,7 @@ class Clause(NamedTuple):
     expression: Expression
     row: int
     parts: tuple["Clause", ...] = ()
+    lookup: TableLookup | None = None  # if it stands for the rows of a decision table
 
 
 class Expressions:
@@ -47,6 +60,7 @@ class Expressions:
         self.believed: dict[tuple[Fact, bool, bool], int] = {}
         # Tests that a later answer may turn around, rather than just settle.
         self.revocable: set[int] = set()
+        self.lookups = Lookups(self)
         # What the rule at hand concludes, and so sees as its other rules leave it.
         self.own: Collection[Fact] = ()
 
@@ -56,11 +70,16 @@ class Expressions:
         if isinstance(expression, Call):
             return Clause(expression, self._test(expression))
         if isinstance(expression, Word):
-            return Clause(expression, self._certainty(expression, None))
+            return Clause(expression, self.certainty(expression, None))
         if isinstance(expression, Junction):
             return self.junction(expression, tuple([self.condition(part) for part in expression.operands]))
         if isinstance(expression, Not):
             return self.negation(self.condition(expression.operand))
+        if isinstance(expression, Lookup):
+            if expression.part == "always":
+                return Clause(expression, self.graph.constant(1.0))
+            lookup = self.lookups.of(expression)
+            return Clause(expression, lookup.rows[expression.part], lookup=lookup)
         if isinstance(expression, Comparison):
             sign, left, right = expression
             return Clause(
@@ -76,7 +95,7 @@ class Expressions:
 
     def _is(self, name: Word, value: Word) -> int:
         """`name is value`, of a choice, a text, or a number or date in a list."""
-        variable, row = self.base.variables.get(name.key), self._certainty(name, value)
+        variable, row = self.base.variables.get(name.key), self.certainty(name, value)
         if variable and isinstance(variable.type, Text):
             return self.graph.add(op.SAME_TEXT, row, self.graph.constant(fingerprint(value.text)))
         if variable and isinstance(variable.type, Quantity):
@@ -145,7 +164,7 @@ class Expressions:
         found = variable.fact(value) if variable else None
         return found if found and found[0] in self.value else None
 
-    def _certainty(self, name: Word, value: Word | None) -> int:
+    def certainty(self, name: Word, value: Word | None) -> int:
         if (found := self._fact(name, value)) is None:
             return self.zero
         fact, denied = found
@@ -158,10 +177,12 @@ class Expressions:
                 return self.graph.constant(float(text.replace(",", ".")))
             case Call(Word(key="-"), (Word("NUMBER", text),)) if is_number(text):
                 return self.graph.constant(0.0 - float(text.replace(",", ".")))
+            case Lookup():
+                return self.lookups.of(expression).rows[expression.part]
             case Word("DATE"):
                 return self._literal(Date(), expression)
             case Word():
-                return self._certainty(expression, None)
+                return self.certainty(expression, None)
             case Call(Word(key="belief"), (argument,)):
                 return self.belief(argument, self.base.calculus is Calculus.BAYES)
             case Call(Word(key="today")):

@@ -12,6 +12,7 @@ from expertshell.files.notation import PLAIN, Notation
 from expertshell.rulebase.dependencies import Dependencies, Read
 from expertshell.rulebase.source import SourceKind
 from expertshell.syntax.settings import Options
+from expertshell.syntax.table_model import ReadTable
 from expertshell.syntax.tree import (
     Calculus,
     Conclusion,
@@ -99,7 +100,7 @@ class RuleBase:
     enough: Enough | None
     variables: dict[str, Variable]
     goals: tuple[Variable, ...]
-    exclusive: frozenset[str]  # the goals whose values are declared to exclude each other
+    exclusive: frozenset[str]  # the concluded names whose values must exclude each other
     priors: dict[Fact, float]
     advice: dict[tuple[Fact, bool], list[str]]  # by fact, and whether it is for the fact's denial
     rules: tuple[Rule, ...]
@@ -107,6 +108,7 @@ class RuleBase:
     dependencies: Dependencies
     lets: tuple[Let, ...]
     tables: tuple[Hypotheses, ...]
+    decision_tables: tuple[ReadTable, ...]  # which `rules` stand for
     decisions: tuple[Decision, ...]
     refusals: tuple[Refusal, ...]
     today: date | None  # None if no formula reads it

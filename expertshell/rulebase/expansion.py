@@ -2,6 +2,7 @@
 
 from expertshell.errors import listing
 from expertshell.rulebase.source import Expansion, Sources
+from expertshell.rulebase.tables.expanding import expand_tables
 from expertshell.syntax.literals import with_dates
 from expertshell.syntax.tree import Declaring, Goal, Let, Question, Rule, Statement, Table
 from expertshell.values.words import key_of
@@ -17,6 +18,7 @@ def expand(statements: list[Statement], sources: Sources, expansion: Expansion) 
             _report_unknown_table(statement, sources, expansion)
         else:
             expanded.append(statement)
+    expanded = expand_tables(expanded, sources, expansion)
     named = _names_given_values(expanded)
     return [_as_meant(with_dates(statement, named), expanded) for statement in expanded]
 

@@ -12,7 +12,7 @@ from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.functions import CONDITION, DATE, FUNCTIONS, NUMBER, ORDERED, PERIOD, TEXT
 from expertshell.syntax.printer import expression_text
-from expertshell.syntax.tree import Call, Comparison, Expression, Word, first_word, is_literal
+from expertshell.syntax.tree import Call, Comparison, Expression, Lookup, Word, first_word, is_literal
 from expertshell.values.base import ValueType
 from expertshell.values.dates import Date
 from expertshell.values.money import Money
@@ -72,6 +72,11 @@ class FormulaTypes:
             variable = self.variables.get(formula.key)
             is_typed = variable and variable.type.is_scalar and formula.key not in self._untyped
             return variable.type if variable and is_typed else None
+        if isinstance(formula, Lookup):
+            known = [own for cell in formula.reads if (own := self.type_of(cell, span))]
+            for cell in formula.reads if known else ():
+                self.expect(cell, known[0].dimension, span)
+            return _most_specific(known) if known else None
         if not isinstance(formula, Call):
             return None
         if formula.function.type == "NAME":
@@ -180,6 +185,8 @@ def undeclared_dates(
         """The names that have this formula's type; and "" if it is a date for certain."""
         if isinstance(formula, Word):
             return [""] if formula.type == "DATE" else [] if is_literal(formula) else [formula.key]
+        if isinstance(formula, Lookup):
+            return [name for cell in formula.reads for name in names_in(cell)]
         if not isinstance(formula, Call):
             return []
         function = FUNCTIONS.get(formula.function.key)

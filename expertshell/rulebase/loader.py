@@ -20,6 +20,7 @@ from expertshell.rulebase.priors import check_weights, gather_priors, implied_ca
 from expertshell.rulebase.source import Expansion, Sources
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.parser import parse
+from expertshell.syntax.table_model import Policy, ReadTable
 from expertshell.syntax.tree import (
     TYPED,
     Advice,
@@ -117,7 +118,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts
     includer = _Includer(faults, texts, recipe.encoding)
     settings = includer.add_file(recipe.path) if recipe.path else {}
     settings |= includer.add(Source(TYPED, recipe.typed), Path())
-    expansion = Expansion(faults)
+    expansion = Expansion(faults, recipe.encoding)
     statements = expand(includer.statements, sources, expansion)
     if recipe.path and not statements and not faults.found:
         hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
@@ -139,7 +140,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts
         enough=recipe.options.enough or settings.get("enough"),
         variables=names.variables,
         goals=_declared_goals(every(Goal), names) or _implied_goals(statements, names),
-        exclusive=frozenset(goal.names[0].key for goal in every(Goal) if goal.kind == "one of"),
+        exclusive=_exclusive(every(Goal), expansion.tables, names),
         priors=gather_priors(statements, names, faults),
         advice=_advice(every(Advice), names),
         rules=every(Rule),
@@ -149,6 +150,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts
         dependencies=Dependencies(statements, names.reads),
         lets=every(Let),
         tables=every(Hypotheses),
+        decision_tables=tuple(expansion.tables),
         decisions=every(Decision),
         refusals=every(Refusal),
         today=(recipe.options.today or date.today()) if names.reads_today else None,
@@ -161,6 +163,18 @@ def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts
             with faults.catching("unknown-choice", variable.question.span, answer):
                 variable.type.from_keys(answer.text)
     return base
+
+
+def _exclusive(goals: tuple[Goal, ...], tables: list[ReadTable], names: Names) -> frozenset[str]:
+    """The names that `goal … one of` declares, and those on which the rows of a `unique` table must agree."""
+    keys = {goal.names[0].key for goal in goals if goal.kind == "one of"}
+    any_of = {goal.names[0].key for goal in goals if goal.kind == "any of"}
+    for table in tables:
+        for output in table.outputs:
+            variable = names.variables.get(output.name.key)
+            if table.policy is Policy.UNIQUE and variable and variable.choices and variable.key not in any_of:
+                keys.add(variable.key)
+    return frozenset(keys)
 
 
 def _declared_goals(goals: tuple[Goal, ...], names: Names) -> tuple[Variable, ...]:

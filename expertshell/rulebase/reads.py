@@ -20,6 +20,7 @@ from expertshell.syntax.tree import (
     Is,
     Junction,
     Known,
+    Lookup,
     Not,
     Refusal,
     Rule,
@@ -97,6 +98,9 @@ class ExpressionChecker:
             self._reads.append(Read(Way.CERTAINTY, expression))
         elif isinstance(expression, Not):
             self._condition(expression.operand)
+        elif isinstance(expression, Lookup):
+            for test in expression.reads:
+                self._condition(test)
         elif isinstance(expression, Known):
             self._reads.append(Read(Way.KNOWN, expression.name))
         elif isinstance(expression, Comparison):
@@ -163,6 +167,9 @@ class ExpressionChecker:
             case Word("DATE", text):
                 with self.faults.catching("number", self._span, expression):
                     read_date(text)
+            case Lookup():
+                for formula in expression.reads:
+                    self._number(formula)
             case Word():
                 self._reads.append(Read(Way.NUMBER, expression))
             case Call() if math.isinf(_power(expression)):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from expertshell.syntax.faults import Faults
+from expertshell.syntax.table_model import ReadTable
 from expertshell.syntax.tree import Declaring, Expression, Statement, Table
 from expertshell.values.base import ValueType
 
@@ -28,6 +29,8 @@ class Expansion:
     """What a statement has at hand while it is expanded into others."""
 
     faults: Faults
+    encoding: str | None = None  # of the rule file, and so of the tables beside it
+    tables: list[ReadTable] = field(default_factory=list)  # the decision tables that were read
     files: list[Path] = field(default_factory=list)  # the further files that were read
 
 

@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from expertshell.files.numbers import SIGNED
 from expertshell.syntax.lexer import TABLE_OPENERS
 from expertshell.syntax.printer import label_text
+from expertshell.syntax.table_tokens import cells_of
 from expertshell.syntax.tree import Word
 from expertshell.values.words import quoted
 
@@ -20,7 +21,7 @@ INDENT = "  "
 _ALWAYS, _CLAUSE, _UNLESS, _OR, _AND, _LIST, _SUM, _PRODUCT, _BRACKET = range(9)
 _NEVER = 10**6
 _BREAKS = {
-    **dict.fromkeys(("_ELSE", "_BECAUSE", "ROW", "HELP", "WHEN", "DEFAULT"), _ALWAYS),
+    **dict.fromkeys(("_ELSE", "_BECAUSE", "ROW", "CELLS", "POLICY", "HELP", "WHEN", "DEFAULT"), _ALWAYS),
     "_THEN": _CLAUSE,
     "_UNLESS": _UNLESS,
     "_OR": _OR,
@@ -51,8 +52,14 @@ class Piece:
 def spelling(token: Word) -> str:
     """Keywords and signs have one spelling. Names and numbers keep the author's."""
     match token.type:
-        case "NAME" | "NUMBER":
+        case "NAME" | "NUMBER" | "CELLS":
             return token.text
+        case "FILE":
+            return f"from {quoted(token.text)}"
+        case "SHEET":
+            return f"sheet {quoted(token.text)}"
+        case "POLICY":
+            return f"rows {token.key}"
         case "STRING":
             return quoted(token.text)
         case "WEIGHTS":
@@ -101,11 +108,13 @@ def lines_of(pieces: list[Piece]) -> Iterator[str]:
     if is_table:
         yield from _table(parts)
         return
-    for part in parts:
+    rows = [part for part in parts if part[0].type == "CELLS"]
+    for part in parts[: len(parts) - len(rows)]:
         if part[0].type in ("_IF", "_ELSE"):
             yield from _wrapped(part, INDENT * (opener == "RULE"), INDENT)
         else:
             yield from _wrapped(part, INDENT, INDENT * 2)
+    yield from _aligned(rows, [cells_of(row[0].text) for row in rows])
 
 
 def _mark(pieces: list[Piece]) -> None:
@@ -229,11 +238,16 @@ def _table(rows: list[list[Piece]]) -> Iterator[str]:
         bars = [at for at, piece in enumerate(row) if piece.type in ("ROW", "_BAR")]
         ends = bars if row[-1].type == "_BAR" else [*bars, len(row)]
         grid.append([_text(row[start + 1 : end]) for start, end in pairwise(ends)])
+    return _aligned(rows, grid)
+
+
+def _aligned(rows: list[list[Piece]], grid: list[list[str]]) -> Iterator[str]:
+    """The lines of a table's rows, whose cells are in `grid`, with their bars below one another."""
     # One outsize cell does not widen every row.
     widths = [
         max((size for size in map(_width, column) if size <= WIDTH), default=0)
-        for column in zip(*grid, strict=True)
+        for column in zip_longest(*grid, fillvalue="")
     ]
     for row, cells in zip(rows, grid, strict=True):
-        padded = (cell + " " * (size - _width(cell)) for cell, size in zip(cells, widths, strict=True))
+        padded = (cell + " " * (size - _width(cell)) for cell, size in zip(cells, widths, strict=False))
         yield from _line(row, INDENT, f"| {' | '.join(padded)} |")

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice, takewhile
 
 from expertshell.files.numbers import SIGNED, UNSIGNED
+from expertshell.syntax.table_tokens import HEAD, end_of, table_tokens
 from expertshell.syntax.tree import Word
 from expertshell.values import TYPES
 from expertshell.values.words import STRING, key_of, unquote
@@ -130,6 +131,17 @@ def statements(text: str) -> Iterator[list[Word]]:
         start, position = match.span(2)
         kind, spelling, key = meanings.get(raw) or meanings.setdefault(raw, _meaning(match))
         token = _new_word((kind, spelling, key, start, position))
+        if (
+            line_start
+            and key.startswith("table")
+            and not _unfinished(tokens)
+            and (head := HEAD.match(text, start))
+        ):
+            if tokens:
+                yield tokens
+            tokens, kind = table_tokens(text, head), ""
+            position = end_of(text, tokens)
+            continue
         if kind == "NAME" and key.startswith("one of") and _starts_list(text, token, tokens):
             token = _list_opener(text, token)
             kind, position = token.type, token.end

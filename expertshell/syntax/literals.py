@@ -11,7 +11,7 @@ from expertshell.files.notation import date_readings, number_readings, split_uni
 from expertshell.files.numbers import exact
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.functions import FACT, FUNCTIONS, NAME
-from expertshell.syntax.tree import Call, Comparison, Conclusion, Let, Statement, Word
+from expertshell.syntax.tree import Call, Comparison, Conclusion, Let, Rule, Statement, Word
 from expertshell.values.currencies import is_currency_sign
 
 ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -27,7 +27,8 @@ _MULTIPLIERS = {"k": 1e3, "thousand": 1e3, "million": 1e6, "mn": 1e6, "bn": 1e9,
 
 def with_dates(statement: Statement, names: Container[str]) -> Statement:
     """The statement with each `2025-03-01` marked as a date where a formula reads it and it is no name."""
-    if not ISO_DATE.search(statement.span.text):
+    is_from_table = isinstance(statement, Rule) and statement.heading  # its cells have their dates
+    if is_from_table or not ISO_DATE.search(statement.span.text):
         return statement
 
     def operand(part: Any) -> Any:

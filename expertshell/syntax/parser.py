@@ -19,6 +19,7 @@ from expertshell.syntax.tree import (
     Call,
     Comparison,
     Conclusion,
+    DecisionTable,
     Expression,
     Is,
     Junction,
@@ -185,6 +186,11 @@ def expected_after(tokens: Sequence[Word]) -> set[str]:
 
 
 def _statement(tokens: list[Word], span: Span, faults: Faults) -> Statement | None:
+    # The rows of a long table would each cost the parser a step, and they are all alike.
+    rows = [token for token in tokens if token.type == "CELLS"] if tokens[0].type == "DECISION_TABLE" else []
+    if len(rows) > 1 and tokens[-len(rows) :] == rows:
+        table = _statement(tokens[: -len(rows) + 1], span, faults)
+        return table._replace(rows=tuple(rows)) if isinstance(table, DecisionTable) else None
     tree = _parsed(tokens, span, faults)
     if tree is None:
         return None

@@ -12,6 +12,7 @@ from expertshell.syntax.tree import (
     Is,
     Junction,
     Known,
+    Lookup,
     Not,
     Rule,
     Weights,
@@ -38,6 +39,8 @@ def expression_text(expression: Expression, binding: int = 0) -> str:
 
 def _text(expression: Expression) -> tuple[str, int]:
     match expression:
+        case Lookup(word):
+            return word.text, _ATOM
         case Is(name, value):
             return f"{_word(name)} is {_word(value)}", _TEST
         case Not(Is(name, value)):

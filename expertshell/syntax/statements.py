@@ -74,6 +74,8 @@ class StatementBuilder:
                 return Refusal(span, parts[0], parts[2])
             case "advice":
                 return Advice(span, parts[0], parts[1])
+            case "decision_table":
+                return tables.decision_table(span, parts[1:], self.faults)
             case "table":
                 return tables.table(span, parts[0], parts[1], [row.children for row in parts[2:]])
         build = tables.hypotheses if tree.data == "hypotheses" else tables.decision

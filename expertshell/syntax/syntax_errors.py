@@ -22,6 +22,7 @@ _SHAPES = {
     "_HYPOTHESES": "a name comes first, then rows such as `| fever | 0.9 | 0.1 |`",
     "_DECIDE": "a name comes first, then rows such as `| take | -1 | -1 |`",
     "TABLE": "a table has a keyword and a name, then rows such as `| fever | 0.9 | 0.1 |`",
+    "DECISION_TABLE": "after `table NAME` come `rows first` or another policy, and then the rows",
     "_QUERY": "a query reads `P(difficulty is easy | solved)` or `E(X * Y)`",
     "SETTING": 'a setting takes one value, as in `calculus bayes` or `title "The weather"`',
 }

@@ -1,13 +1,23 @@
-"""The `hypotheses` and `decide` tables, from rows of parsed cells."""
+"""The statements that are tables, from their parsed rows."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from expertshell.errors import ExpertShellError, Span
+from expertshell.errors import ExpertShellError, Span, listing
 from expertshell.files.numbers import SUM_TOLERANCE, parse_number
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.tree import Call, Decision, Expression, Hypotheses, Table, Word, first_word
+from expertshell.syntax.table_model import Policy
+from expertshell.syntax.tree import (
+    Call,
+    Decision,
+    DecisionTable,
+    Expression,
+    Hypotheses,
+    Table,
+    Word,
+    first_word,
+)
 
 
 def constant(expression: Expression) -> float:
@@ -38,6 +48,23 @@ def _cells(row: list[Any]) -> list[Any]:
 
 def table(span: Span, keyword: Word, name: Word, rows: list[list[Any]]) -> Table:
     return Table(span, keyword, name, tuple(tuple(_cells(row)) for row in rows))
+
+
+def decision_table(span: Span, parts: list[Any], faults: Faults) -> DecisionTable | None:
+    name, file, sheet, policy, *rows = parts
+    if policy and policy.key not in list(Policy):
+        hint = faults.suggest(policy.key, Policy) or f"it is {listing(Policy, 'or')}"
+        faults.add("table", span, policy, f"`{policy.text}` is no policy for a table's rows", hint)
+    elif file and rows:
+        faults.add("table", span, rows[0], "this table's rows are in its file", "drop these, or drop `from`")
+    elif not file and not rows:
+        faults.add("table", span, name, "this table is empty", "give it a header and a row below that")
+    else:
+        return DecisionTable(
+            span, name, Policy(policy.key) if policy else Policy.UNIQUE, tuple(rows), file, sheet
+        )
+    faults.incomplete = True
+    return None
 
 
 def _grid(span: Span, rows: list[list[Any]], faults: Faults) -> list[list[Any]] | None:

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from expertshell.errors import Span
+from expertshell.syntax.table_model import OutputColumn, Policy, ReadTable
 from expertshell.values.base import Declaration, ValueType
 from expertshell.values.choices import YesNo
 
@@ -82,7 +83,22 @@ class Call(NamedTuple):
     arguments: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Word | Is | Known | Not | Junction | Comparison | Call
+class Lookup(NamedTuple):
+    """What a decision table gives in one column. No file holds this: tables are expanded into it.
+
+    As a condition, `part` is the number of a distinct cell, and it holds if a row with that cell counts. In a
+    column of numbers, the conditions are "gives" and "several", and the formulas "number" and "greatest".
+    "always" is the condition of a row that tests nothing.
+    """
+
+    word: Word  # the table's title, at the column's header
+    table: ReadTable
+    output: OutputColumn
+    part: int | Literal["gives", "several", "number", "greatest", "always"]
+    reads: tuple["Expression", ...] = ()  # conditions, or formulas, that stand for its cells
+
+
+Expression: TypeAlias = Word | Is | Known | Not | Junction | Comparison | Call | Lookup
 
 
 def parts_of(expression: Expression) -> tuple[Expression, ...]:
@@ -101,6 +117,8 @@ def first_word(expression: Expression) -> Word:
         expression = parts[0]
     if isinstance(expression, Call):
         return expression.function
+    if isinstance(expression, Lookup):
+        return expression.word
     assert isinstance(expression, Word | Is | Known)
     return expression if isinstance(expression, Word) else expression.name
 
@@ -143,6 +161,7 @@ class Rule(NamedTuple):
     label: str
     branches: tuple[Branch, ...]
     because: str
+    heading: str = ""  # for a rule that a table stands for, as in `row 2 of table rates`
 
     @property
     def conclusions(self) -> list[Conclusion]:
@@ -150,6 +169,8 @@ class Rule(NamedTuple):
 
     @property
     def title(self) -> str:
+        if self.heading:
+            return self.heading
         if self.label:
             return f"rule {self.label}"
         return (
@@ -254,6 +275,17 @@ class Table(NamedTuple):
     rows: tuple[tuple[Expression | None, ...], ...]  # None for an empty cell
 
 
+class DecisionTable(NamedTuple):
+    """`table name`, with a token for each of its rows, or else the file that holds them."""
+
+    span: Span
+    name: Word
+    policy: Policy
+    rows: tuple[Word, ...]
+    file: Word | None
+    sheet: Word | None
+
+
 # The statements that declare a name.
 Declaring: TypeAlias = Question | Let | Hypotheses | Decision | Table
-Statement: TypeAlias = Declaring | Rule | Setting | Include | Goal | Prior | Advice | Refusal
+Statement: TypeAlias = Declaring | Rule | DecisionTable | Setting | Include | Goal | Prior | Advice | Refusal

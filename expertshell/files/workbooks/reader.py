@@ -7,6 +7,7 @@ process of its own, with a limit on its memory, and answers in JSON.
 import json
 import subprocess
 import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -53,6 +54,22 @@ def read_sheets(path: Path, name: str | None, only_first: bool) -> tuple[list[Sh
     if "error" in found:
         raise ExpertShellError(*found["error"])
     return [Sheet(*each) for each in found["sheets"]], found["visible"]
+
+
+def fill_merged(path: Path, sheet: Sheet, header: int, width: int) -> None:
+    """Give each cell of a merged range its value. A title or a column's name does not spread sideways."""
+    _, lines, rows, stored, merged, _ = sheet
+    packed, added = path.stat().st_size, 0
+    for (top, left), (bottom, right) in merged:
+        first, end = bisect_left(lines, top), bisect_right(lines, bottom)
+        if first == end or lines[first] != top:
+            continue
+        columns = range(left, min(right + 1, width)) if first > header else [left]
+        added += (end - first) * len(columns) * (len(rows[first][left]) + 1)
+        check_packing(path, added, packed)
+        for row in range(first, end):
+            for column in columns:
+                rows[row][column], stored[row][column] = rows[first][left], stored[first][left]
 
 
 def _number_text(number: float, shown: NumberFormat) -> str:

@@ -1,6 +1,5 @@
 """The table in a workbook: which sheet holds it, and its rows with merged cells filled in."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias
@@ -11,8 +10,7 @@ import polars as pl
 from expertshell.errors import ExpertShellError, Notify, listing
 from expertshell.files.grids import SAMPLE_ROWS, Grid, GridRow
 from expertshell.files.tables import Block
-from expertshell.files.text import check_packing
-from expertshell.files.workbooks.reader import Sheet, read_sheets
+from expertshell.files.workbooks.reader import Sheet, fill_merged, read_sheets
 from expertshell.kernels import Progress, unobserved
 
 # Given the names of a sheet's columns, says how many of them are wanted.
@@ -26,22 +24,7 @@ class SheetGrid(Grid):
         self.sheet = sheet
         super().__init__(str(path), list(map(GridRow, sheet.lines[:SAMPLE_ROWS], sheet.rows)))
         self._first = len(self.titles)
-        self._fill_merged(path)
-
-    def _fill_merged(self, path: Path) -> None:
-        """Give each cell of a merged range its value. A title or a column's name does not spread sideways."""
-        _, lines, rows, stored, merged, _ = self.sheet
-        packed, added = path.stat().st_size, 0
-        for (top, left), (bottom, right) in merged:
-            first, end = bisect_left(lines, top), bisect_right(lines, bottom)
-            if first == end or lines[first] != top:
-                continue
-            columns = range(left, min(right + 1, self.width)) if first > self._first else [left]
-            added += (end - first) * len(columns) * (len(rows[first][left]) + 1)
-            check_packing(path, added, packed)
-            for row in range(first, end):
-                for column in columns:
-                    rows[row][column], stored[row][column] = rows[first][left], stored[first][left]
+        fill_merged(path, sheet, self._first, self.width)
 
     def blocks(self, progress: Progress = unobserved) -> Iterator[Block]:
         lines, rows = self.sheet.lines[self._first :], self.sheet.rows[self._first :]

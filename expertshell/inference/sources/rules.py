@@ -211,4 +211,6 @@ def _order_of_adding(effect: Effect) -> tuple[tuple[float, ...], str]:
     """Adding by weight and wording keeps even the last bit of a sum independent of the file's order."""
     assert isinstance(effect.origin, Rule) and effect.origin.branches[0].condition
     source, _, end = effect.origin.span
+    if effect.origin.heading:
+        return effect.factors, f"{effect.origin.heading} {effect.origin.conclusions[0].name.key}"
     return effect.factors, source.text[first_word(effect.origin.branches[0].condition).start : end]

@@ -54,12 +54,13 @@ def batch(
 
     A column answers the question that it is named after, and a cell holds an answer in full.
     """
+    from expertshell.api.cases import case_blocks
     from expertshell.dispatch import on_cluster, on_cores
     from expertshell.files.export import appending, format_of
     from expertshell.inference.batch import Batch, Results, partitions
     from expertshell.inference.columns import Conventions, answering, with_notations
     from expertshell.inference.overruling import overruled, overruling_notice
-    from expertshell.shell.commands.cases import case_blocks, open_cases
+    from expertshell.shell.commands.cases import open_cases
 
     network = load(shell.new_recipe(rules, Options(calculus), is_data_read=True))
     paths = [output, rejects] if rejects else [output]

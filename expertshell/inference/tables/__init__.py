@@ -1,0 +1,1 @@
+"""Finds the rows of a decision table that hold, without testing each."""
