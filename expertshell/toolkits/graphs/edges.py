@@ -12,7 +12,6 @@ from expertshell.files.grids import Grid
 from expertshell.files.numbers import is_number
 from expertshell.files.tables import Block
 from expertshell.kernels import Floats, Integers, Progress
-from expertshell.toolkits.graphs.numbering import Numbering
 
 _ENDING = r"(?:[ _-]?(?:node|page|state|vertex))?(?:[ _-]?id)?"
 _SOURCE = re.compile(rf"(?:source|src|from|start|origin|citing|parent|tail|follower|sender){_ENDING}")
@@ -54,27 +53,24 @@ def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progr
     weighted = len(columns) == 3
     if header is None and (list(columns) != list(range(table.width)) or (weighted and _heads_weights(table))):
         header = True
-    numbering, names, ends, weights, lines = Numbering(), [], [], [], []
+    ends, weights, lines = [], [], []
     for number, whole in enumerate(table.blocks(progress)):
         block = whole.after(bool(header) and not number)
         cells = block.cells[:, list(columns)]
         if any(column.has_nulls() for column in cells):
             gaps = cells.select(pl.any_horizontal(pl.all().is_null())).to_numpy()
             raise block.fault(int(np.argmax(gaps)), "this line has an empty cell")
-        both = pl.concat(cells[:, :2].get_columns())
-        numbers, fresh = numbering.number(both.hash().to_numpy().view(np.int64).reshape(2, -1).T.ravel())
-        # Made anew, the names do not keep the whole block in memory.
-        names.append(both.gather(fresh // 2 + fresh % 2 * cells.height) + "")
-        lines.append(block.lines[fresh // 2])
-        ends.append(numbers)
-        weights += [weights_in(block, cells[:, 2])] if weighted else []
-    sources, targets = (np.concatenate([part[side::2] for part in ends]) for side in (0, 1))
+        ends.append(cells[:, :2])
+        lines.append(block.lines)
+        if weighted:
+            weights.append(weights_in(block, cells[:, 2]))
+    names, sources, targets, first_rows = _number_nodes(pl.concat(ends))
     links = Links(
-        pl.concat(names),
+        names,
         sources,
         targets,
         np.concatenate(weights) if weighted else None,
-        np.concatenate(lines),
+        np.concatenate(lines)[first_rows],
     )
     if header is None and not weighted and _starts_with_header(links, table, notify):
         links = Links(links.names[2:], sources[1:] - 2, targets[1:] - 2, None, links.first_lines[2:])
@@ -82,6 +78,25 @@ def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progr
         raise ExpertShellError(f"{table.name} holds no links")
     _mention_lookalikes(links, table, notify)
     return links
+
+
+def _number_nodes(ends: pl.DataFrame) -> tuple[pl.Series, Integers, Integers, Integers]:
+    """Number the nodes of a table of sources and targets, in the order in which they first appear.
+
+    Returns the names, the sources and the targets as numbers, and the row in which each node first appears.
+    """
+    count = ends.height
+    names = pl.concat(ends.get_columns())
+    # In reading order, row i's source has the position 2i and its target 2i + 1.
+    even = np.arange(0, 2 * count, 2, dtype=np.uint32)
+    cells = pl.DataFrame({"name": names, "position": np.concatenate([even, even + 1])})
+    first_positions = cells.select(pl.col("position").min().over("name")).to_series().to_numpy()
+    is_first = np.zeros(2 * count, bool)
+    is_first[first_positions] = True
+    numbers = (np.cumsum(is_first, dtype=np.uint32) - 1)[first_positions]
+    rows, sides = np.divmod(np.flatnonzero(is_first), 2)
+    # Adding "" copies the names, which would otherwise keep the whole file in memory.
+    return names.gather(sides * count + rows) + "", numbers[:count], numbers[count:], rows
 
 
 def _mention_lookalikes(links: Links, table: Grid, notify: Notify) -> None:
