@@ -16,14 +16,14 @@ CONNECT_SECONDS = 10
 # A cluster may be starting its workers, or replacing them.
 IDLE_SECONDS = 60
 
-Ticket = TypeVar("Ticket")
+Pending = TypeVar("Pending")
 
 
-def _ahead(tickets: Iterable[Ticket], window: Callable[[], int]) -> Iterator[Ticket]:
+def _bounded(futures: Iterable[Pending], window: Callable[[], int]) -> Iterator[Pending]:
     """Only so many partitions are under way at once, which keeps memory flat."""
-    pending: deque[Ticket] = deque()
-    for ticket in tickets:
-        pending.append(ticket)
+    pending: deque[Pending] = deque()
+    for future in futures:
+        pending.append(future)
         while len(pending) > window():
             yield pending.popleft()
     while pending:
@@ -34,7 +34,7 @@ def on_cores(function: Callable[[Job], Returned], jobs: Iterable[Job]) -> Genera
     cores = os.cpu_count() or 1
     pool = ThreadPoolExecutor(cores)
     try:
-        for future in _ahead((pool.submit(function, job) for job in jobs), lambda: cores + 1):
+        for future in _bounded((pool.submit(function, job) for job in jobs), lambda: cores + 1):
             yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
@@ -53,7 +53,7 @@ def on_cluster(address: str, function: Callable[[Job], Returned], jobs: Iterable
             # As a task's result it can be made again, which scattered data cannot.
             shared = client.submit(_itself, function, pure=False)
             futures = (client.submit(call, shared, job, pure=False) for job in jobs)
-            for future in _ahead(futures, lambda: 2 * max(2, sum(client.nthreads().values()))):
+            for future in _bounded(futures, lambda: 2 * max(2, sum(client.nthreads().values()))):
                 _wait(client, address, future)
                 yield future.result()
     except distributed.KilledWorker:
@@ -85,14 +85,14 @@ def _connected(distributed: Any, address: str) -> Any:
 
 
 def _wait(client: Any, address: str, future: Any) -> None:
-    staffed = time.monotonic()
+    last_had_workers = time.monotonic()
     while True:
         try:
             future.exception(timeout=1)
             return
         except TimeoutError:
-            staffed = time.monotonic() if client.nthreads() else staffed
-        if time.monotonic() - staffed > IDLE_SECONDS:
+            last_had_workers = time.monotonic() if client.nthreads() else last_had_workers
+        if time.monotonic() - last_had_workers > IDLE_SECONDS:
             raise ExpertShellError(
                 f"the cluster at {address} has no workers", "start some with `dask worker`"
             )

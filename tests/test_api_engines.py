@@ -104,6 +104,15 @@ def test_sequences_are_classified(multiplex):
         trained.classify([2], symbols=[0, 1])
 
 
+def test_a_classifier_searches_its_design():
+    # Rising and falling sequences hold the same values, so one state cannot tell them apart.
+    labels, steps = ["up", "down"] * 5, [0, 0, 1, 1, 1, 1, 0, 0] * 5
+    searched = SequenceClassifier(labels, [4] * 10, symbols=steps)
+    assert searched.states > 1
+    assert searched.classify([4] * 10, symbols=steps).tolist() == labels
+    assert SequenceClassifier(labels, [4] * 10, symbols=steps, states=1).states == 1
+
+
 def test_graphs_as_edges_and_as_matrices():
     random = np.random.default_rng(0)
     (sources, targets), weights = frozen(random.integers(20, size=(2, 60))), frozen(random.random(60))
@@ -151,35 +160,46 @@ def test_bad_input_is_named(call, message):
         call()
 
 
+# Each call, with a value that it must accept.
 CALLS = [
-    lambda x: MarkovChain(x).stationary(0),
-    lambda x: MarkovChain(RUIN).step(x),
-    lambda x: MarkovChain(RUIN).step(1, x),
-    lambda x: MarkovChain(RUIN).hitting(x).probability,
-    lambda x: MarkovChain(RUIN).simulate(1, x, seed=x),
-    lambda x: MarkovChain.fit(x).step(0),
-    lambda x: DiscreteHmm(x, STICKY, STICKY).filter([0]),
-    lambda x: DiscreteHmm([1, 0], STICKY, x).filter([0]),
-    lambda x: GaussianHmm([1, 0], STICKY, x, x).sample(2).observations,
-    lambda x: COIN.smooth(x),
-    lambda x: COIN.predict([0, 0], x),
-    lambda x: GAUGE.decode(x).states,
-    lambda x: GAUGE.refit(x, iterations=2).history,
-    lambda x: DiscreteHmm.fit(x, states=1, iterations=2).history,
-    lambda x: GaussianHmm.fit(x, states=2, iterations=2, full=True, restarts=1).history,
-    lambda x: GaussianHmm.fit([1, 2], states=x, iterations=2).history,
-    lambda x: SequenceClassifier(x, [1, 1], symbols=x, states=1).probabilities([2], symbols=x),
-    lambda x: pagerank(x),
-    lambda x: pagerank([0, 1], [1, 2], x, restart=x),
-    lambda x: mcl(x, x),
+    (lambda x: MarkovChain(x).stationary(0), STICKY),
+    (lambda x: MarkovChain(RUIN).step(x), 1),
+    (lambda x: MarkovChain(RUIN).step(1, x), 2),
+    (lambda x: MarkovChain(RUIN).hitting(x).probability, [0, 1]),
+    (lambda x: MarkovChain(RUIN).simulate(1, x, seed=x), 2),
+    (lambda x: MarkovChain.fit(x).step(0), [0, 1]),
+    (lambda x: DiscreteHmm(x, STICKY, STICKY).filter([0]), [0.5, 0.5]),
+    (lambda x: DiscreteHmm([1, 0], STICKY, x).filter([0]), STICKY),
+    (lambda x: GaussianHmm([1, 0], STICKY, x, x).sample(2).observations, [1, 2]),
+    (lambda x: COIN.smooth(x), [0, None]),
+    (lambda x: COIN.predict([0, 0], x), [1, 1]),
+    (lambda x: GAUGE.decode(x).states, [0.5, np.nan]),
+    (lambda x: GAUGE.refit(x, iterations=2).history, [0, 2]),
+    (lambda x: DiscreteHmm.fit(x, states=1, iterations=2).history, [0, 1]),
+    (lambda x: GaussianHmm.fit(x, states=2, iterations=2, full=True, restarts=1).history, STICKY),
+    (lambda x: GaussianHmm.fit([1, 2], states=x, iterations=2).history, [0, 1]),
+    (lambda x: SequenceClassifier(x, [1, 1], symbols=x, states=1).probabilities([2], symbols=x), [0, 1]),
+    (lambda x: pagerank(x), STICKY),
+    (lambda x: pagerank([0, 1], [1, 2], x, restart=x), [1, 2]),
+    (lambda x: mcl(x, x), [0, 1]),
 ]
 cells = st.sampled_from([0, 1, 0, 1, 2, -1, 0.5, np.nan, np.inf, None, "a", True, 1j, 2**70])
 pairs = st.lists(cells, max_size=2)
 
 
+@pytest.mark.parametrize(("call", "value"), CALLS)
+def test_good_input_gives_numbers_and_a_text_is_refused(call, value):
+    found = call(value)
+    assert np.size(found)
+    assert np.isfinite(found).all()
+    with pytest.raises(ExpertShellError):
+        call("a")
+
+
 @given(cells | pairs | st.lists(pairs, max_size=2))
 def test_any_input_gives_numbers_or_our_own_error(value):
-    for call in CALLS:
+    """The test above keeps this one from passing by refusing everything."""
+    for call, _ in CALLS:
         try:
             found = call(value)
         except ExpertShellError:

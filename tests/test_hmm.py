@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from expertshell import kernels
 from expertshell.toolkits.hmm import fitting, inference, multiplex
 from expertshell.toolkits.hmm.emissions import Categorical, Gaussian, Smoothing, Steps
-from expertshell.toolkits.hmm.parameters import Hmm, ImpossibleError, Observations
+from expertshell.toolkits.hmm.parameters import EncodedSequences, Hmm, ImpossibleError
 from tests.hmm_peer import as_hmmlearn, random_hmm, samples
 
 SEEDS = st.integers(0, 2**32)
@@ -27,7 +27,7 @@ def plain(monkeypatch):
 
 def symbols(*sequences):
     steps = np.concatenate(sequences)[None]
-    return Observations(Steps(steps, np.empty((0, steps.size))), np.cumsum([0, *map(len, sequences)]))
+    return EncodedSequences(Steps(steps, np.empty((0, steps.size))), np.cumsum([0, *map(len, sequences)]))
 
 
 def with_gaps(seen, random, share=0.25):
@@ -149,7 +149,7 @@ def test_states_that_underflow_come_back(monkeypatch, compiled, seed):
     )
     model = Hmm(np.array([0.5, 0.5, 1e-200, 0, 0]), moves / moves.sum(axis=1, keepdims=True), ((emitted,),))
     numbers = np.repeat(random.integers(-2, 7, 4), 6)[None] + random.normal(0, 0.1, 24)
-    seen = Observations(Steps(np.empty((0, 24), int), numbers), np.array([0, 24]))
+    seen = EncodedSequences(Steps(np.empty((0, 24), int), numbers), np.array([0, 24]))
     total, beliefs, expected = in_logs(model, seen)
     scores, found, counts = inference.forward_backward(model, seen, kernels.unobserved, counting=True)
     assert scores.totals == pytest.approx([total], 1e-11)
@@ -177,10 +177,10 @@ def test_an_impossible_sequence_is_named(plain, method):
 def test_the_likelihood_never_falls(plain, seed, full, depends):
     random = np.random.default_rng(seed)
     seen = with_gaps(random_hmm(2, random, 2, 2, True).sample(12, 3, random)[1], random, 0.15)
-    blank = fitting.blank(2, seen.steps, [2], full, depends)
+    blank = fitting.uniform_model(2, seen.steps, [2], full, depends)
     smoothing = Smoothing(fitting.default_floor(seen.steps, blank))
     history = fitting.baum_welch(
-        next(fitting.guesses(blank, seen, smoothing, random, 1)), seen, smoothing, 6, 0
+        next(fitting.random_starts(blank, seen, smoothing, random, 1)), seen, smoothing, 6, 0
     ).history
     assert np.diff(history).min() > -1e-7
 
@@ -216,7 +216,7 @@ def test_counting_recovers_what_was_sampled():
     random = np.random.default_rng(0)
     model = random_hmm(3, random, 4, 2, True)
     path, seen = model.sample(100_000, 1, random)
-    found, _ = fitting.counted(fitting.blank(3, seen.steps, [4], True), seen, path, UNSMOOTHED)
+    found, _ = fitting.count_model(fitting.uniform_model(3, seen.steps, [4], True), seen, path, UNSMOOTHED)
     assert np.abs(found.transitions - model.transitions).max() < 0.02
     assert np.abs(found.channels[0].probabilities - model.channels[0].probabilities).max() < 0.02
     assert np.allclose(found.channels[1].spread, model.channels[1].spread, 0.1, 0.1)

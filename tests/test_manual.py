@@ -42,7 +42,7 @@ def test_examples_run_and_links_lead_somewhere(page):
 
 def test_python_examples_print_what_the_page_says(capsys):
     blocks = BLOCK.findall((ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
-    assert [language for language, _, _ in blocks] == ["python", "output"] * 4
+    assert [language for language, _, _ in blocks] == ["python", "output"] * 5
     for (_, _, program), (_, _, printed) in zip(blocks[::2], blocks[1::2], strict=True):
         exec(program, {})
         assert capsys.readouterr().out == printed

@@ -187,7 +187,9 @@ def test_the_model_is_one_of_the_files_and_survives_pickling():
     assert np.array_equal(answers[0].values, answers[1].values)
 
 
-@pytest.mark.parametrize(("name", "unwanted"), [("visit", []), ("weather", ["expertshell.toolkits.hmm.inference"])])
+@pytest.mark.parametrize(
+    ("name", "unwanted"), [("visit", []), ("weather", ["expertshell.toolkits.hmm.inference"])]
+)
 def test_a_consultation_loads_only_what_it_needs(name, unwanted):
     code = (
         f"import sys; from expertshell.shell import cli; cli.run(['consult', {name!r}]); print(*sys.modules)"

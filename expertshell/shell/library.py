@@ -1,35 +1,30 @@
 """The models and graphs that a shell has read.
 
-Each is read once, until its file changes, and goes by its name.
+A file is read again only when it has changed. Once read, it can be named without its folder or suffix.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from expertshell.errors import counted
 from expertshell.files import examples
-from expertshell.files.names import Names
 from expertshell.files.text import STDIN, read_source, reporting
 from expertshell.shell.output import Result, line
 
 if TYPE_CHECKING:
     from expertshell.shell.state import Shell
-    from expertshell.toolkits.graphs.graph import Graph
-    from expertshell.toolkits.hmm.files import NamedHmm
-    from expertshell.toolkits.markov.files import NamedChain
+    from expertshell.toolkits.graphs.named import GraphModel
+    from expertshell.toolkits.hmm.named import HmmModel
+    from expertshell.toolkits.hmm.named_classifier import ClassifierModel
+    from expertshell.toolkits.markov.named import ChainModel
     from expertshell.toolkits.probability.model import Model as RandomModel
 
 MODEL_SUFFIXES = (examples.CHAIN, examples.HMM, examples.GRAPH)
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".edges", ".mtx", ".gz")
 
 Model = TypeVar("Model")
-
-
-class NamedGraph(NamedTuple):
-    names: Names
-    graph: "Graph"
 
 
 class Library:
@@ -64,7 +59,10 @@ class Library:
         encoding: str | None = None,
         sheet: str | None = None,
     ) -> Model:
-        """What `read` gives for an encoding and a sheet. Those named for a file hold until others are."""
+        """Call `read(encoding, sheet)`, unless this file was read in this `manner` and has not changed.
+
+        An encoding or a sheet that was given for a file is remembered, until another is given.
+        """
         if path == STDIN:
             return read(encoding, sheet)
         with reporting("read", path):
@@ -79,22 +77,21 @@ class Library:
         self.paths[path.name.partition(".")[0]] = path
         return model
 
-    def chain(self, shell: "Shell", path: Path, header: bool | None = None) -> "NamedChain":
-        from expertshell.toolkits.markov.files import read_chain
+    def chain(self, shell: "Shell", path: Path, header: bool | None = None) -> "ChainModel":
+        from expertshell.toolkits.markov.named import ChainModel
 
-        with shell.progress("Reading") as progress:
-            return self.cached(
-                path,
-                ("chain", header),
-                partial(read_chain, path, shell.notify, header, progress),
-                shell.encoding,
-                shell.sheet,
-            )
+        read = partial(ChainModel.read, path, header=header, reporter=shell)
+        return self.cached(path, ("chain", header), read, shell.encoding, shell.sheet)
 
-    def hmm(self, path: Path, encoding: str | None) -> "NamedHmm":
-        from expertshell.toolkits.hmm.files import read_hmm
+    def hmm(self, shell: "Shell", path: Path, encoding: str | None) -> "HmmModel":
+        from expertshell.toolkits.hmm.named import HmmModel
 
-        return self.cached(path, "hmm", lambda named, _: read_hmm(path, named), encoding)
+        return self.cached(path, "hmm", lambda named, _: HmmModel.read(path, named, shell), encoding)
+
+    def classifier(self, shell: "Shell", path: Path) -> "ClassifierModel":
+        from expertshell.toolkits.hmm.named_classifier import ClassifierModel
+
+        return self.cached(path, "classifier", lambda named, _: ClassifierModel.read(path, named, shell))
 
     def random(self, path: Path, encoding: str | None) -> "RandomModel":
         from expertshell.toolkits.probability.files import read_definitions
@@ -106,43 +103,27 @@ class Library:
 
     def graph(
         self, shell: "Shell", path: Path, reverse: bool = False, header: bool | None = None
-    ) -> NamedGraph:
-        from expertshell.toolkits.graphs.graph import graph_of
-        from expertshell.toolkits.markov.files import is_yaml
+    ) -> "GraphModel":
+        from expertshell.toolkits.graphs.named import GraphModel
 
-        def read(encoding: str | None, sheet: str | None) -> NamedGraph:
-            if is_yaml(path):
-                names, chain, _ = self.chain(shell, path)
-                ends, weights = chain.matrix.nonzero(), chain.matrix.data
-            else:
-                from expertshell.toolkits.graphs.files import read_links
-
-                with shell.progress("Reading") as progress:
-                    links = read_links(path, shell.notify, header, progress, encoding, sheet)
-                names, ends, weights = Names(links.names, "node"), links[1:3], links.weights  # type: ignore[assignment]
-            sources, targets = ends[::-1] if reverse else ends
-            graph = graph_of(len(names), sources, targets, weights)
-            if repeats := graph.repeats:
-                shell.notify(f"{counted(repeats, 'repeated link')} added to the weight of the first.")
-            return NamedGraph(names, graph)
-
+        read = partial(GraphModel.read, path, header=header, reverse=reverse, reporter=shell)
         return self.cached(path, ("graph", reverse, header), read, shell.encoding, shell.sheet)
 
     def load(self, shell: "Shell", path: Path) -> Result:
-        from expertshell.toolkits.hmm.files import is_hidden
-        from expertshell.toolkits.markov.files import is_yaml
+        """Read a model of any kind, and say how to query it."""
+        from expertshell.toolkits.loading import kind_of
 
-        name = path.name.partition(".")[0]
-        if path.name.lower().endswith(examples.PROB):
+        name, kind = path.name.partition(".")[0], kind_of(path, shell.encoding)
+        if kind == "probability":
             self.defined = self.queried = self.random(path, shell.encoding)
             size = len(self.defined.variables)
             return Result(
                 [line(f"Loaded {counted(size, 'variable')}. `prob` lists them, and `P(…)` asks about them.")],
                 lambda: {"name": name, "size": size},
             )
-        if is_hidden(path, shell.encoding):
-            names, use = self.hmm(path, shell.encoding).names, f"hmm filter {name}"
-        elif is_yaml(path):
+        if kind in ("hmm", "classifier"):
+            names, use = self.hmm(shell, path, shell.encoding).names, f"hmm filter {name}"
+        elif kind == "chain":
             names, use = self.chain(shell, path).names, f"markov stationary {name}"
         else:
             names, use = self.graph(shell, path).names, f"pagerank {name}"

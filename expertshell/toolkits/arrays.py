@@ -1,14 +1,14 @@
 """Checks on the arrays and numbers that go to an engine, whose compiled loops trust their input."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from expertshell.errors import ExpertShellError
+from expertshell.errors import ExpertShellError, listing
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.kernels import Floats, Integers
 
@@ -34,13 +34,22 @@ def whole(value: Any, name: str, low: float, high: float) -> int:
     return int(given)
 
 
+def optional_count(value: Any, name: str, high: float = 1e18) -> int | None:
+    return None if value is None else whole(value, name, 1, high)
+
+
+def check_choice(value: object, name: str, choices: Sequence[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ExpertShellError(f"`{name}` is {value!r:.60}", f"give {listing(filter(None, choices), 'or')}")
+
+
 def generator(seed: Seed) -> np.random.Generator:
     is_ready = seed is None or isinstance(seed, np.random.Generator)
     return np.random.default_rng(seed if is_ready else whole(seed, "seed", 0, 2**128))
 
 
 def array(value: Any, name: str, *dimensions: int) -> NDArray[Any]:
-    """Of real numbers. It may be the caller's own, so it is never written to."""
+    """The value as an array of real numbers. It may be the caller's own, so it is never written to."""
     try:
         found = np.asarray(np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else value)
         found = found.astype(float) if found.dtype == object else found
@@ -72,8 +81,10 @@ def floats(value: Any, name: str, *dimensions: int, low: float, high: float, gap
 
 def indices(value: Any, name: str, size: int, *dimensions: int, gaps: bool = False) -> Integers:
     """Whole numbers below `size`. A gap is −1, None or NaN, and becomes −1."""
-    found, low = array(value, name, *dimensions or [1]), -gaps
-    hint = f"give whole numbers from 0 to {size - 1:,}" + ", or -1 for a gap" * gaps
+    found = array(value, name, *dimensions or [1])
+    low, hint = 0, f"give whole numbers from 0 to {size - 1:,}"
+    if gaps:
+        low, hint = -1, f"{hint}, or -1 for a gap"
     if found.dtype.kind == "f":
         found = np.where(np.isnan(found), -1, found) if gaps else found
         _refuse(found, found != np.floor(found), name, hint)
@@ -93,7 +104,7 @@ def starts_of(lengths: Any, steps: int) -> Integers:
 
 
 def check_sums(sums: Floats, name: str) -> None:
-    """As in a model's file, thirds that are written as 0.33 add up."""
+    """Refuse a sum that is not 1, with the tolerance of a model's file: 0.33 three times is accepted."""
     if (wrong := np.abs(sums - 1) > SUM_TOLERANCE).any():
         subject = f"row {wrong.argmax()} of `{name}`" if sums.ndim else f"`{name}`"
         raise ExpertShellError(f"{subject} adds up to {sums.flat[wrong.argmax()]:g}, not 1")
@@ -103,7 +114,8 @@ def distributions(value: Any, name: str, *shape: int | None) -> Floats:
     """A copy whose rows add up to exactly 1. None in the shape is any length."""
     found = floats(value, name, len(shape), low=0, high=1 + SUM_TOLERANCE)
     check_shape(found, name, tuple(wanted or given for wanted, given in zip(shape, found.shape, strict=True)))
-    check_sums(sums := np.asarray(found.sum(axis=-1)), name)
+    sums = np.asarray(found.sum(axis=-1))
+    check_sums(sums, name)
     shares: Floats = np.divide(found, sums[..., None], order="C")
     return shares
 
@@ -129,7 +141,7 @@ def square(value: Any, name: str, high: float) -> Any:
 
 @contextmanager
 def without_options() -> Iterator[None]:
-    """An engine's hints name the shell's options, which are arguments here."""
+    """Reword errors for a program: a hint about the option `--damping` names the argument `damping`."""
     try:
         yield
     except ExpertShellError as error:
@@ -137,7 +149,7 @@ def without_options() -> Iterator[None]:
 
 
 def chosen(value: Any, name: str, size: int) -> Integers:
-    """One index, or several, or a mask."""
+    """The indices that a value selects. It is one index, several, or a mask."""
     found = np.atleast_1d(array(list(value) if isinstance(value, set | frozenset) else value, name, 0, 1))
     if found.dtype == bool:
         check_shape(found, name, (size,))

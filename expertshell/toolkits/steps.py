@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
     from expertshell.files.tables import Block
 
-_CLOCKS = ("step", "time", "date")
-_NOT_OBSERVED = (*_CLOCKS, "sequence", "index", "state")
+_TIME_COLUMNS = ("step", "time", "date")
+_NOT_OBSERVED = (*_TIME_COLUMNS, "sequence", "index", "state")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
@@ -42,26 +42,32 @@ class Cells(Protocol):
         """How a message about this step starts."""
 
 
-class _Typed:
-    def __init__(self, sequences: list[list[str]], columns: list[str], places: list[str]) -> None:
-        self.columns, self._places = columns, places
-        self.starts: Integers = np.cumsum([0, *map(len, sequences)])
+class TextCells:
+    """Steps that are held as Python texts. `places` starts the messages about each sequence."""
+
+    def __init__(self, cells: dict[str, list[str]], starts: Integers, places: list[str]) -> None:
+        self.columns, self.starts = list(cells), starts
+        self._cells, self._places = cells, places
+
+    @staticmethod
+    def from_steps(sequences: list[list[str]], columns: list[str], places: list[str]) -> "TextCells":
+        """With several columns, each step is their values joined by commas."""
         steps = list(chain.from_iterable(sequences))
         if not steps:
             raise ExpertShellError("there are no observations", "give them in a row, or with --file")
-        self._cells = {columns[0]: steps}
-        if len(columns) > 1:
-            rows = [["?"] * len(columns) if step == "?" else step.split(",") for step in steps]
-            if (
-                odd := next((place for place, row in enumerate(rows) if len(row) != len(columns)), None)
-            ) is not None:
-                message = (
-                    f"{self.place(odd)}`{steps[odd][:60]}` is not one value for each of {listing(columns)}"
-                )
+        whole = TextCells({columns[0]: steps}, np.cumsum([0, *map(len, sequences)]), places)
+        if len(columns) == 1:
+            return whole
+        rows = [["?"] * len(columns) if step == "?" else step.split(",") for step in steps]
+        for step, row in enumerate(rows):
+            if len(row) != len(columns):
                 raise ExpertShellError(
-                    message, "join a step's values with commas, and part steps with spaces"
+                    f"{whole.place(step)}`{steps[step][:60]}` is not one value "
+                    f"for each of {listing(columns)}",
+                    "join a step's values with commas, and part steps with spaces",
                 )
-            self._cells = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+        cells = {name: [row[place] for row in rows] for place, name in enumerate(columns)}
+        return TextCells(cells, whole.starts, places)
 
     def has(self, name: str) -> bool:
         return False
@@ -76,10 +82,10 @@ class _Typed:
         cells = self._cells[column]
         try:
             values = np.array([cell if cell not in GAPS else "nan" for cell in cells], float)
-            odd: Iterable[int] = np.flatnonzero(np.isinf(values)).tolist()
+            unread: Iterable[int] = np.flatnonzero(np.isinf(values)).tolist()
         except ValueError:
-            values, odd = np.empty(len(cells)), range(len(cells))
-        for step in odd:
+            values, unread = np.empty(len(cells)), range(len(cells))
+        for step in unread:
             try:
                 values[step] = np.nan if cells[step] in GAPS else parse_fraction(cells[step])
             except ExpertShellError as error:
@@ -97,7 +103,10 @@ class _Typed:
 
 
 def _with_gaps(table: "Block") -> "Block":
-    """A lone column's empty cell is saved as an empty line. Those of a file with double spacing are none."""
+    """Restore the gaps of a one-column table, which spreadsheets save as empty lines.
+
+    A file with an empty line after every row is only double-spaced, and has no gaps.
+    """
     if table.cells.width > 1 or not 0 < np.count_nonzero(np.diff(table.lines) > 1) < len(table.lines) - 1:
         return table
     lines = np.arange(table.lines[0], table.lines[-1] + 1)
@@ -111,16 +120,16 @@ def _with_gaps(table: "Block") -> "Block":
     return table._replace(cells=spread(table.cells), lines=lines, typed=None, objects=None, stored=stored)
 
 
-def _runs_backward(table: "Block", clock: str, starts: Integers) -> bool:
+def _runs_backward(table: "Block", time_column: str, starts: Integers) -> bool:
     """Whether numbers or ISO dates fall from each step to the next."""
-    cells = table.column(table.named(clock))
+    cells = table.column(table.named(time_column))
     if cells.has_nulls() or starts[-1] == len(starts) - 1:
         return False
     times = cells if _ISO_DATE.match(cells[0]) else cells.cast(float, strict=False)
     return bool(np.delete((times[1:] < times[:-1]).fill_null(False).to_numpy(), starts[1:-1] - 1).all())
 
 
-class _Tabled:
+class _TableCells:
     def __init__(self, table: "Block", notify: Notify) -> None:
         from expertshell.files.case_rows import total_label
 
@@ -128,10 +137,14 @@ class _Tabled:
             raise ExpertShellError(f"{table.file} has no rows")
         if label := total_label(table):
             raise table.fault(-1, f"`{label}` looks like a row of totals, not a step", "delete this row")
-        order, self.starts = (table := _with_gaps(table)).sequences()
+        table = _with_gaps(table)
+        order, self.starts = table.sequences()
         table, self.columns = table.reordered(order), table.cells.columns
-        if (clock := next(filter(table.has, _CLOCKS), None)) and _runs_backward(table, clock, self.starts):
-            notify(f"{table.file}: `{table.named(clock)}` runs backward, so it is read from the bottom up.")
+        time_column = next(filter(table.has, _TIME_COLUMNS), None)
+        if time_column and _runs_backward(table, time_column, self.starts):
+            notify(
+                f"{table.file}: `{table.named(time_column)}` runs backward, so it is read from the bottom up."
+            )
             ends = np.repeat(self.starts[:-1] + self.starts[1:] - 1, np.diff(self.starts))
             table = table.reordered(ends - np.arange(len(ends)))
         self._table = table
@@ -160,7 +173,7 @@ class _Tabled:
         return f"{self._table.file}:{self._table.lines[step]}: "
 
 
-def _steps(line: str, width: int) -> list[str]:
+def _split_steps(line: str, width: int) -> list[str]:
     return split_line(line) if width == 1 else re.sub(r"\s*,\s*", ",", line).replace(";", " ").split()
 
 
@@ -178,18 +191,20 @@ def steps_in(text: str, layout: Layout | None) -> list[str]:
     if layout and text in layout.vocabulary:
         return [text]
     _refuse_decimal_commas([text], layout)
-    return _steps(text, len(layout.columns) if layout else 1)
+    return _split_steps(text, len(layout.columns) if layout else 1)
 
 
-def one_sequence(steps: list[str], layout: Layout | None) -> Cells:
-    return _Typed([steps], list(layout.columns) if layout else [UNNAMED], [""])
+def typed_steps(words: Sequence[str], layout: Layout | None) -> list[str]:
+    """The steps of one sequence, which was typed as several words or as one text."""
+    if len(words) > 1 and (layout is None or len(layout.columns) == 1):
+        return [word.rstrip(",;") for word in words if word not in (",", ";")]
+    return steps_in(" ".join(words), layout)
 
 
 def typed(words: Sequence[str], layout: Layout | None) -> Cells:
-    """One sequence, as words or as one text."""
-    if len(words) > 1 and (layout is None or len(layout.columns) == 1):
-        return one_sequence([word.rstrip(",;") for word in words if word not in (",", ";")], layout)
-    return one_sequence(steps_in(" ".join(words), layout), layout)
+    return TextCells.from_steps(
+        [typed_steps(words, layout)], list(layout.columns) if layout else [UNNAMED], [""]
+    )
 
 
 def _is_table(path: Path, head: str, layout: Layout | None) -> bool:
@@ -223,7 +238,7 @@ def read_cells(
         from expertshell.files.tables import joined
 
         with open_table(path, notify, encoding, sheet) as table:
-            return _Tabled(joined(table.blocks(progress)), notify)
+            return _TableCells(joined(table.blocks(progress)), notify)
     refuse_sheet(path, sheet)
     texts = text_blocks(path, encoding)
     head = [next(texts)]
@@ -231,18 +246,18 @@ def read_cells(
         from expertshell.files.delimited import DelimitedText
         from expertshell.files.tables import joined
 
-        return _Tabled(joined(DelimitedText(path, chain(head, texts)).records(notify, progress)), notify)
+        return _TableCells(joined(DelimitedText(path, chain(head, texts)).records(notify, progress)), notify)
     numbered_lines = enumerate(map(str.strip, "".join(chain(head, texts)).split("\n")), 1)
     lines = {number: line for number, line in numbered_lines if line.strip(",;") and not line.startswith("#")}
     _refuse_decimal_commas(list(lines.values()), layout)
     columns = list(layout.columns) if layout else [UNNAMED]
-    sequences = [_steps(line, len(columns)) for line in lines.values()]
+    sequences = [_split_steps(line, len(columns)) for line in lines.values()]
     if len(sequences) > 1 and all(len(steps) == 1 for steps in sequences):
         notify(f"{name_of(path)} has one step on each line, so its lines are taken as one sequence.")
-        return _Typed([list(chain.from_iterable(sequences))], columns, [f"{name_of(path)}: "])
+        return TextCells.from_steps([list(chain.from_iterable(sequences))], columns, [f"{name_of(path)}: "])
     if not sequences:
         raise ExpertShellError(f"{name_of(path)} holds no observations")
-    return _Typed(sequences, columns, [f"{name_of(path)}:{number}: " for number in lines])
+    return TextCells.from_steps(sequences, columns, [f"{name_of(path)}:{number}: " for number in lines])
 
 
 def _numbers_the_rows(cells: Cells, column: str) -> bool:
@@ -258,7 +273,7 @@ def _numbers_the_rows(cells: Cells, column: str) -> bool:
 def data_columns(
     cells: Cells, chosen: Sequence[str], notify: Notify, label: Collection[str] = ()
 ) -> list[str]:
-    """Those chosen, or else all but those that number the rows or give away the state."""
+    """The columns to observe: the `chosen` ones, or else all but row numbers, times, states and labels."""
     if chosen:
         found = list(dict.fromkeys(map(cells.named, chosen)))
         if not set(found).isdisjoint(label):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from expertshell.files.names import Names
+from expertshell.files.names import NameIndex
 from expertshell.toolkits.hmm.files import NamedHmm
 from expertshell.toolkits.hmm.layouts import UNNAMED, Layout
 from expertshell.toolkits.hmm.writing import hmm_text
@@ -62,7 +62,7 @@ def from_file(folder, gaussian, count, work):
     steps //= 10 if work == "fit" else 1
     layout = Layout({UNNAMED: None if gaussian else list(map(str, range(32)))})
     path, table = folder / "model.yaml", folder / "steps.csv"
-    path.write_text(hmm_text(NamedHmm(Names(list(map(str, range(16)))), model, layout), "random"))
+    path.write_text(hmm_text(NamedHmm(NameIndex(list(map(str, range(16)))), model, layout), "random"))
     (folder / "model.pickle").write_bytes(pickle.dumps(as_hmmlearn(model, 10)))
     _, seen = model.sample(steps // count, count, np.random.default_rng(1))
     values, lengths = samples(seen)

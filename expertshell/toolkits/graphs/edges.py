@@ -23,7 +23,7 @@ _PAIR = re.compile(r"(\D{2,}?)[ _-]?(?:1 \1[ _-]?2|a \1[ _-]?b)|u v|i j|x y")
 _TYPED_NODES = 100_000
 
 
-class Links(NamedTuple):
+class EdgeList(NamedTuple):
     names: pl.Series
     sources: Integers
     targets: Integers
@@ -46,12 +46,14 @@ def weights_in(block: Block, cells: pl.Series, rows: Integers | None = None) -> 
     return weights
 
 
-def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progress) -> Links:
+def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progress) -> EdgeList:
     _check_titles(table)
     table.mention_titles(notify)
     columns = _columns(table, notify)
     weighted = len(columns) == 3
-    if header is None and (list(columns) != list(range(table.width)) or (weighted and _heads_weights(table))):
+    if header is None and (
+        list(columns) != list(range(table.width)) or (weighted and _has_weight_header(table))
+    ):
         header = True
     ends, weights, lines = [], [], []
     for number, whole in enumerate(table.blocks(progress)):
@@ -65,7 +67,7 @@ def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progr
         if weighted:
             weights.append(weights_in(block, cells[:, 2]))
     names, sources, targets, first_rows = _number_nodes(pl.concat(ends))
-    links = Links(
+    links = EdgeList(
         names,
         sources,
         targets,
@@ -73,7 +75,7 @@ def read_edges(table: Grid, notify: Notify, header: bool | None, progress: Progr
         np.concatenate(lines)[first_rows],
     )
     if header is None and not weighted and _starts_with_header(links, table, notify):
-        links = Links(links.names[2:], sources[1:] - 2, targets[1:] - 2, None, links.first_lines[2:])
+        links = EdgeList(links.names[2:], sources[1:] - 2, targets[1:] - 2, None, links.first_lines[2:])
     if not len(links.sources):
         raise ExpertShellError(f"{table.name} holds no links")
     _mention_lookalikes(links, table, notify)
@@ -99,7 +101,7 @@ def _number_nodes(ends: pl.DataFrame) -> tuple[pl.Series, Integers, Integers, In
     return names.gather(sides * count + rows) + "", numbers[:count], numbers[count:], rows
 
 
-def _mention_lookalikes(links: Links, table: Grid, notify: Notify) -> None:
+def _mention_lookalikes(links: EdgeList, table: Grid, notify: Notify) -> None:
     """Names stay as written, but in a list short enough to be typed, `Home` beside `home` may be a slip."""
     if len(links.names) > _TYPED_NODES:
         return
@@ -107,12 +109,12 @@ def _mention_lookalikes(links: Links, table: Grid, notify: Notify) -> None:
     if len(later := (~keys.is_first_distinct()).arg_true()):
         second = later[0]
         pair = f"`{links.names[keys.index_of(keys[second]) or 0]}` and `{links.names[second]}`"
-        others = f", as are {counted(len(later) - 1, 'more such name')}" * (len(later) > 1)
+        others = f", as are {counted(len(later) - 1, 'more such name')}" if len(later) > 1 else ""
         notify(f"{table.name}:{links.first_lines[second]}: {pair} look alike, but are kept apart{others}")
 
 
 def _check_titles(table: Grid) -> None:
-    """A line at the top that names a node and is shaped like a link is a ragged link, and no title."""
+    """Refuse a line that was taken for a title but looks like a link with the wrong number of cells."""
     nodes = {cell for row in table.top for cell in row.cells[:2]}
     for line, cells in table.titles:
         filled = list(filter(None, cells))
@@ -122,7 +124,7 @@ def _check_titles(table: Grid) -> None:
             )
 
 
-def names_ends(cells: Sequence[str]) -> bool:
+def names_source_and_target(cells: Sequence[str]) -> bool:
     return all(any(kind.fullmatch(cell.lower()) for cell in cells) for kind in (_SOURCE, _TARGET))
 
 
@@ -136,14 +138,14 @@ def _columns(table: Grid, notify: Notify) -> Sequence[int]:
         if kind.fullmatch(cell.lower())
     ]
     if (
-        names_ends(cells)
+        names_source_and_target(cells)
         and len(found) <= 3
         and (table.width > 3 or len(found) == table.width or not cells[0])
     ):
         if unused := listing(f"`{cell}`" for place, cell in enumerate(cells) if cell and place not in found):
             notify(f"{table.name}: links run one way, from `{cells[found[0]]}`; not used: {unused}")
         return found
-    if names_ends(cells) and table.width == 3:
+    if names_source_and_target(cells) and table.width == 3:
         notify(f"{table.name}: `{cells[2]}` is taken as the weight of each link")
     if table.width == 2 and cells[1].lower() == "weight" and _SOURCE.fullmatch(cells[0].lower()):
         raise ExpertShellError(f"{table.name}:{line}: this header names no target", "add a column `target`")
@@ -155,7 +157,7 @@ def _columns(table: Grid, notify: Notify) -> Sequence[int]:
     return range(table.width)
 
 
-def _heads_weights(table: Grid) -> bool:
+def _has_weight_header(table: Grid) -> bool:
     """A first line that has a word for its weight is a header, unless its names are those of nodes."""
     first, *others = (row.cells for row in table.top)
     is_link = any(name in row[:2] for row in others for name in first[:2]) and not _WEIGHT.fullmatch(
@@ -164,7 +166,7 @@ def _heads_weights(table: Grid) -> bool:
     return not is_numeric(first[2] or "0") and not is_link
 
 
-def _starts_with_header(links: Links, table: Grid, notify: Notify) -> bool:
+def _starts_with_header(links: EdgeList, table: Grid, notify: Notify) -> bool:
     """Whether the first link of an unweighted list is in fact its header. A header's words are no nodes."""
     words, others = [word.lower() for word in links.names[:2]], [name.lower() for name in links.names[2:202]]
     recur = any((ends[1:] < 2).any() for ends in (links.sources, links.targets))

@@ -8,7 +8,7 @@ from expertshell.files.grids import Grid
 from expertshell.files.text import WORKBOOKS, refuse_sheet, text_blocks
 from expertshell.files.workbooks.sheets import read_sheet
 from expertshell.kernels import Progress, unobserved
-from expertshell.toolkits.graphs.edges import Links, read_edges
+from expertshell.toolkits.graphs.edges import EdgeList, read_edges
 from expertshell.toolkits.graphs.matrices import (
     column_labels,
     is_matrix_market,
@@ -24,7 +24,7 @@ def read_links(
     progress: Progress = unobserved,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> Links:
+) -> EdgeList:
     """`header` says that this is an edge list, and whether its first line names the columns."""
     refuse_sheet(path, sheet)
     if is_matrix_market(path):

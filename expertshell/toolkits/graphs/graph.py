@@ -10,7 +10,7 @@ from expertshell.kernels import Floats, Integers, Kernel
 MAX_NODES = 50_000_000
 
 
-class Graph(NamedTuple):
+class LinkGraph(NamedTuple):
     """Node i's links come from `sources[starts[i]:starts[i + 1]]`. A link may repeat."""
 
     starts: NDArray[np.uint32]
@@ -32,7 +32,7 @@ class Graph(NamedTuple):
 
 
 @Kernel
-def _group(
+def _group_by_target(
     size: int,
     sources: Integers,
     targets: Integers,
@@ -66,7 +66,7 @@ def _count_repeats(starts: Integers, sources: Integers) -> int:
     return repeats
 
 
-def graph_of(size: int, sources: Integers, targets: Integers, weights: Floats | None = None) -> Graph:
+def graph_of(size: int, sources: Integers, targets: Integers, weights: Floats | None = None) -> LinkGraph:
     """A link of weight 0 is no link."""
     if weights is not None and not weights.all():
         sources, targets, weights = sources[weights > 0], targets[weights > 0], weights[weights > 0]
@@ -74,7 +74,7 @@ def graph_of(size: int, sources: Integers, targets: Integers, weights: Floats | 
     sources, targets = (np.ascontiguousarray(each, np.uint32) for each in (sources, targets))
     grouped, regrouped = np.empty_like(sources), np.empty(0 if weights is None else len(weights))
     with np.errstate(over="ignore"):
-        starts, outflow = _group.sized(4 * len(sources) + size)(
+        starts, outflow = _group_by_target.sized(4 * len(sources) + size)(
             size, sources, targets, weights, grouped, regrouped
         )
-    return Graph(starts, grouped, None if weights is None else regrouped, outflow)
+    return LinkGraph(starts, grouped, None if weights is None else regrouped, outflow)

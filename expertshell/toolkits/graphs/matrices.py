@@ -13,7 +13,7 @@ from expertshell.files.grids import Grid
 from expertshell.files.numbers import SUM_TOLERANCE
 from expertshell.files.tables import joined
 from expertshell.files.text import reporting, text_blocks
-from expertshell.toolkits.graphs.edges import Links, is_numeric, names_ends, weights_in
+from expertshell.toolkits.graphs.edges import EdgeList, is_numeric, names_source_and_target, weights_in
 from expertshell.toolkits.graphs.graph import MAX_NODES
 
 
@@ -30,9 +30,14 @@ def column_labels(table: Grid) -> list[str] | None:
     # A matrix with a slip in it is still a matrix, whose reader will name the slip.
     if table.has_height(width) and len(named) < len(heads) and _mostly_fractions(rows):
         return []
-    if width > 2 and not first[0] and not names_ends(first):
+    if width > 2 and not first[0] and not names_source_and_target(first):
         return first[1:]
-    if width > 3 and not is_numeric(first[0]) and 2 * len(named) >= len(body) > 1 and not names_ends(first):
+    if (
+        width > 3
+        and not is_numeric(first[0])
+        and 2 * len(named) >= len(body) > 1
+        and not names_source_and_target(first)
+    ):
         return first[1:]
     if width < 2 or not all(is_numeric(cell or "0") for row in body for cell in row[1:3]):
         return None
@@ -64,7 +69,7 @@ def _looks_like_matrix(rows: list[list[str]]) -> bool:
     )
 
 
-def read_matrix(table: Grid, labels: list[str], notify: Notify) -> Links:
+def read_matrix(table: Grid, labels: list[str], notify: Notify) -> EdgeList:
     has_header = bool(labels) and labels == table.top[0].cells[table.width - len(labels) : table.width]
     if labels and not has_header:
         table.titles.pop()
@@ -99,7 +104,7 @@ def read_matrix(table: Grid, labels: list[str], notify: Notify) -> Links:
     cells = pl.concat(block.cells[:, table.width - size :].get_columns())
     values = np.nan_to_num(weights_in(block, cells, np.tile(np.arange(size), size))).reshape(size, size).T
     rows, columns = np.nonzero(values)
-    return Links(names, order[rows], columns, values[rows, columns], block.lines[np.argsort(order)], True)
+    return EdgeList(names, order[rows], columns, values[rows, columns], block.lines[np.argsort(order)], True)
 
 
 def is_matrix_market(path: Path) -> bool:
@@ -110,7 +115,7 @@ def is_matrix_market(path: Path) -> bool:
             return file.read(14).lower() == b"%%matrixmarket"
 
 
-def read_matrix_market(path: Path, encoding: str | None) -> Links:
+def read_matrix_market(path: Path, encoding: str | None) -> EdgeList:
     from scipy import io, sparse
 
     text = b"".join(block.replace("\u00a0", " ").encode() for block in text_blocks(path, encoding))
@@ -135,4 +140,4 @@ def read_matrix_market(path: Path, encoding: str | None) -> Links:
             f"{path}:{line}: the weight {weights[np.argmin(good)]:g} is negative or not finite"
         )
     names = pl.int_range(1, rows + 1, eager=True).cast(pl.String)
-    return Links(names, matrix.row, matrix.col, weights, np.ones(rows, np.int64), field != "pattern")
+    return EdgeList(names, matrix.row, matrix.col, weights, np.ones(rows, np.int64), field != "pattern")

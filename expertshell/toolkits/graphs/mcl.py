@@ -1,6 +1,4 @@
-"""Markov clustering: let flow spread along the links, strengthen what is strong, drop what is weak,
-repeat.
-"""
+"""Markov clustering (MCL): expand, inflate and prune a matrix of flow until it settles."""
 
 from typing import NamedTuple
 
@@ -18,7 +16,8 @@ from expertshell.kernels import (
     stretches,
     unobserved,
 )
-from expertshell.toolkits.graphs.graph import Graph
+from expertshell.toolkits import arrays
+from expertshell.toolkits.graphs.graph import LinkGraph
 
 INFLATION = 2.0
 EXPANSION = 2
@@ -47,7 +46,7 @@ class Clustering(NamedTuple):
 
 
 @helper
-def _count_from(floor: float, values: Floats) -> int:
+def _count_at_least(floor: float, values: Floats) -> int:
     count = 0
     for place in range(len(values)):
         count += 1 if values[place] >= floor else 0
@@ -55,12 +54,14 @@ def _count_from(floor: float, values: Floats) -> int:
 
 
 @helper
-def _last_to_fit(floor: float, values: Floats) -> float:
-    """By bisection, which takes seconds less to compile than a partition does."""
+def _pruning_threshold(floor: float, values: Floats) -> float:
+    """The threshold that leaves MAX_ENTRIES values. Bisection compiles seconds faster than a partition."""
     ceiling = 2.0
     while floor * _TIE < ceiling:
         middle = (floor * ceiling) ** 0.5
-        floor, ceiling = (middle, ceiling) if _count_from(middle, values) > MAX_ENTRIES else (floor, middle)
+        floor, ceiling = (
+            (middle, ceiling) if _count_at_least(middle, values) > MAX_ENTRIES else (floor, middle)
+        )
     return floor
 
 
@@ -68,8 +69,9 @@ def _last_to_fit(floor: float, values: Floats) -> float:
 def _advance(
     first: int, last: int, left: Flow, right: Flow, inflation: float, pruning: float, room: int
 ) -> tuple[Flow, float]:
-    """Rows of left × right, each inflated, pruned and normalised while it is at hand; and how uneven they
-    are.
+    """Rows `first` to `last` of left × right, each inflated, pruned and normalised.
+
+    Also returns MCL's chaos, which is 0 once the entries of each row are all equal.
     """
     size = len(right.starts) - 1
     sums, touched, found = np.zeros(size), np.empty(size + 1, np.uint32), np.empty(size)
@@ -109,9 +111,9 @@ def _advance(
         # The greatest entry is now 1. A row that is thinly spread must not lose all that it has.
         floor = max(min(pruning * total, 0.01), 1e-100)
         ties = count
-        if count > MAX_ENTRIES and _count_from(floor, found[:count]) > MAX_ENTRIES:
-            floor = _last_to_fit(floor, found[:count])
-            ties = MAX_ENTRIES - _count_from(floor * _TIE, found[:count])
+        if count > MAX_ENTRIES and _count_at_least(floor, found[:count]) > MAX_ENTRIES:
+            floor = _pruning_threshold(floor, found[:count])
+            ties = MAX_ENTRIES - _count_at_least(floor * _TIE, found[:count])
         start, kept, squares = used, 0.0, 0.0
         for place in range(count):
             if found[place] >= floor and (ties > 0 or found[place] >= floor * _TIE):
@@ -141,7 +143,7 @@ def _product(
     return Flow(np.append(0, np.cumsum(sizes)), columns, values), max(chaos for _, chaos in parts)
 
 
-def _first_flow(graph: Graph) -> Flow:
+def _initial_flow(graph: LinkGraph) -> Flow:
     """Links in both directions, and for each node a loop as heavy as its heaviest link."""
     nodes, sources, targets = np.arange(graph.size, dtype=np.uint32), graph.sources, graph.targets
     weights = (
@@ -165,15 +167,23 @@ def _first_flow(graph: Graph) -> Flow:
     return _product(identity, flow, 1.0, 0.0, unobserved)[0]
 
 
+def checked_settings(inflation: object, expansion: object, pruning: object) -> tuple[float, int, float]:
+    return (
+        arrays.number(inflation, "inflation", 1.01, 30),
+        arrays.whole(expansion, "expansion", 2, 10),
+        arrays.number(pruning, "pruning", 0, 0.01),
+    )
+
+
 def cluster(
-    graph: Graph,
+    graph: LinkGraph,
     inflation: float = INFLATION,
     expansion: int = EXPANSION,
     pruning: float = PRUNING,
     progress: Progress = unobserved,
 ) -> Clustering:
     """Links count in both directions. A shared node goes to the cluster whose core has the lowest number."""
-    flow, calm = _first_flow(graph), 0
+    flow, settled_rounds = _initial_flow(graph), 0
     for iteration in range(1, MAX_ITERATIONS + 1):
 
         def report(share: float, done: int = iteration - 1) -> None:
@@ -183,16 +193,19 @@ def cluster(
         for _ in range(expansion - 2):
             spread = _product(spread, flow, 1.0, pruning, unobserved)[0]
         flow, chaos = _product(spread, flow, float(inflation), pruning, report)
-        calm = calm + 1 if chaos < _SETTLED else 0
-        if calm == 2:
-            labels, shared = _interpret(flow)
+        settled_rounds = settled_rounds + 1 if chaos < _SETTLED else 0
+        if settled_rounds == 2:
+            labels, shared = _read_clusters(flow)
             return Clustering(labels, shared, modularity(graph, labels), iteration)
     message = f"the clustering did not settle in {MAX_ITERATIONS} iterations at inflation {inflation:g}"
     raise ExpertShellError(message, "raise --inflation")
 
 
-def _interpret(flow: Flow) -> tuple[Integers, Integers]:
-    """Settled flow goes only to cores, and a core's members all send theirs to the whole core."""
+def _read_clusters(flow: Flow) -> tuple[Integers, Integers]:
+    """Each node's cluster, and the nodes that belong to several.
+
+    Settled flow goes only to attractors. Those that send flow to each other are the core of one cluster.
+    """
     columns = np.where(flow.values > 1e-5, flow.columns, np.repeat(_strongest(flow), np.diff(flow.starts)))
     cores = np.minimum.reduceat(columns, flow.starts[:-1])
     lowest, highest = (each.reduceat(cores[columns], flow.starts[:-1]) for each in (np.minimum, np.maximum))
@@ -208,7 +221,7 @@ def _strongest(flow: Flow) -> Integers:
     return strongest
 
 
-def modularity(graph: Graph, labels: Integers) -> float:
+def modularity(graph: LinkGraph, labels: Integers) -> float:
     """Newman's modularity: the share of weight inside clusters, less what chance would put there."""
     weights = (
         np.ones(len(graph.sources))

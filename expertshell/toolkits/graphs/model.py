@@ -10,12 +10,12 @@ from expertshell.kernels import Floats, Integers
 from expertshell.toolkits import arrays
 from expertshell.toolkits.graphs import mcl as clustering
 from expertshell.toolkits.graphs import pagerank as ranking
-from expertshell.toolkits.graphs.graph import MAX_NODES, Graph, graph_of
+from expertshell.toolkits.graphs.graph import MAX_NODES, LinkGraph, graph_of
 
 _MAX_WEIGHT = 1e300
 
 
-def _graph(sources: Any, targets: Any, weights: Any, size: int | None) -> Graph:
+def _graph(sources: Any, targets: Any, weights: Any, size: int | None) -> LinkGraph:
     if targets is None:
         if weights is not None or size is not None:
             raise ExpertShellError("a matrix has its own weights and size", "or give `sources` and `targets`")
@@ -27,7 +27,7 @@ def _graph(sources: Any, targets: Any, weights: Any, size: int | None) -> Graph:
             links = matrix.tocoo()
             sources, targets, weights = links.row, links.col, links.data
         size = matrix.shape[0]
-    size = None if size is None else arrays.whole(size, "size", 1, MAX_NODES)
+    size = arrays.optional_count(size, "size", MAX_NODES)
     sources = arrays.indices(sources, "sources", size or MAX_NODES)
     targets = arrays.indices(targets, "targets", size or MAX_NODES)
     arrays.check_shape(targets, "targets", sources.shape)
@@ -53,14 +53,11 @@ def pagerank(
 
     Jumps land on the `restart` nodes, or on any. All errors add up to less than `tolerance`.
     """
-    damping, tolerance = (
-        arrays.number(damping, "damping", 0, 1),
-        arrays.number(tolerance, "tolerance", 1e-13, 0.1),
-    )
+    damping, tolerance = ranking.checked_settings(damping, tolerance)
     graph = _graph(sources, targets, weights, size)
-    homes = [] if restart is None else arrays.chosen(restart, "restart", graph.size).tolist()
+    restart_nodes = [] if restart is None else arrays.chosen(restart, "restart", graph.size).tolist()
     with arrays.without_options():
-        return ranking.pagerank(graph, damping, homes, tolerance)
+        return ranking.pagerank(graph, damping, restart_nodes, tolerance)
 
 
 def mcl(
@@ -74,11 +71,7 @@ def mcl(
     pruning: float = clustering.PRUNING,
 ) -> Integers:
     """Each node's cluster, where 0 is the largest. The graph is as for `pagerank`, but undirected."""
-    inflation = arrays.number(inflation, "inflation", 1.01, 30)
-    expansion, pruning = (
-        arrays.whole(expansion, "expansion", 2, 10),
-        arrays.number(pruning, "pruning", 0, 0.01),
-    )
+    inflation, expansion, pruning = clustering.checked_settings(inflation, expansion, pruning)
     graph = _graph(sources, targets, weights, size)
     with arrays.without_options():
         return clustering.cluster(graph, inflation, expansion, pruning).labels

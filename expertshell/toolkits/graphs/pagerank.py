@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from expertshell.errors import ExpertShellError
 from expertshell.kernels import Floats, Kernel, Progress, in_threads, unobserved
-from expertshell.toolkits.graphs.graph import Graph
+from expertshell.toolkits import arrays
+from expertshell.toolkits.graphs.graph import LinkGraph
 
 DAMPING = 0.85
 TOLERANCE = 1e-9
@@ -60,10 +61,10 @@ def _sweep(
                 flows[node] = rank * shares[node]
 
 
-class _Surfer:
+class _Sweeper:
     """Applies one sweep in a given precision."""
 
-    def __init__(self, graph: Graph, damping: float, precision: type[np.floating[Any]]) -> None:
+    def __init__(self, graph: LinkGraph, damping: float, precision: type[np.floating[Any]]) -> None:
         shares, weights = link_shares(graph, damping), graph.weights
         if weights is not None:
             # As probabilities, weights of any size fit single precision.
@@ -99,6 +100,10 @@ class _Surfer:
         in_threads(half, range(len(self.halves)))
 
 
+def checked_settings(damping: object, tolerance: object) -> tuple[float, float]:
+    return arrays.number(damping, "damping", 0, 1), arrays.number(tolerance, "tolerance", 1e-13, 0.1)
+
+
 def jump_distribution(size: int, restart: Sequence[int]) -> Floats:
     jumps = np.zeros(size)
     jumps[list(restart) or slice(None)] = 1
@@ -106,7 +111,7 @@ def jump_distribution(size: int, restart: Sequence[int]) -> Floats:
     return jumps
 
 
-def link_shares(graph: Graph, damping: float) -> Floats:
+def link_shares(graph: LinkGraph, damping: float) -> Floats:
     """The share of each node's rank that a unit of link weight carries off."""
     outflow = graph.outflow
     if not np.isfinite(outflow).all() or outflow[outflow > 0].min(initial=1) < 1e-300:
@@ -116,7 +121,7 @@ def link_shares(graph: Graph, damping: float) -> Floats:
 
 
 def pagerank(
-    graph: Graph,
+    graph: LinkGraph,
     damping: float = DAMPING,
     restart: Sequence[int] = (),
     tolerance: float = TOLERANCE,
@@ -134,14 +139,15 @@ def pagerank(
     jumps = jump_distribution(graph.size, restart)
     if damping == 1:
         return _without_teleporting(graph, jumps)
-    rough, exact = _Surfer(graph, damping, np.float32), _Surfer(graph, damping, np.float64)
+    single, double = _Sweeper(graph, damping, np.float32), _Sweeper(graph, damping, np.float64)
     ranks, residual, error, sweeps = np.zeros(graph.size), jumps.copy(), 2.0, 0
     patience = 4 * _MEMORY
     while error > tolerance:
         scale = np.abs(residual).sum()
         wanted = max(_SINGLE_PRECISION, tolerance * (1 - damping) * max(ranks.sum(), 1) / scale)
-        for correction, moved in _sweeps(rough, (residual / scale).astype(np.float32), patience):  # noqa: B007
-            if (sweeps := sweeps + 1) > MAX_SWEEPS:
+        for correction, moved in _sweeps(single, (residual / scale).astype(np.float32), patience):  # noqa: B007
+            sweeps += 1
+            if sweeps > MAX_SWEEPS:
                 message = (
                     f"PageRank did not converge: after {MAX_SWEEPS:,} "
                     f"sweeps the error may still be {error:.1e}"
@@ -151,23 +157,25 @@ def pagerank(
             if moved <= wanted:
                 break
         ranks = np.maximum(ranks + scale * correction, 0)
-        exact.sweep(jumps, ranks, residual, False)
+        double.sweep(jumps, ranks, residual, False)
         residual -= ranks
-        error, before = np.abs(residual - residual.sum() * jumps).sum() / ranks.sum() / (1 - damping), error
-        # Sweeps may long move more and more, and still be on their way.
-        patience *= 2 if error > before / 2 else 1
+        before = error
+        error = np.abs(residual - residual.sum() * jumps).sum() / ranks.sum() / (1 - damping)
+        # The changes can grow for many sweeps before they shrink, so a poor round makes the next wait longer.
+        if error > before / 2:
+            patience *= 2
     ranks /= ranks.sum()
     return ranks
 
 
-def _sweeps(surfer: _Surfer, given: Vector, patience: int) -> Iterator[tuple[Vector, float]]:
-    """Ever better solutions, each with how far its sweep moved it, until so many bring no gain."""
+def _sweeps(sweeper: _Sweeper, given: Vector, patience: int) -> Iterator[tuple[Vector, float]]:
+    """Yield each sweep's solution and the size of its change, until `patience` sweeps bring no gain."""
     swept, changes = np.zeros((2, _MEMORY + 1, len(given)), np.float32)
     products = np.zeros((_MEMORY + 1, _MEMORY + 1))
     guess, least, stalled = given, math.inf, 0
     for number in count():
         slot, kept = number % (_MEMORY + 1), min(number, _MEMORY) + 1
-        surfer.sweep(given, guess, swept[slot], True)
+        sweeper.sweep(given, guess, swept[slot], True)
         moved = float(np.abs(np.subtract(swept[slot], guess, out=changes[slot])).sum())
         yield swept[slot], moved
         least, stalled = (moved, 0) if moved < least else (least, stalled + 1)
@@ -189,7 +197,7 @@ def _mixture(products: Floats) -> Floats:
     return weights
 
 
-def _without_teleporting(graph: Graph, jumps: Floats) -> Floats:
+def _without_teleporting(graph: LinkGraph, jumps: Floats) -> Floats:
     from scipy import sparse
 
     from expertshell.toolkits.markov.analysis import Chain
@@ -212,7 +220,7 @@ def _without_teleporting(graph: Graph, jumps: Floats) -> Floats:
     return ranks[:-1] / ranks[:-1].sum()  # type: ignore[no-any-return]
 
 
-def power_steps(graph: Graph, damping: float, restart: Sequence[int]) -> Iterator[Floats]:
+def power_steps(graph: LinkGraph, damping: float, restart: Sequence[int]) -> Iterator[Floats]:
     """The power method from the uniform distribution, without end."""
     jumps, shares = jump_distribution(graph.size, restart), link_shares(graph, damping)
     targets, ranks = graph.targets, np.full(graph.size, 1 / graph.size)
@@ -223,7 +231,7 @@ def power_steps(graph: Graph, damping: float, restart: Sequence[int]) -> Iterato
         ranks = followed + (1 - followed.sum()) * jumps
 
 
-def inflow(graph: Graph, ranks: Floats, damping: float, node: int) -> dict[int, float]:
+def inflow(graph: LinkGraph, ranks: Floats, damping: float, node: int) -> dict[int, float]:
     """The rank that each node's links bring to this one, most first. The rest of its rank comes by jumps."""
     links = slice(graph.starts[node], graph.starts[node + 1])
     sources, which = np.unique(graph.sources[links], return_inverse=True)

@@ -9,13 +9,15 @@ from expertshell.errors import ExpertShellError
 from expertshell.kernels import Floats
 from expertshell.toolkits import arrays
 from expertshell.toolkits.hmm import classifier
-from expertshell.toolkits.hmm.hidden import fittable, observed
+from expertshell.toolkits.hmm.hidden import checked_state_count, encode_arrays
 
 
 class SequenceClassifier:
     """Trained on sequences that lie end to end, with a label and a length for each.
 
     `symbols` and `numbers` have a cell or a row for each step; give either or both.
+    Cross-validation chooses `states` and `full` unless they are given, and whether the numbers depend on
+    a column of symbols unless they are `independent`.
     """
 
     def __init__(
@@ -25,12 +27,13 @@ class SequenceClassifier:
         *,
         symbols: ArrayLike | None = None,
         numbers: ArrayLike | None = None,
-        states: int = 2,
-        full: bool = False,
+        states: int | None = None,
+        full: bool | None = None,
+        independent: bool = False,
         multiplex: bool = False,
         seed: int = 0,
     ) -> None:
-        seen = observed(symbols, numbers, lengths)
+        seen = encode_arrays(symbols, numbers, lengths)
         try:
             self._classes, codes = np.unique(np.asarray(labels), return_inverse=True)
         except (TypeError, ValueError):
@@ -41,9 +44,15 @@ class SequenceClassifier:
         self._alphabets = seen.steps.symbols.max(axis=1, initial=0) + 1
         self._widths = len(seen.steps.symbols), len(seen.steps.numbers)
         data = classifier.Training(seen, codes, len(self._classes), self._alphabets.tolist())
-        size = fittable(states, seen, sum(data.alphabets) * data.classes)
-        design = classifier.Design(size, full, None, multiplex)
-        self._trained = classifier.train(data, design, arrays.whole(seed, "seed", 0, 2**128))
+        symbol_count, seed = sum(data.alphabets) * data.classes, arrays.whole(seed, "seed", 0, 2**128)
+        if states is not None:
+            states = checked_state_count(states, seen, symbol_count)
+        designs = classifier.candidates(data, states, full, multiplex, independent=independent)
+        designs = [design for design in designs if design.states <= seen.steps.length]
+        checked_state_count(designs[-1].states, seen, symbol_count)
+        design = classifier.choose(data, designs, seed)
+        self.states = design.states
+        self._trained = classifier.train(data, design, seed)
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -54,7 +63,7 @@ class SequenceClassifier:
         self, lengths: ArrayLike, *, symbols: ArrayLike | None = None, numbers: ArrayLike | None = None
     ) -> Floats:
         """A row for each sequence, and a column for each of `classes`."""
-        seen = observed(symbols, numbers, lengths)
+        seen = encode_arrays(symbols, numbers, lengths)
         if (widths := (len(seen.steps.symbols), len(seen.steps.numbers))) != self._widths:
             raise ExpertShellError(
                 f"the columns of symbols and numbers are {widths}, but were {self._widths}"

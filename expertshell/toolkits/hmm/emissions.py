@@ -30,8 +30,10 @@ class Smoothing(NamedTuple):
 
     floor: Floats  # the least variance of each row of numbers
     added: float = 0.0  # to each count
-    anchor: Floats | None = None  # a covariance of all rows of numbers, which each state's is drawn toward
-    strength: float = 0.0  # as if by so many steps
+    prior_covariance: Floats | None = (
+        None  # a covariance of all rows of numbers, which each state's is drawn toward
+    )
+    prior_steps: float = 0.0  # as if by so many steps
 
 
 def shares(counts: Floats, added: float, otherwise: Floats) -> Floats:
@@ -93,8 +95,9 @@ class Gaussian(NamedTuple):
         return self.spread.ndim == 4
 
     def _groups(self, steps: Steps) -> Iterator[tuple[int, "slice | Integers", Integers, Floats]]:
-        """Steps that are alike in their symbol and their gaps: that symbol, their places, the rows that are
-        present, and the deviations by state, row and step.
+        """Group the steps that have the same given symbol and the same gaps.
+
+        Yields the symbol, the steps' places, the rows present, and the deviations by state, row and step.
         """
         numbers, everything = steps.numbers[list(self.rows)], np.arange(len(self.rows))
         present = ~np.isnan(numbers)
@@ -163,23 +166,29 @@ class Gaussian(NamedTuple):
         seen = weight > 1e-100
         weight = np.where(seen, weight, 1)
         shift, floor = sums[..., 1] / weight, smoothing.floor[rows]
-        anchor = (
-            np.zeros((len(rows),) * 2) if smoothing.anchor is None else smoothing.anchor[np.ix_(rows, rows)]
+        prior_covariance = (
+            np.zeros((len(rows),) * 2)
+            if smoothing.prior_covariance is None
+            else smoothing.prior_covariance[np.ix_(rows, rows)]
         )
         if self.is_full:
             scatter = second - sums[..., 1, None] * shift[..., None, :]
-            spread = (scatter + smoothing.strength * anchor) / (weight[..., None] + smoothing.strength)
+            spread = (scatter + smoothing.prior_steps * prior_covariance) / (
+                weight[..., None] + smoothing.prior_steps
+            )
             units = np.sqrt(np.outer(floor, floor))
             sizes, axes = np.linalg.eigh(spread / units)
             spread = spread + units * ((axes * np.maximum(1 - sizes, 0)[..., None, :]) @ axes.mT)
             spread = np.where(seen[..., None], (spread + spread.mT) / 2, self.spread)
         else:
             scatter = second[..., 0] - sums[..., 1] * shift
-            spread = (scatter + smoothing.strength * np.diag(anchor)) / (weight + smoothing.strength)
+            spread = (scatter + smoothing.prior_steps * np.diag(prior_covariance)) / (
+                weight + smoothing.prior_steps
+            )
             spread = np.where(seen, np.maximum(spread, floor), self.spread)
         return self._replace(means=self.means + shift * seen, spread=spread)
 
-    def least(self, floor: Floats) -> Floats:
+    def least_variance(self, floor: Floats) -> Floats:
         """Each state's least variance in any direction, as a multiple of the floor."""
         sds = np.sqrt(floor[list(self.rows)])
         sizes = np.linalg.eigvalsh(self.spread / np.outer(sds, sds)) if self.is_full else self.spread / sds**2

@@ -8,7 +8,7 @@ import numpy as np
 
 from expertshell.errors import ExpertShellError
 from expertshell.files.documents import Item, parse_document
-from expertshell.files.names import Names, symbol_key
+from expertshell.files.names import NameIndex, symbol_key
 from expertshell.files.numbers import parse_fraction
 from expertshell.files.text import read_source
 from expertshell.kernels import Floats
@@ -27,13 +27,13 @@ Fields: TypeAlias = dict[str, Item]
 
 
 class NamedHmm(NamedTuple):
-    names: Names
+    names: NameIndex
     hmm: Hmm
     layout: Layout
 
 
 class NamedClassifier(NamedTuple):
-    names: Names  # of the classes
+    names: NameIndex  # of the classes
     classifier: Classifier
     layout: Layout
     label: str
@@ -51,7 +51,9 @@ def read_hmm(path: Path, encoding: str | None = None) -> NamedHmm:
     states = found[0][0]
     if switching:
         states = [f"{state} in layer {number}" for number in range(1, len(layers) + 1) for state in states]
-    return NamedHmm(Names(states), multiplex.joined(*_joinable(layers, found, switching)), layout)
+    return NamedHmm(
+        NameIndex(states), multiplex.joined(*_layers_and_switching(layers, found, switching)), layout
+    )
 
 
 def read_classifier(path: Path, encoding: str | None = None) -> NamedClassifier:
@@ -66,7 +68,7 @@ def read_classifier(path: Path, encoding: str | None = None) -> NamedClassifier:
         raise fields["classes"].fault("there are no classes here")
     layout = _layout([layer for layers in classes.values() for layer in layers])
     joinable = [
-        _joinable(layers, [_layer(layer, layout) for layer in layers], fields.get("switching"))
+        _layers_and_switching(layers, [_layer(layer, layout) for layer in layers], fields.get("switching"))
         for layers in classes.values()
     ]
     numbers = {name: number for number, name in enumerate(classes)}
@@ -77,7 +79,7 @@ def read_classifier(path: Path, encoding: str | None = None) -> NamedClassifier:
     )
     classifier = Classifier(priors, [layers for layers, _ in joinable], joinable[0][1])
     return NamedClassifier(
-        Names(list(classes), "class"),
+        NameIndex(list(classes), "class"),
         classifier,
         layout,
         fields["label"].text if "label" in fields else "label",
@@ -91,6 +93,10 @@ def is_hidden(path: Path, encoding: str | None = None) -> bool:
     )
 
 
+def is_classifier(path: Path, encoding: str | None = None) -> bool:
+    return _has(parse_document(read_source(path, encoding)), "classes")
+
+
 def _has(item: Item, *keys: str) -> bool:
     return item.is_map and any(key.text.lower() in keys for key, _ in item.pairs)
 
@@ -99,12 +105,13 @@ def _layers(model: Item, shared: Item | None = None) -> tuple[list[Item], Item |
     if not _has(model, "layers"):
         return [model], None
     fields = model.fields(("layers",) if shared else _MULTIPLEX_KEYS)
-    if not (switching := shared or fields.get("switching")) or not fields["layers"].items:
+    switching = shared or fields.get("switching")
+    if not switching or not fields["layers"].items:
         raise model.fault("a multiplex has one or more `layers`, and `switching` with a row for each")
     return fields["layers"].items, switching
 
 
-def _joinable(
+def _layers_and_switching(
     layers: list[Item], found: list[tuple[list[str], Hmm]], switching: Item | None
 ) -> tuple[list[Hmm], Floats]:
     for layer, (states, _) in zip(layers, found, strict=True):
@@ -163,9 +170,12 @@ def _columns(channel: Fields, states: dict[str, int]) -> Iterator[tuple[str, lis
     if named and len(names) != 1:
         raise named.fault("a channel of symbols has one column")
     symbols = [each.text for each in channel["symbols"].items] if "symbols" in channel else []
-    for row in [] if symbols else rows:
-        keys = [key.text for key, _ in row.pairs] if row.is_map else None
-        symbols += keys if keys is not None else [] if symbols else map(str, range(len(chains.listed(row))))
+    if not symbols:
+        for row in rows:
+            if row.is_map:
+                symbols += [key.text for key, _ in row.pairs]
+            elif not symbols:  # a bare list of probabilities, whose symbols are numbered
+                symbols = [str(number) for number in range(len(chains.listed(row)))]
     spellings = {symbol_key(symbol): symbol for symbol in reversed(symbols)}
     yield names[0] if names else UNNAMED, [spellings[symbol_key(symbol)] for symbol in symbols]
 
@@ -196,34 +206,32 @@ def _layer(layer: Item, layout: Layout) -> tuple[list[str], Hmm]:
         raise layer.fault("this model has no `start`", "give the distribution at the first observation")
     transitions = chains.stochastic(fields["transitions"], states, states).dense(len(states), len(states))
     emitted = tuple(_channel(channel, states, layout) for channel in channels)
+    symbol_rows = [each.row for each in emitted if isinstance(each, Categorical)]
     for channel, each in zip(channels, emitted, strict=True):
-        if isinstance(each, Gaussian) and each.given not in (
-            None,
-            *(other.row for other in emitted if isinstance(other, Categorical)),
-        ):
+        if isinstance(each, Gaussian) and each.given is not None and each.given not in symbol_rows:
             raise channel["given"].fault("this layer does not emit that column")
     return list(states), Hmm(chains.distribution(fields["start"], states), transitions, (emitted,))
 
 
 def _channel(channel: Fields, states: dict[str, int], layout: Layout) -> Channel:
     columns = dict(_columns(channel, states))
-    name, own = next(iter(columns.items()), ("", None))
-    if own is not None:
-        own, every = (
-            list(dict.fromkeys(own)),
-            {symbol: number for number, symbol in enumerate(layout.symbols[name])},
-        )
-        matrix = chains.stochastic(
-            channel["emissions"], states, {symbol: number for number, symbol in enumerate(own)}, "symbol"
-        )
-        places = np.array([every[symbol] for symbol in own])[matrix.columns]
-        return Categorical(
-            list(layout.symbols).index(name), matrix._replace(columns=places).dense(len(states), len(every))
-        )
+    name, symbols = next(iter(columns.items()), ("", None))
+    if symbols is None:
+        return _gaussian(channel, states, layout, list(columns))
+    # Other layers may know more symbols of this column, so the layout numbers them anew.
+    in_channel = {symbol: number for number, symbol in enumerate(dict.fromkeys(symbols))}
+    in_layout = {symbol: number for number, symbol in enumerate(layout.symbols[name])}
+    matrix = chains.stochastic(channel["emissions"], states, in_channel, "symbol")
+    places = np.array([in_layout[symbol] for symbol in in_channel])[matrix.columns]
+    probabilities = matrix._replace(columns=places).dense(len(states), len(in_layout))
+    return Categorical(list(layout.symbols).index(name), probabilities)
+
+
+def _gaussian(channel: Fields, states: dict[str, int], layout: Layout, columns: list[str]) -> Gaussian:
     table, given = [[row] for row in _by_name(channel["emissions"], states, "state")], None
     if "given" in channel:
         with channel["given"].blamed():
-            given = Names(list(layout.symbols), "symbol column").find(channel["given"].text)
+            given = NameIndex(list(layout.symbols), "symbol column").find(channel["given"].text)
         symbols = {symbol: number for number, symbol in enumerate(list(layout.symbols.values())[given])}
         table = [_by_name(row, symbols, "symbol") for (row,) in table]
     normals = [[_normal(cell, len(columns)) for cell in cells] for cells in zip(*table, strict=True)]

@@ -13,7 +13,7 @@ from expertshell.kernels import Floats, Integers
 from expertshell.toolkits import arrays
 from expertshell.toolkits.hmm import fitting, inference
 from expertshell.toolkits.hmm.emissions import LARGEST, Channel, Smoothing, Steps
-from expertshell.toolkits.hmm.parameters import MAX_STATES, Hmm, ImpossibleError, Observations
+from expertshell.toolkits.hmm.parameters import MAX_STATES, EncodedSequences, Hmm, ImpossibleError
 from expertshell.toolkits.markov.sampling import MAX_DRAWN, advance
 
 MAX_SYMBOLS = 1_000_000
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     observations: NDArray[Any]
 
 
-class Fit(NamedTuple, Generic[Model]):
+class HmmFit(NamedTuple, Generic[Model]):
     model: Model
     history: list[float]  # the log likelihood at first, and after each iteration
     converged: bool
@@ -42,9 +42,9 @@ def _columns(found: NDArray[Any]) -> NDArray[Any]:
     return found[None] if found.ndim == 1 else np.ascontiguousarray(found.T)
 
 
-def observed(
+def encode_arrays(
     symbols: Any, numbers: Any, lengths: Any, alphabet: int = MAX_SYMBOLS, name: str = ""
-) -> Observations:
+) -> EncodedSequences:
     """Each of `symbols` and `numbers` is None, or has a cell or a row for each step."""
     if symbols is not None:
         symbols = _columns(arrays.indices(symbols, name or "symbols", alphabet, 1, 2, gaps=True))
@@ -62,10 +62,10 @@ def observed(
         (nothing if symbols is None else symbols).astype(np.int32, copy=False),
         nothing if numbers is None else numbers,
     )
-    return Observations(steps, arrays.starts_of(lengths, steps.length))
+    return EncodedSequences(steps, arrays.starts_of(lengths, steps.length))
 
 
-def fittable(states: object, seen: Observations, symbols: int) -> int:
+def checked_state_count(states: object, seen: EncodedSequences, symbols: int) -> int:
     size = arrays.whole(states, "states", 1, min(MAX_STATES, seen.steps.length))
     if size * symbols > MAX_EMISSIONS:
         message = f"{size:,} states × {symbols:,} symbols is past the limit of {MAX_EMISSIONS:,}"
@@ -74,7 +74,8 @@ def fittable(states: object, seen: Observations, symbols: int) -> int:
 
 
 @contextmanager
-def _by_index(seen: Observations) -> Iterator[None]:
+def _by_index(seen: EncodedSequences) -> Iterator[None]:
+    """Report an impossible observation by its index in the caller's array."""
     try:
         yield
     except ImpossibleError as error:
@@ -96,7 +97,7 @@ class HiddenModel(ABC):
         return self._hmm.channels[0]
 
     @abstractmethod
-    def _seen(self, observations: ArrayLike, lengths: ArrayLike | None) -> Observations: ...
+    def _encode(self, observations: ArrayLike, lengths: ArrayLike | None) -> EncodedSequences: ...
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of size {self._hmm.size:,}>"
@@ -115,22 +116,25 @@ class HiddenModel(ABC):
     def score(self, observations: ArrayLike, lengths: ArrayLike) -> Floats: ...
     def score(self, observations: ArrayLike, lengths: ArrayLike | None = None) -> float | Floats:
         """The log likelihood, −inf if it is impossible; with `lengths`, that of each sequence."""
-        totals = inference.score(self._hmm, self._seen(observations, lengths)).totals
+        totals = inference.score(self._hmm, self._encode(observations, lengths)).totals
         return float(totals[0]) if lengths is None else totals
 
     def filter(self, observations: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """A row for each step: the belief, given the steps up to it."""
-        with _by_index(seen := self._seen(observations, lengths)):
+        seen = self._encode(observations, lengths)
+        with _by_index(seen):
             return inference.filtered(self._hmm, seen)[1]
 
     def smooth(self, observations: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """A row for each step: the belief, given its whole sequence."""
-        with _by_index(seen := self._seen(observations, lengths)):
+        seen = self._encode(observations, lengths)
+        with _by_index(seen):
             return inference.smoothed(self._hmm, seen)[1]
 
     def decode(self, observations: ArrayLike, lengths: ArrayLike | None = None) -> Decoded:
         """The likeliest path."""
-        with _by_index(seen := self._seen(observations, lengths)):
+        seen = self._encode(observations, lengths)
+        with _by_index(seen):
             totals, path = inference.decode(self._hmm, seen)
         return Decoded(path, float(totals.sum()))
 
@@ -156,35 +160,36 @@ class HiddenModel(ABC):
         iterations: int = fitting.ITERATIONS,
         tolerance: float | None = None,
         smoothing: float = 0,
-    ) -> Fit[Self]:
+    ) -> HmmFit[Self]:
         """A new model, by Baum and Welch's method from this one."""
-        seen = self._seen(observations, lengths)
-        return self._best([self._hmm], seen, _smoothing(self._hmm, seen, smoothing), iterations, tolerance)
+        seen = self._encode(observations, lengths)
+        return self._by_baum_welch(
+            [self._hmm], seen, fitting.smoothing_for(self._hmm, seen, smoothing), iterations, tolerance
+        )
 
     @classmethod
-    def _best(
+    def _by_baum_welch(
         cls,
         starts: list[Hmm],
-        seen: Observations,
+        seen: EncodedSequences,
         smoothing: Smoothing,
         iterations: int,
         tolerance: float | None,
-    ) -> Fit[Self]:
-        iterations = arrays.whole(iterations, "iterations", 0, 1e9)
-        tolerance = None if tolerance is None else arrays.number(tolerance, "tolerance", 0, 1e9)
+    ) -> HmmFit[Self]:
+        iterations, tolerance = fitting.checked_limits(iterations, tolerance)
         with _by_index(seen):
-            return cls._public(fitting.best_of(starts, seen, smoothing, iterations, tolerance))
+            return cls._wrapped(fitting.best_of(starts, seen, smoothing, iterations, tolerance))
 
     @classmethod
-    def _public(cls, best: fitting.Fit) -> Fit[Self]:
+    def _wrapped(cls, best: fitting.Estimate) -> HmmFit[Self]:
         model = cls.__new__(cls)
         model._hmm = best.model
-        return Fit(model, best.history, best.converged)
+        return HmmFit(model, best.history, best.converged)
 
     @classmethod
     def _fit(
         cls,
-        seen: Observations,
+        seen: EncodedSequences,
         states: Any,
         alphabets: list[int],
         full: bool,
@@ -193,18 +198,16 @@ class HiddenModel(ABC):
         seed: arrays.Seed,
         iterations: int,
         tolerance: float | None,
-    ) -> Fit[Self]:
+    ) -> HmmFit[Self]:
         path = None if np.isscalar(states) else arrays.indices(states, "states", MAX_STATES, gaps=True)
-        size = fittable(states if path is None else int(path.max(initial=0)) + 1, seen, sum(alphabets))
-        blank = fitting.blank(size, seen.steps, alphabets, full)
-        smoothed = _smoothing(blank, seen, smoothing)
+        size = checked_state_count(
+            states if path is None else int(path.max(initial=0)) + 1, seen, sum(alphabets)
+        )
+        blank = fitting.uniform_model(size, seen.steps, alphabets, full)
+        smoothed = fitting.smoothing_for(blank, seen, smoothing)
         if path is None:
             random, count = arrays.generator(seed), arrays.whole(restarts, "restarts", 1, 1e6)
-            starts = list(fitting.guesses(blank, seen, smoothed, random, count))
-            return cls._best(starts, seen, smoothed, iterations, tolerance)
+            starts = list(fitting.random_starts(blank, seen, smoothed, random, count))
+            return cls._by_baum_welch(starts, seen, smoothed, iterations, tolerance)
         arrays.check_shape(path, "states", (seen.steps.length,))
-        return cls._public(fitting.by_counting(blank, seen, path.astype(np.intp), smoothed))
-
-
-def _smoothing(model: Hmm, seen: Observations, added: float) -> Smoothing:
-    return Smoothing(fitting.default_floor(seen.steps, model), arrays.number(added, "smoothing", 0, 1e9))
+        return cls._wrapped(fitting.by_counting(blank, seen, path.astype(np.intp), smoothed))

@@ -16,7 +16,7 @@ from expertshell.kernels import (
     unobserved,
 )
 from expertshell.toolkits.hmm import recursions
-from expertshell.toolkits.hmm.parameters import Evidence, Hmm, ImpossibleError, Observations
+from expertshell.toolkits.hmm.parameters import EncodedSequences, Hmm, ImpossibleError, Likelihoods
 
 MAX_CELLS = 500_000_000  # steps × states, where a result or its working needs them all
 
@@ -29,7 +29,7 @@ _UNROLLED = 4
 Found = TypeVar("Found")
 
 
-class Scores(NamedTuple):
+class SequenceScores(NamedTuple):
     """For each sequence: its log probability, and if that is −inf, the step that made it so."""
 
     totals: Floats
@@ -45,7 +45,7 @@ def _states(model: Hmm) -> Sized:
     return tuple(range(model.size)) if 1 < model.size <= _UNROLLED else np.arange(model.size)
 
 
-def _work(model: Hmm, seen: Observations) -> int:
+def _work(model: Hmm, seen: EncodedSequences) -> int:
     return seen.steps.length * (model.size + 4) ** 2 // 3
 
 
@@ -56,7 +56,7 @@ def _cells(model: Hmm, steps: int) -> Floats:
     return np.empty((steps, model.size))
 
 
-def windows(model: Hmm, seen: Observations) -> list[tuple[slice, slice]]:
+def windows(model: Hmm, seen: EncodedSequences) -> list[tuple[slice, slice]]:
     """Stretches of steps that fit the processor's cache, each with the sequences that it touches."""
     # An odd length keeps the rows of a table from competing for the same lines of the cache.
     length = max(64, _STRETCH_CELLS // (model.size * max(1, len(seen.steps.numbers)))) | 1
@@ -66,34 +66,39 @@ def windows(model: Hmm, seen: Observations) -> list[tuple[slice, slice]]:
     return [(slice(a, b), slice(c, d)) for a, b, c, d in zip(lows, highs, firsts, lasts, strict=True)]
 
 
-def _starts_in(seen: Observations, steps: slice, sequences: slice) -> Integers:
+def _starts_in(seen: EncodedSequences, steps: slice, sequences: slice) -> Integers:
     starts: Integers = seen.starts[sequences.start : sequences.stop + 1] - steps.start
     return starts
 
 
-def _weighed(
-    model: Hmm, seen: Observations, progress: Progress, scaled: bool = True
-) -> Iterator[tuple[slice, slice, Evidence]]:
+def _window_likelihoods(
+    model: Hmm, seen: EncodedSequences, progress: Progress, scaled: bool = True
+) -> Iterator[tuple[slice, slice, Likelihoods]]:
     parts = windows(model, seen)
-    weighed = ((steps, sequences, model.evidence(seen.steps.at(steps), scaled)) for steps, sequences in parts)
-    # One long sequence leaves the other cores idle.
-    for part in one_ahead(weighed) if seen.steps.length * model.size > 4 * _JOB_CELLS else weighed:
+    likelihoods = (
+        (steps, sequences, model.evidence(seen.steps.at(steps), scaled)) for steps, sequences in parts
+    )
+    # A long sequence would leave other cores idle, so one of them prepares the next window.
+    for part in one_ahead(likelihoods) if seen.steps.length * model.size > 4 * _JOB_CELLS else likelihoods:
         yield part
         progress(part[0].stop / seen.steps.length)
 
 
 def in_jobs(
-    model: Hmm, seen: Observations, job: Callable[[Observations, slice, Progress], Found], progress: Progress
+    model: Hmm,
+    seen: EncodedSequences,
+    job: Callable[[EncodedSequences, slice, Progress], Found],
+    progress: Progress,
 ) -> list[Found]:
     """Calls `job` on runs of whole sequences, with the steps that each covers."""
     runs = stretches(seen.lengths.astype(float), _JOB_CELLS / model.size)
 
-    def one(run: tuple[int, int], told: Progress = unobserved) -> Found:
+    def one(run: tuple[int, int], report: Progress = unobserved) -> Found:
         low, high = seen.starts[list(run)]
         return job(
             seen.between(*run),
             slice(low, high),
-            lambda share: told((low + share * (high - low)) / seen.starts[-1]),
+            lambda share: report((low + share * (high - low)) / seen.starts[-1]),
         )
 
     if len(runs) == 1 or seen.lengths.max() * (model.size + 8) ** 2 > _THREAD_WORK:
@@ -101,33 +106,34 @@ def in_jobs(
     return in_threads(one, runs, progress)
 
 
-def joined(parts: list[Scores]) -> Scores:
-    return Scores(
+def joined(parts: list[SequenceScores]) -> SequenceScores:
+    return SequenceScores(
         np.concatenate([each.totals for each in parts]), np.concatenate([each.failed for each in parts])
     )
 
 
 def forward(
     model: Hmm,
-    seen: Observations,
+    seen: EncodedSequences,
     progress: Progress = unobserved,
     beliefs: Floats | None = None,
     predictions: Floats | None = None,
-    evidence: Evidence | None = None,
-) -> Scores:
-    """`evidence` is for a caller who already has that of all steps."""
+    evidence: Likelihoods | None = None,
+) -> SequenceScores:
+    """The forward algorithm. Fills `beliefs` and `predictions` if given; `evidence` saves computing it."""
     count, nothing = len(seen.starts) - 1, np.empty((0, 0))
-    scores, scratch = Scores(np.zeros(count), np.zeros(count, np.int64)), np.zeros(4 * model.size)
+    scores, scratch = SequenceScores(np.zeros(count), np.zeros(count, np.int64)), np.zeros(4 * model.size)
     kernel, states = recursions.forward.sized(_work(model, seen)), _states(model)
     whole = slice(0, seen.steps.length), slice(0, count)
-    for steps, sequences, weighed in [(*whole, evidence)] if evidence else _weighed(model, seen, progress):
+    parts = [(*whole, evidence)] if evidence else _window_likelihoods(model, seen, progress)
+    for steps, sequences, likelihoods in parts:
         with np.errstate(all="ignore"):
             kernel(
                 states,
                 model.start,
                 model.transitions,
                 model.log_into,
-                *weighed,
+                *likelihoods,
                 _starts_in(seen, steps, sequences),
                 scratch,
                 scores.totals[sequences],
@@ -139,15 +145,20 @@ def forward(
 
 
 def forward_backward(
-    model: Hmm, seen: Observations, progress: Progress, beliefs: Floats | None = None, counting: bool = False
-) -> tuple[Scores, Floats, Floats]:
+    model: Hmm,
+    seen: EncodedSequences,
+    progress: Progress,
+    beliefs: Floats | None = None,
+    counting: bool = False,
+) -> tuple[SequenceScores, Floats, Floats]:
     """The scores, the smoothed beliefs, and on request the expected number of each transition."""
     beliefs = _cells(model, seen.steps.length) if beliefs is None else beliefs
     predictions, scratch = np.empty_like(beliefs), np.empty(4 * model.size)
-    counts = np.zeros((2 * counting, model.size, model.size))
+    counts = np.zeros((2 if counting else 0, model.size, model.size))
     scores = forward(model, seen, lambda share: progress(share / 2), beliefs, predictions)
     kernel, states = recursions.backward.sized(_work(model, seen)), _states(model)
-    for steps, sequences in reversed(windows(model, seen)) if np.isfinite(scores.totals).all() else ():
+    is_possible = np.isfinite(scores.totals).all()
+    for steps, sequences in reversed(windows(model, seen) if is_possible else []):
         starts, rest = _starts_in(seen, steps, sequences), slice(steps.start, None)
         length = steps.stop - steps.start
         kernel(
@@ -165,50 +176,57 @@ def forward_backward(
     return scores, beliefs, counts[0] * model.transitions + counts[1] if counting else counts
 
 
-def score(model: Hmm, seen: Observations, progress: Progress = unobserved) -> Scores:
+def score(model: Hmm, seen: EncodedSequences, progress: Progress = unobserved) -> SequenceScores:
     """The log likelihood of each sequence, in memory that does not grow with the states."""
-    return joined(in_jobs(model, seen, lambda part, _, told: forward(model, part, told), progress))
+    return joined(in_jobs(model, seen, lambda part, _, report: forward(model, part, report), progress))
 
 
-def filtered(model: Hmm, seen: Observations, progress: Progress = unobserved) -> tuple[Floats, Floats]:
+def filtered(model: Hmm, seen: EncodedSequences, progress: Progress = unobserved) -> tuple[Floats, Floats]:
     """The log likelihoods, and each step's belief given the steps up to it."""
     beliefs = _cells(model, seen.steps.length)
     parts = in_jobs(
-        model, seen, lambda part, steps, told: forward(model, part, told, beliefs[steps]), progress
+        model, seen, lambda part, steps, report: forward(model, part, report, beliefs[steps]), progress
     )
     return joined(parts).checked(), np.maximum(beliefs, 0, out=beliefs)
 
 
-def smoothed(model: Hmm, seen: Observations, progress: Progress = unobserved) -> tuple[Floats, Floats]:
+def smoothed(model: Hmm, seen: EncodedSequences, progress: Progress = unobserved) -> tuple[Floats, Floats]:
     """The log likelihoods, and each step's belief given its whole sequence."""
     beliefs = _cells(model, seen.steps.length)
     parts = in_jobs(
         model,
         seen,
-        lambda part, steps, told: forward_backward(model, part, told, beliefs[steps])[0],
+        lambda part, steps, report: forward_backward(model, part, report, beliefs[steps])[0],
         progress,
     )
     return joined(parts).checked(), beliefs
 
 
-def decode(model: Hmm, seen: Observations, progress: Progress = unobserved) -> tuple[Floats, Integers]:
+def decode(model: Hmm, seen: EncodedSequences, progress: Progress = unobserved) -> tuple[Floats, Integers]:
     """Viterbi's algorithm: the joint log probability of each sequence and its best path, and the paths."""
     path, states = np.empty(seen.steps.length, np.int32), _states(model)
     with np.errstate(divide="ignore"):
         log_start, log_into = np.log(model.start), np.vstack([model.log_into, np.zeros(model.size)])
 
-    def job(part: Observations, own: slice, told: Progress) -> Scores:
+    def job(part: EncodedSequences, own: slice, report: Progress) -> SequenceScores:
         best, scratch = _cells(model, part.steps.length), np.empty(4 * model.size)
         kernel = recursions.maximise.sized(_work(model, part))
-        for steps, sequences, weighed in _weighed(model, part, told, False):
+        for steps, sequences, likelihoods in _window_likelihoods(model, part, report, False):
             starts = _starts_in(part, steps, sequences)
             kernel(
-                states, log_start, model.log_from, weighed.logs, weighed.rows, starts, scratch, best[steps]
+                states,
+                log_start,
+                model.log_from,
+                likelihoods.logs,
+                likelihoods.rows,
+                starts,
+                scratch,
+                best[steps],
             )
         recursions.trace_back.sized(3 * best.size)(states, log_into, part.starts, best, path[own])
         totals = best[part.starts[1:] - 1].max(axis=1)
         return (
-            Scores(totals, np.zeros(len(totals), np.int64))
+            SequenceScores(totals, np.zeros(len(totals), np.int64))
             if totals.min() > -np.inf
             else forward(model, part)
         )

@@ -34,7 +34,7 @@ class Layout(NamedTuple):
         return [len(symbols) for symbols in self.symbols.values()]
 
     @property
-    def wanted(self) -> str:
+    def step_description(self) -> str:
         """What one step is, in words."""
         if len(self.columns) > 1:
             return f"{listing(self.columns)}, joined by commas"
@@ -50,13 +50,9 @@ class Layout(NamedTuple):
 
     def texts(self, steps: Steps, spelled: Callable[[float], str] = "{:g}".format) -> list[str]:
         def text(value: str | float | None) -> str:
-            return (
-                value
-                if isinstance(value, str)
-                else "?"
-                if value is None or np.isnan(value)
-                else spelled(value)
-            )
+            if isinstance(value, str):
+                return value
+            return "?" if value is None or np.isnan(value) else spelled(value)
 
         return [
             ",".join(map(text, step if isinstance(step, list) else [step])) for step in self.values(steps)

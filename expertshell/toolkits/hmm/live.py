@@ -1,22 +1,19 @@
 """Filtering at the prompt, one observation at a time."""
 
 from expertshell.shell.output import Line, line
-from expertshell.toolkits.hmm import inference
-from expertshell.toolkits.hmm.files import NamedHmm
-from expertshell.toolkits.hmm.observations import observed
-from expertshell.toolkits.hmm.parameters import ImpossibleError
+from expertshell.toolkits.hmm.named import HmmModel
 from expertshell.toolkits.results import distribution_lines, number
-from expertshell.toolkits.steps import one_sequence, steps_in
+from expertshell.toolkits.steps import steps_in
 
 
 class Live:
-    def __init__(self, name: str, model: NamedHmm) -> None:
+    def __init__(self, name: str, model: HmmModel) -> None:
         self.name, self.model = name, model
         self.symbols = model.layout.vocabulary
         self._steps: list[str] = []
 
     def greeting(self) -> list[Line]:
-        wanted = f"Type each observation: {self.model.layout.wanted}."
+        wanted = f"Type each observation: {self.model.layout.step_description}."
         return [line(wanted), line(("`?` is a gap, `undo` takes one back, and `done` ends.", "dim"))]
 
     def observe(self, text: str) -> list[Line]:
@@ -30,12 +27,8 @@ class Live:
         return [line("There are no observations now.")]
 
     def _shown(self, steps: list[str]) -> list[Line]:
-        names, model, layout = self.model
-        record = observed(one_sequence(steps, layout), layout)
-        try:
-            totals, beliefs = inference.filtered(model, record.seen)
-        except ImpossibleError as error:
-            raise record.explained(error) from None
+        result = self.model.filter(steps)
         self._steps = steps
-        heading = line((f"Step {len(steps):,}", "bold"), (f"  log likelihood {number(totals[0])}", "dim"))
-        return [heading, *distribution_lines(names, beliefs[-1], scale=1)]
+        likelihood = f"  log likelihood {number(result.log_likelihood)}"
+        heading = line((f"Step {len(steps):,}", "bold"), (likelihood, "dim"))
+        return [heading, *distribution_lines(self.model.names, result.array[-1], scale=1)]

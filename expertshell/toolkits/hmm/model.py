@@ -10,12 +10,12 @@ from expertshell.kernels import Floats
 from expertshell.toolkits import arrays
 from expertshell.toolkits.hmm import fitting
 from expertshell.toolkits.hmm.emissions import LARGEST, Categorical, Gaussian, is_covariance
-from expertshell.toolkits.hmm.hidden import MAX_SYMBOLS, Fit, HiddenModel, observed
-from expertshell.toolkits.hmm.parameters import Observations
+from expertshell.toolkits.hmm.hidden import MAX_SYMBOLS, HiddenModel, HmmFit, encode_arrays
+from expertshell.toolkits.hmm.parameters import EncodedSequences
 
 
-def _one_column(observations: Any, lengths: Any, alphabet: int) -> Observations:
-    seen = observed(observations, None, lengths, alphabet, "observations")
+def _one_column(observations: Any, lengths: Any, alphabet: int) -> EncodedSequences:
+    seen = encode_arrays(observations, None, lengths, alphabet, "observations")
     if len(seen.steps.symbols) > 1:
         raise ExpertShellError("a step is one symbol", "lay several sequences end to end, and give `lengths`")
     return seen
@@ -34,7 +34,7 @@ class DiscreteHmm(HiddenModel):
     def emissions(self) -> Floats:
         return np.array(self._channel.probabilities)
 
-    def _seen(self, observations: ArrayLike, lengths: ArrayLike | None) -> Observations:
+    def _encode(self, observations: ArrayLike, lengths: ArrayLike | None) -> EncodedSequences:
         return _one_column(observations, lengths, self._channel.probabilities.shape[1])
 
     @classmethod
@@ -50,7 +50,7 @@ class DiscreteHmm(HiddenModel):
         tolerance: float | None = None,
         smoothing: float = 0,
         seed: arrays.Seed = 0,
-    ) -> Fit[Self]:
+    ) -> HmmFit[Self]:
         """`states` is how many to find; or it is each step's state, and the model is counted."""
         symbols = None if symbols is None else arrays.whole(symbols, "symbols", 1, MAX_SYMBOLS)
         seen = _one_column(observations, lengths, symbols or MAX_SYMBOLS)
@@ -91,8 +91,8 @@ class GaussianHmm(HiddenModel):
         """A row for each state, or a covariance matrix."""
         return np.array(self._channel.spread[0])
 
-    def _seen(self, observations: ArrayLike, lengths: ArrayLike | None) -> Observations:
-        seen, width = observed(None, observations, lengths, name="observations"), len(self._channel.rows)
+    def _encode(self, observations: ArrayLike, lengths: ArrayLike | None) -> EncodedSequences:
+        seen, width = encode_arrays(None, observations, lengths, name="observations"), len(self._channel.rows)
         if len(seen.steps.numbers) != width:
             message = f"a step of `observations` has {len(seen.steps.numbers):,} numbers, not {width:,}"
             raise ExpertShellError(message, "lay several sequences end to end, and give `lengths`")
@@ -111,7 +111,7 @@ class GaussianHmm(HiddenModel):
         tolerance: float | None = None,
         smoothing: float = 0,
         seed: arrays.Seed = 0,
-    ) -> Fit[Self]:
+    ) -> HmmFit[Self]:
         """As for `DiscreteHmm`. `full` gives each state a covariance matrix."""
-        seen = observed(None, observations, lengths, name="observations")
+        seen = encode_arrays(None, observations, lengths, name="observations")
         return cls._fit(seen, states, [], full, restarts, smoothing, seed, iterations, tolerance)

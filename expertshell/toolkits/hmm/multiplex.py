@@ -6,7 +6,7 @@ import numpy as np
 
 from expertshell.kernels import Floats, Integers, Progress, unobserved
 from expertshell.toolkits.hmm import inference
-from expertshell.toolkits.hmm.parameters import Hmm, Observations, evidence_of
+from expertshell.toolkits.hmm.parameters import EncodedSequences, Hmm, likelihoods_of
 
 _POPULATION = 24
 _GENERATIONS = 40
@@ -28,7 +28,7 @@ def joined(layers: Sequence[Hmm], switching: Floats) -> Hmm:
 def search(
     classes: Sequence[Sequence[Hmm]],
     priors: Floats,
-    seen: Observations,
+    seen: EncodedSequences,
     labels: Integers,
     random: np.random.Generator,
     progress: Progress = unobserved,
@@ -43,17 +43,17 @@ def search(
     chosen = random.permutation(len(labels)) < max(10 * len(classes), len(labels) * _TRY_WORK / work)
     seen, labels = seen.chosen(chosen), labels[chosen]
     # What the layers emit does not depend on ω.
-    evidence = [evidence_of(joined(layers, np.eye(count)).logs(seen.steps)) for layers in classes]
+    evidence = [likelihoods_of(joined(layers, np.eye(count)).logs(seen.steps)) for layers in classes]
 
-    def switching(genes: Floats) -> Floats:
-        weights = np.exp(genes.reshape(count, count))
+    def switching(log_weights: Floats) -> Floats:
+        weights = np.exp(log_weights.reshape(count, count))
         return weights / weights.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
-    def loss(genes: Floats) -> float:
-        omega = switching(genes)
+    def loss(log_weights: Floats) -> float:
+        omega = switching(log_weights)
         scores = np.log(priors)[:, None] + [
-            inference.forward(joined(layers, omega), seen, evidence=weighed).totals
-            for layers, weighed in zip(classes, evidence, strict=True)
+            inference.forward(joined(layers, omega), seen, evidence=likelihoods).totals
+            for layers, likelihoods in zip(classes, evidence, strict=True)
         ]
         return float(np.mean(np.logaddexp.reduce(scores) - scores[labels, np.arange(len(labels))]))
 

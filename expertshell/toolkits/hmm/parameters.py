@@ -14,7 +14,7 @@ from expertshell.toolkits.markov.sampling import Walker
 MAX_STATES = 5000
 
 
-class Observations(NamedTuple):
+class EncodedSequences(NamedTuple):
     """Sequences end to end, none of them empty."""
 
     steps: Steps
@@ -24,24 +24,24 @@ class Observations(NamedTuple):
     def lengths(self) -> Integers:
         return np.diff(self.starts)
 
-    def between(self, first: int, last: int) -> "Observations":
+    def between(self, first: int, last: int) -> "EncodedSequences":
         starts = self.starts[first : last + 1]
-        return Observations(self.steps.at(slice(starts[0], starts[-1])), starts - starts[0])
+        return EncodedSequences(self.steps.at(slice(starts[0], starts[-1])), starts - starts[0])
 
-    def chosen(self, mask: np.typing.NDArray[np.bool_]) -> "Observations":
+    def chosen(self, mask: np.typing.NDArray[np.bool_]) -> "EncodedSequences":
         places = np.flatnonzero(np.repeat(mask, self.lengths))
-        return Observations(self.steps.at(places), np.append(0, np.cumsum(self.lengths[mask])))
+        return EncodedSequences(self.steps.at(places), np.append(0, np.cumsum(self.lengths[mask])))
 
 
 class ImpossibleError(ExpertShellError):
-    """Both numbers count from 0."""
+    """An observation that the model cannot emit. `sequence` and `step` count from 0."""
 
     def __init__(self, sequence: int, step: int) -> None:
         super().__init__(f"sequence {sequence + 1:,} is impossible at step {step + 1:,}")
         self.sequence, self.step = sequence, step
 
 
-class Evidence(NamedTuple):
+class Likelihoods(NamedTuple):
     """Step t has the log likelihoods `logs[:, rows[t]]`, and `likelihoods` is exp(logs − peaks)."""
 
     logs: Floats
@@ -50,20 +50,20 @@ class Evidence(NamedTuple):
     rows: Integers
 
 
-def evidence_of(logs: Floats, scaled: bool = True) -> Evidence:
+def likelihoods_of(logs: Floats, scaled: bool = True) -> Likelihoods:
     rows = np.arange(logs.shape[1], dtype=np.int32)
     if not scaled:
-        return Evidence(logs, logs, logs[0], rows)
+        return Likelihoods(logs, logs, logs[0], rows)
     peaks = logs.max(axis=0, initial=-1e300)
     likelihoods = logs - peaks
-    return Evidence(logs, np.exp(likelihoods, out=likelihoods), peaks, rows)
+    return Likelihoods(logs, np.exp(likelihoods, out=likelihoods), peaks, rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
     """`start` is the distribution at the first observation. Given the state, channels are independent.
 
-    A plain model has one layer of channels. In a multiplex, each layer speaks for an equal run of the states.
+    A plain model has one layer of channels. In a multiplex, the states are divided among the layers.
     """
 
     start: Floats
@@ -88,10 +88,12 @@ class Hmm:
         return np.ascontiguousarray(self.log_from.T)
 
     @cached_property
-    def _by_symbol(self) -> Evidence | None:
-        lone = self.channels[0]
+    def _by_symbol(self) -> Likelihoods | None:
+        only = self.channels[0]
         return (
-            evidence_of(lone.table()) if len(self.channels) == 1 and isinstance(lone, Categorical) else None
+            likelihoods_of(only.table())
+            if len(self.channels) == 1 and isinstance(only, Categorical)
+            else None
         )
 
     def logs(self, steps: Steps) -> Floats:
@@ -103,16 +105,16 @@ class Hmm:
         # A number so far out that its square overflows is impossible.
         return np.fmax(logs, -np.inf, out=logs).reshape(self.size, -1)
 
-    def evidence(self, steps: Steps, scaled: bool = True) -> Evidence:
+    def evidence(self, steps: Steps, scaled: bool = True) -> Likelihoods:
         if self._by_symbol is None:
-            return evidence_of(self.logs(steps), scaled)
-        lone = self.channels[0]
-        assert isinstance(lone, Categorical)
-        return self._by_symbol._replace(rows=np.array(steps.symbols[lone.row], np.int32))
+            return likelihoods_of(self.logs(steps), scaled)
+        only = self.channels[0]
+        assert isinstance(only, Categorical)
+        return self._by_symbol._replace(rows=np.array(steps.symbols[only.row], np.int32))
 
     def sample(
         self, length: int, count: int, random: np.random.Generator, progress: Progress = unobserved
-    ) -> tuple[Integers, Observations]:
+    ) -> tuple[Integers, EncodedSequences]:
         """The hidden states and what they emit. Only the present layer of a multiplex emits."""
         sources, targets = np.nonzero(self.transitions)
         walker = Walker(
@@ -128,4 +130,4 @@ class Hmm:
             # Symbols come first, since numbers may depend on them.
             for channel in sorted(self.layers[layer], key=lambda each: isinstance(each, Gaussian)):
                 channel.draw(own, places, steps, random)
-        return path, Observations(steps, np.arange(count + 1) * length)
+        return path, EncodedSequences(steps, np.arange(count + 1) * length)

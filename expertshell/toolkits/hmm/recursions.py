@@ -124,11 +124,11 @@ def forward(
             for i in range(size - size % 4, size):
                 for j in range(size):
                     after[j] += joint[i] * transitions[i, j]
-            inverse, faint = 1 / scale, False
+            inverse, underflows = 1 / scale, False
             for state in range(size):
                 after[state] *= inverse
-                faint |= after[state] < _TINY
-            if faint:
+                underflows |= after[state] < _TINY
+            if underflows:
                 if not in_logs:
                     _weigh_in_logs(prior, logs, row, joint, exact)
                 inverse = 1.0
@@ -137,7 +137,7 @@ def forward(
                         after[state] = _predict_in_logs(exact, log_into, state)
                     if joint[state] < _LOST:
                         joint[state] = exact[state]
-            in_logs = faint
+            in_logs = underflows
             for state in range(size):
                 prior[state] = after[state]
             for state in range(size if len(beliefs) else 0):
@@ -172,10 +172,10 @@ def backward(
                 beliefs[step, state] = max(filtered[state], 0.0)
             if step == starts[sequence + 1] - 1:
                 continue
-            faint = False
+            underflows = False
             for state in range(size):
                 ratios[state] = beliefs[step + 1, state] * max(1 / predictions[step, state], 0.0)
-                faint |= predictions[step, state] < 0
+                underflows |= predictions[step, state] < 0
             for i in range(size):
                 belief, support = beliefs[step, i], 0.0
                 for j in range(size):
@@ -183,7 +183,7 @@ def backward(
                 for j in range(size if len(counts) else 0):
                     counts[0, i, j] += belief * ratios[j]
                 beliefs[step, i] = belief * support
-            for j in range(size if faint else 0):
+            for j in range(size if underflows else 0):
                 for i in range(size if predictions[step, j] < 0 < beliefs[step + 1, j] else 0):
                     if log_into[j, i] > -math.inf:
                         share = math.exp(_log(filtered[i]) + log_into[j, i] - predictions[step, j])

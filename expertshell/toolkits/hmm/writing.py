@@ -12,14 +12,17 @@ from expertshell.toolkits.hmm.layouts import UNNAMED, Layout
 from expertshell.toolkits.hmm.parameters import Hmm
 from expertshell.toolkits.markov.files import figure_text, map_text
 
-WAY_OUT = "fit fewer states or symbols, or leave out -o"
+TOO_LARGE_HINT = "fit fewer states or symbols, or leave out -o"
 _ENTRY_BYTES = len("s1000: 0.000123456789012, ")
 
 
 def check_size(states: int, layout: Layout, models: int = 1, counting: bool = False) -> None:
-    """Before a long fit. Counting is quick and leaves many a short 0, so its bytes are measured later."""
+    """Refuse, before a long fit, a model that would be too large to read back.
+
+    A counted model has many zeros, which take few bytes, so its size is measured once it is written.
+    """
     entries = models * states * (states + sum(layout.alphabets))
-    check_room(entries, 0 if counting else entries * _ENTRY_BYTES, WAY_OUT)
+    check_room(entries, 0 if counting else entries * _ENTRY_BYTES, TOO_LARGE_HINT)
 
 
 def state_names(count: int) -> list[str]:
@@ -107,7 +110,9 @@ def classifier_text(model: NamedClassifier, comment: str) -> str:
         lines += ["switching:", *(f"  - {_list(row)}" for row in switching)]
     lines.append("classes:")
     for name, own in zip(classes, layers, strict=True):
-        lines += [f"  {name}:", *["    layers:"] * (len(own) > 1)]
+        lines.append(f"  {name}:")
+        if len(own) > 1:
+            lines.append("    layers:")
         for layer in own:
             lines += _indented(
                 _layer(layer, state_names(layer.size), model.layout), "      - " if len(own) > 1 else "    "

@@ -31,8 +31,7 @@ class Classes(NamedTuple):
     def members(self) -> list[Integers]:
         return groups(self.labels)
 
-    def ends(self) -> list[Integers]:
-        """The members of the closed ones."""
+    def closed_members(self) -> list[Integers]:
         return list(compress(self.members(), self.closed))
 
 
@@ -57,7 +56,7 @@ class Chain:
     """Takes a square matrix, dense or sparse, whose rows are distributions."""
 
     def __init__(self, transitions: Any) -> None:
-        self.matrix: Matrix = _compressed(transitions)
+        self.matrix: Matrix = _as_sparse(transitions)
         self.size = self.matrix.shape[0]
 
     @cached_property
@@ -78,7 +77,7 @@ class Chain:
 
     @cached_property
     def periods(self) -> Integers:
-        """Of each class; 0 for a state that is never returned to."""
+        """The period of each class; 0 for a state that is never returned to."""
         labels = self.classes.labels
         periods = np.zeros(len(self.classes.closed), np.int64)
         periods[labels[self.matrix.diagonal() > 0]] = 1
@@ -110,8 +109,10 @@ class Chain:
         grouped, end = self.matrix[order][:, order], np.count_nonzero(sizes[labels] == 0)
         for size, count in zip(*np.unique(sizes[closed], return_counts=True), strict=True):
             # Small classes of one size are solved together.
-            most = size * (1 if size > BLOCK else 1_000_000 // size**2)
-            for start in range(end, end := end + size * count, most):
+            together = 1 if size > BLOCK else 1_000_000 // size**2
+            most = size * together
+            begin, end = end, end + size * count
+            for start in range(begin, end, most):
                 own = slice(start, min(start + most, end))
                 if size > BLOCK:
                     weights[order[own]] = elimination.stationary(grouped[own, own], progress)
@@ -119,7 +120,7 @@ class Chain:
                 cells, stack = grouped[own, own].tocoo(), np.zeros((own.stop - start, size))
                 stack[cells.row, cells.col % size] = cells.data
                 weights[order[own]] = elimination.stationary_of_each(stack.reshape(-1, size, size)).ravel()
-        return [Distribution(states, weights[states]) for states in self.classes.ends()]
+        return [Distribution(states, weights[states]) for states in self.classes.closed_members()]
 
     def power(self, steps: int, progress: Progress = unobserved) -> Floats:
         if self.size**2 > MAX_MATRIX_CELLS:
@@ -129,17 +130,16 @@ class Chain:
 
     def step(self, start: Floats, steps: int, progress: Progress = unobserved) -> Floats:
         """The distribution that many steps later."""
-        if (
-            self.size <= MAX_DENSE
-            and steps * (self.matrix.nnz + 10_000) > self.size**3 * steps.bit_length() / 20
-        ):
+        step_cost = self.matrix.nnz + 10_000  # in transitions, with the overhead of a call
+        squaring_cost = self.size**3 * steps.bit_length() / 20
+        if self.size <= MAX_DENSE and steps * step_cost > squaring_cost:
             return advance(start, self.matrix.toarray(), steps, progress)
         period = (
             math.lcm(*np.unique(self.periods[self.classes.closed]).tolist()) if steps > 100 else steps + 1
         )
         backward = sparse.csr_array(self.matrix.T)
         now = earlier = start
-        budget = int(MAX_STEPPING / (self.matrix.nnz + 10_000))
+        budget = int(MAX_STEPPING / step_cost)
         done = 0
         while done < steps:
             now = np.asarray(backward @ now)
@@ -157,20 +157,22 @@ class Chain:
             progress(done / min(steps, budget))
         return now
 
-    def _reaching(self, targets: NDArray[np.bool_], barred: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """The states from which a target can be reached without leaving a barred state."""
+    def _reaching(self, targets: NDArray[np.bool_], absorbing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The states from which a target can be reached if the chain stops in the `absorbing` states."""
         if not targets.any():
             return targets
-        open_links = sparse.diags_array((~barred).astype(float)) @ self.matrix
+        open_links = sparse.diags_array((~absorbing).astype(float)) @ self.matrix
         return np.isfinite(
             csgraph.dijkstra(open_links.T, indices=np.flatnonzero(targets), min_only=True, unweighted=True)
         )
 
-    def _accumulated(self, states: NDArray[np.bool_], gains: Floats, progress: Progress) -> Floats:
+    def _expected_rewards(self, states: NDArray[np.bool_], rewards: Floats, progress: Progress) -> Floats:
         if not states.any():
-            return gains
+            return rewards
         rows = self.matrix[states]
-        return elimination.accumulate(rows[:, states], rows @ (~states).astype(float), gains, progress)
+        return elimination.expected_rewards(
+            rows[:, states], rows @ (~states).astype(float), rewards, progress
+        )
 
     def hitting(self, targets: Integers, progress: Progress = unobserved) -> Hitting:
         """From each state: the chance of ever being in a target, and the mean number of steps until then."""
@@ -179,17 +181,17 @@ class Chain:
         possible = self._reaching(arrived, arrived)
         certain = ~self._reaching(~possible, arrived)
         probability, doubtful = certain.astype(float), possible & ~certain
-        gains = (self.matrix @ probability)[doubtful, None]
-        probability[doubtful] = self._accumulated(doubtful, gains, progress)[:, 0].clip(0, 1)
-        weighted, travelling = np.zeros(self.size), possible & ~arrived
-        weighted[travelling] = self._accumulated(travelling, probability[travelling, None], progress)[:, 0]
+        rewards = (self.matrix @ probability)[doubtful, None]
+        probability[doubtful] = self._expected_rewards(doubtful, rewards, progress)[:, 0].clip(0, 1)
+        weighted, on_the_way = np.zeros(self.size), possible & ~arrived
+        weighted[on_the_way] = self._expected_rewards(on_the_way, probability[on_the_way, None], progress)[
+            :, 0
+        ]
         if_reached = np.divide(weighted, probability, out=np.full(self.size, np.nan), where=probability > 0)
         return Hitting(probability, np.where(certain, weighted, np.inf), if_reached)
 
     def absorption(self, progress: Progress = unobserved) -> Absorption:
-        """From each transient state: the chance of ending in each closed class, and the mean steps until
-        then.
-        """
+        """From each transient state: the chance of ending in each closed class, and the mean steps to it."""
         labels, closed = self.classes
         transient = ~closed[labels]
         if transient.sum() * closed.sum() > MAX_MATRIX_CELLS:
@@ -200,8 +202,8 @@ class Chain:
             (np.ones(len(settled)), (settled, (np.cumsum(closed) - 1)[labels[settled]])),
             (self.size, int(closed.sum())),
         )
-        gains = np.column_stack([(self.matrix[transient] @ ends).toarray(), np.ones(transient.sum())])
-        totals = self._accumulated(transient, gains, progress)
+        rewards = np.column_stack([(self.matrix[transient] @ ends).toarray(), np.ones(transient.sum())])
+        totals = self._expected_rewards(transient, rewards, progress)
         return Absorption(np.flatnonzero(transient), totals[:, :-1].clip(0, 1), totals[:, -1])
 
     @cached_property
@@ -239,7 +241,7 @@ def estimate(counts: Matrix, smoothing: float = 0) -> Chain:
     return Chain(counts)
 
 
-def _compressed(transitions: Any) -> Matrix:
+def _as_sparse(transitions: Any) -> Matrix:
     if isinstance(transitions, np.ndarray) and transitions.all():
         # Looking for the cells that are filled would take longer than solving the chain.
         size = len(transitions)

@@ -9,8 +9,8 @@ import numpy as np
 from expertshell.errors import ExpertShellError
 from expertshell.kernels import Floats, Progress
 from expertshell.toolkits.markov.sparse_systems import (
-    Balance,
-    Leaving,
+    AbsorptionSystem,
+    BalanceSystem,
     Matrix,
     by_detailed_balance,
     without_loops,
@@ -40,11 +40,13 @@ def _visits(block: Floats, exits: Floats) -> Floats:
 def _eliminate(work: Floats, count: int, progress: Progress) -> list[tuple[slice, Floats]]:
     """Take the first states out of a chain, a block at a time and in place. Returns each block's visits.
 
-    Afterwards, right of a block are its ways out, and below it the visits that each later state pays it.
+    Afterwards, the cells to the right of a block hold its transitions to later states, and those below it
+    the expected visits to it from each later state.
     """
     blocks = []
     for start in range(0, count, BLOCK):
-        block, rest = slice(start, end := min(start + BLOCK, count)), slice(end, None)
+        end = min(start + BLOCK, count)
+        block, rest = slice(start, end), slice(end, None)
         work[block, start:] += work[block, :start] @ work[:start, start:]
         visits = _visits(work[block, block], work[block, rest].sum(axis=1))
         work[rest, block] = (work[rest, block] + work[rest, :start] @ work[:start, block]) @ visits
@@ -58,9 +60,12 @@ def stationary(chain: Matrix, progress: Progress) -> Floats:
     size = chain.shape[0]
     with np.errstate(all="ignore"):
         if not _is_dense(chain):
-            found = by_detailed_balance(moves := without_loops(chain), RESIDUAL)
+            moves = without_loops(chain)
+            found = by_detailed_balance(moves, RESIDUAL)
             if found is None:
-                found = Balance(moves, RESIDUAL, progress).solve(lambda parts: stationary(parts, progress))
+                found = BalanceSystem(moves, RESIDUAL, progress).solve(
+                    lambda parts: stationary(parts, progress)
+                )
             return _checked(found / found.sum())
         work, weights = chain.toarray(), np.ones(size)
         for block, _ in reversed(_eliminate(work, size - 1, progress)):
@@ -82,16 +87,17 @@ def stationary_of_each(chains: Floats) -> Floats:
     return _checked(weights)
 
 
-def accumulate(within: Matrix, exits: Floats, gains: Floats, progress: Progress) -> Floats:
-    """What is gained from each state until the chain leaves these states, which it must: a column for each
-    gain.
+def expected_rewards(within: Matrix, exits: Floats, rewards: Floats, progress: Progress) -> Floats:
+    """Solve x = rewards + within × x: the total reward expected from each state until the chain exits.
+
+    `exits` is each state's probability of leaving these states. `rewards` has a column for each kind.
     """
     size = within.shape[0]
     with np.errstate(all="ignore"):
         if not _is_dense(within):
-            system = Leaving(without_loops(within), exits, RESIDUAL, progress)
-            return np.column_stack([system.solve(column) for column in gains.T])
-        work, totals = np.column_stack([within.toarray(), exits]), gains.copy()
+            system = AbsorptionSystem(without_loops(within), exits, RESIDUAL, progress)
+            return np.column_stack([system.solve(column) for column in rewards.T])
+        work, totals = np.column_stack([within.toarray(), exits]), rewards.copy()
         blocks = _eliminate(work, size, progress)
         for block, _ in blocks:
             totals[block] += work[block, : block.start] @ totals[: block.start]

@@ -9,13 +9,13 @@ import numpy as np
 
 from expertshell.errors import ExpertShellError, Notify, counted
 from expertshell.files.documents import Item, parse_document, scalar
-from expertshell.files.names import Names
+from expertshell.files.names import NameIndex
 from expertshell.files.numbers import SUM_TOLERANCE, exact, parse_fraction
 from expertshell.files.text import name_of, read_source
 from expertshell.kernels import Floats, Progress, unobserved
 
 if TYPE_CHECKING:
-    from expertshell.toolkits.graphs.edges import Links
+    from expertshell.toolkits.graphs.edges import EdgeList
     from expertshell.toolkits.markov.analysis import Chain
 
 CHANNEL_KEYS = ("emissions", "column", "columns", "symbols", "given")
@@ -23,13 +23,13 @@ MODEL_KEYS = ("states", "start", "transitions", *CHANNEL_KEYS, "channels")
 
 
 class NamedChain(NamedTuple):
-    names: Names
+    names: NameIndex
     chain: "Chain"
     start: Floats | None = None
 
 
-class Rows(NamedTuple):
-    """A matrix by its cells that are not 0."""
+class SparseCells(NamedTuple):
+    """A matrix, as the row, column and value of each cell that is not 0."""
 
     rows: Any
     columns: Any
@@ -42,7 +42,8 @@ class Rows(NamedTuple):
 
 
 def probability(item: Item) -> float:
-    try:  # which costs nothing, where `blamed` would double the time for a large model
+    # Entering `blamed` only after an error halves the time to read a large model.
+    try:
         number = parse_fraction(item.text)
     except ExpertShellError:
         with item.blamed():
@@ -60,7 +61,7 @@ def listed(item: Item) -> list[Item]:
 
 
 def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterator[tuple[int, Item]]:
-    """A list with an entry for each name, or a map with entries for some."""
+    """Each entry with the number of its name, from a list with one for each name or from a map."""
     if item.is_map:
         for key, value in item.pairs:
             if (number := numbers.get(key.text)) is None:
@@ -68,7 +69,7 @@ def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterato
                     hint = "inside {…} a number has a decimal point"
                     raise key.fault(f"`{key.text}` stands alone here", hint)
                 with key.blamed():
-                    number = Names(list(numbers), noun).find(key.text)
+                    number = NameIndex(list(numbers), noun).find(key.text)
             yield number, value
         return
     values = listed(item)
@@ -78,12 +79,12 @@ def entries(item: Item, numbers: dict[str, int], noun: str = "state") -> Iterato
 
 
 def normalised(
-    matrix: Rows,
-    names: Sequence[str] | Names,
+    matrix: SparseCells,
+    names: Sequence[str] | NameIndex,
     fault: Callable[[int, str, str], Exception],
     square: bool = True,
-) -> Rows:
-    """Rows that add up to 1 but for rounding, made exact. Any other is refused by name."""
+) -> SparseCells:
+    """Scale each row to add up to exactly 1. A row that is off by more than rounding is an error."""
     sums = np.bincount(matrix.rows, matrix.values, len(names))
     if (wrong := np.abs(sums - 1) > SUM_TOLERANCE).any():
         row = int(np.argmax(wrong))
@@ -103,7 +104,7 @@ def normalised(
     return matrix._replace(values=matrix.values / sums[matrix.rows])
 
 
-def stochastic(item: Item, rows: dict[str, int], columns: dict[str, int], noun: str = "state") -> Rows:
+def stochastic(item: Item, rows: dict[str, int], columns: dict[str, int], noun: str = "state") -> SparseCells:
     """A matrix of probabilities with a row for each state."""
     places = dict(entries(item, rows))
     cells = [
@@ -112,7 +113,7 @@ def stochastic(item: Item, rows: dict[str, int], columns: dict[str, int], noun: 
         for column, cell in entries(place, columns, noun)
     ]
     table = np.array(cells).reshape(-1, 3).T
-    matrix = Rows(table[0].astype(np.intp), table[1].astype(np.intp), table[2])
+    matrix = SparseCells(table[0].astype(np.intp), table[1].astype(np.intp), table[2])
     return normalised(
         matrix,
         list(rows),
@@ -126,7 +127,7 @@ def distribution(item: Item, states: dict[str, int]) -> Floats:
 
 
 def states_of(document: Item, fields: dict[str, Item]) -> dict[str, int]:
-    """Listed under `states`, or else the keys of `transitions`, or else numbered."""
+    """Each state's number. The names are those under `states`, or the keys of `transitions`, or 0, 1, …."""
     if "transitions" not in fields:
         raise document.fault("this model has no `transitions`", "a chain is `states` and `transitions`")
     transitions = fields["transitions"]
@@ -168,7 +169,7 @@ def read_chain(
         document = parse_document(read_source(path, encoding))
         fields = document.fields(MODEL_KEYS)
         states = states_of(document, fields)
-        names, matrix = Names(list(states)), stochastic(fields["transitions"], states, states)
+        names, matrix = NameIndex(list(states)), stochastic(fields["transitions"], states, states)
         start = distribution(fields["start"], states) if "start" in fields else None
     else:
         from expertshell.toolkits.graphs.files import read_links
@@ -179,9 +180,9 @@ def read_chain(
     )
 
 
-def _from_links(path: Path, links: "Links", notify: Notify) -> tuple[Names, Rows]:
+def _from_links(path: Path, links: "EdgeList", notify: Notify) -> tuple[NameIndex, SparseCells]:
     names, weights = (
-        Names(links.names),
+        NameIndex(links.names),
         np.ones(len(links.sources)) if links.weights is None else links.weights,
     )
     sums = np.bincount(links.sources, weights, len(names))
@@ -194,7 +195,7 @@ def _from_links(path: Path, links: "Links", notify: Notify) -> tuple[Names, Rows
     def fault(row: int, message: str, hint: str) -> Exception:
         return ExpertShellError(f"{name_of(path)}:{links.first_lines[row]}: {message}", hint)
 
-    return names, normalised(Rows(links.sources, links.targets, weights), names, fault)
+    return names, normalised(SparseCells(links.sources, links.targets, weights), names, fault)
 
 
 def figure_text(value: float) -> str:

@@ -28,7 +28,8 @@ class MarkovChain:
     def __init__(self, transitions: Any) -> None:
         self._chain = markov.Chain(arrays.square(transitions, "transitions", 1 + SUM_TOLERANCE))
         own = self._chain.matrix
-        arrays.check_sums(sums := np.asarray(own @ np.ones(self.size)), "transitions")
+        sums = np.asarray(own @ np.ones(self.size))
+        arrays.check_sums(sums, "transitions")
         if np.abs(sums - 1).max() > 1e-14:
             own.data /= np.repeat(sums, np.diff(own.indptr))
 
@@ -45,7 +46,7 @@ class MarkovChain:
         smoothing: float = 0,
     ) -> "MarkovChain":
         """The likeliest chain, with `smoothing` added to every count. A state that was never left stays."""
-        size = None if size is None else arrays.whole(size, "size", 1, MAX_NODES)
+        size = arrays.optional_count(size, "size", MAX_NODES)
         steps = arrays.indices(states, "states", size or MAX_NODES, gaps=True)
         starts = arrays.starts_of(lengths, len(steps))
         if steps.max() < 0:

@@ -37,10 +37,11 @@ def _walk(
     random: np.random.Generator,
     path: Integers,
 ) -> None:
-    """Each step of a walk would wait on memory for the one before.
+    """Fill `path` with a random walk from `path[0]`.
 
-    So a state's successors are drawn a batch at a
-    time, while its row is at hand, into its row of `drawn`, whose first cell counts those that are left."""
+    Drawing one successor at a time would wait on memory at every step. So each state's successors are drawn
+    in batches, into its row of `drawn`, whose first cell counts those that are still unused.
+    """
     batch = drawn.shape[1] - 1
     points, places = np.empty(batch), np.empty(batch, np.int64)
     state = path[0]

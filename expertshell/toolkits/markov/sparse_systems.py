@@ -37,7 +37,7 @@ def _generator(moves: Matrix, exits: Floats | float) -> Matrix:
 
 
 def _row_sums(matrix: Matrix, values: Floats) -> Floats:
-    """Summed in pairs, unlike in a product, where a hub's long row loses digits."""
+    """Each row's sum by pairwise summation. A matrix product would lose digits on a long row."""
     sums: Floats = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape).sum(axis=1)
     return sums
 
@@ -63,8 +63,8 @@ def by_detailed_balance(moves: Matrix, tolerance: float) -> Floats | None:
     )
 
 
-class System:
-    """A narrow system, as paths and strips are, is factorised; a wide one mixes fast and is iterated."""
+class SparseSystem:
+    """Solves by sparse LU if the matrix has a narrow band, as that of a path has, and else by iteration."""
 
     def __init__(self, matrix: Matrix, tolerance: float, progress: Progress) -> None:
         self.matrix = matrix
@@ -77,20 +77,22 @@ class System:
         self.is_narrow = reach.sum() <= _NARROW_BAND_CELLS and np.median(reach) <= 400
         self._has_room = reach.sum() <= max(_MAX_BAND_CELLS, 1500 * len(place))
 
-    def residual(self, solution: Floats, wanted: Floats) -> Floats:
-        return wanted - _row_sums(self.matrix, self.matrix.data * solution[self.matrix.indices])
+    def residual(self, solution: Floats, right_side: Floats) -> Floats:
+        return right_side - _row_sums(self.matrix, self.matrix.data * solution[self.matrix.indices])
 
-    def allowance(self, solution: Floats, wanted: Floats) -> float:
+    def allowed_residual(self, solution: Floats, right_side: Floats) -> float:
         flow = float(np.abs(self.diagonal * solution).sum())
-        return min(self.tolerance * flow, _FORWARD_ERROR * float(wanted.sum()) or np.inf)
+        return min(self.tolerance * flow, _FORWARD_ERROR * float(right_side.sum()) or np.inf)
 
-    def iterate(self, wanted: Floats, guess: Floats) -> Floats | None:
+    def iterate(self, right_side: Floats, guess: Floats) -> Floats | None:
         """BiCGSTAB on the correction to a guess, restarted from the true residual."""
         scaling, rounds, norms = sparse.diags_array(1 / self.diagonal), MAX_ITERATIONS // _ROUND, []
         for number in range(rounds):
-            residual = self.residual(guess, wanted)
-            norms.append(norm := np.abs(residual).sum())
-            if (goal := self.allowance(guess, wanted) / norm) >= 1:
+            residual = self.residual(guess, right_side)
+            norm = np.abs(residual).sum()
+            norms.append(norm)
+            goal = self.allowed_residual(guess, right_side) / norm
+            if goal >= 1:
                 return guess
             is_slow = number >= 3 and (norm / norms[-3]) ** ((rounds - number) / 2) > goal
             is_stuck = number >= 5 and min(norms[-4:]) > 0.5 * min(norms[:-4])
@@ -121,7 +123,7 @@ class System:
         )
 
 
-class Leaving(System):
+class AbsorptionSystem(SparseSystem):
     """x = b + Q x, for states that the chain leaves in the end."""
 
     def __init__(self, moves: Matrix, exits: Floats, tolerance: float, progress: Progress) -> None:
@@ -132,26 +134,27 @@ class Leaving(System):
     def _factors(self) -> Any:
         return self.factorised()
 
-    def residual(self, solution: Floats, wanted: Floats) -> Floats:
-        """From differences, which keep their digits where the solution is huge and nearly even."""
+    def residual(self, solution: Floats, right_side: Floats) -> Floats:
+        """The residual, computed from differences, which keep their digits where the solution is huge and nearly even."""
         moves = self._moves
         rises = solution[moves.indices] - np.repeat(solution, np.diff(moves.indptr))
-        return wanted - self._exits * solution + _row_sums(moves, moves.data * rises)
+        return right_side - self._exits * solution + _row_sums(moves, moves.data * rises)
 
-    def solve(self, wanted: Floats) -> Floats:
-        if not wanted.any():
-            return wanted
-        if not self.is_narrow and (found := self.iterate(wanted, wanted)) is not None:
+    def solve(self, right_side: Floats) -> Floats:
+        if not right_side.any():
+            return right_side
+        if not self.is_narrow and (found := self.iterate(right_side, right_side)) is not None:
             return found
-        self.is_narrow, solution = True, np.zeros(len(wanted))
+        self.is_narrow, solution = True, np.zeros(len(right_side))
         for _ in range(_REFINEMENTS):
-            solution += (change := self._factors.solve(self.residual(solution, wanted)))
+            change = self._factors.solve(self.residual(solution, right_side))
+            solution += change
             if max(np.abs(change).max(), -solution.min()) < 1e3 * self.tolerance * solution.max():
                 return solution
         raise self.failure()
 
 
-class Balance(System):
+class BalanceSystem(SparseSystem):
     """π = π P, for an irreducible chain."""
 
     def __init__(self, moves: Matrix, tolerance: float, progress: Progress) -> None:
@@ -159,7 +162,9 @@ class Balance(System):
         self._moves, self._zeros = moves, np.zeros(moves.shape[0])
 
     def _fits(self, weights: Floats) -> bool:
-        return bool(np.abs(self.residual(weights, self._zeros)).sum() <= self.allowance(weights, self._zeros))
+        return bool(
+            np.abs(self.residual(weights, self._zeros)).sum() <= self.allowed_residual(weights, self._zeros)
+        )
 
     def _improved(self, guess: Floats) -> Floats:
         if not self.is_narrow and (found := self.iterate(self._zeros, guess)) is not None:
@@ -178,7 +183,7 @@ class Balance(System):
         raise self.failure()
 
     def solve(self, stationary: Callable[[Matrix], Floats]) -> Floats:
-        """Weights, of any sum.
+        """The stationary distribution, not yet scaled to add up to 1.
 
         No residual shows how weight is shared between parts that only weak moves join. So the chain of those
         parts is solved too, by `stationary`, until both agree.
@@ -188,12 +193,12 @@ class Balance(System):
         sources, targets = moves.row[strong], moves.col[strong]
         links = sparse.csr_array((moves.data[strong], (sources, targets)), moves.shape)
         count, parts = csgraph.connected_components(links, connection="strong")
-        traps = count - len(np.unique(parts[sources][parts[sources] != parts[targets]]))
+        closed_parts = count - len(np.unique(parts[sources][parts[sources] != parts[targets]]))
         # In terms of the flow through each state, a state that is seldom left weighs like any other.
         weights: Floats = 1 / self.diagonal / len(parts)
         for _ in range(_REFINEMENTS):
             weights = np.maximum(self._improved(weights), 0)
-            if traps == 1:
+            if closed_parts == 1:
                 return weights
             weights += 1e-100 * weights.max()
             shares = weights / np.bincount(parts, weights)[parts]
