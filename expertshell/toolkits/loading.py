@@ -5,6 +5,7 @@ from typing import Any
 
 from expertshell.errors import ExpertShellError, listing
 from expertshell.files import examples
+from expertshell.files.decoding import encoding_named
 from expertshell.toolkits.hmm.files import is_classifier, is_hidden
 from expertshell.toolkits.inputs import FileName, as_path
 from expertshell.toolkits.markov.files import is_yaml
@@ -42,7 +43,9 @@ def load_model(
     graph. `sheet` and `header` are for tables, and `reverse` turns a graph's links around.
     """
     path = examples.locate(str(as_path(name)), _SUFFIXES)
-    encoding = None if encoding is None else str(encoding)
+    if encoding is not None:
+        encoding = str(encoding)
+        encoding_named(encoding)  # refuses an unknown name, which a shipped example would never notice
     kind = kind or kind_of(path, encoding)
     if reverse and kind != "graph":
         raise ExpertShellError("only a graph can be reversed")

@@ -135,7 +135,7 @@ class AbsorptionSystem(SparseSystem):
         return self.factorised()
 
     def residual(self, solution: Floats, right_side: Floats) -> Floats:
-        """The residual, computed from differences, which keep their digits where the solution is huge and nearly even."""
+        """Computed from differences, which keep their digits where the solution is huge and nearly even."""
         moves = self._moves
         rises = solution[moves.indices] - np.repeat(solution, np.diff(moves.indptr))
         return right_side - self._exits * solution + _row_sums(moves, moves.data * rises)
