@@ -8,11 +8,11 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from expertshell.api.consulting import Consultation, Question
-    from expertshell.api.learning import learn, score  # type: ignore[import-not-found, import-untyped, unused-ignore]
+    from expertshell.api.learning import learn, score
     from expertshell.api.results import Result
     from expertshell.api.rules import Rules, check_text, format_text, load, loads
-    from expertshell.consultation.explain.reasons import Reason
     from expertshell.errors import ExpertShellError, FaultyFileError
+    from expertshell.inference.reasons import Reason
     from expertshell.toolkits import probability
     from expertshell.toolkits.graphs.model import mcl, pagerank
     from expertshell.toolkits.graphs.named import GraphModel
@@ -31,7 +31,7 @@ else:
         "api.learning": ("learn", "score"),
         "api.results": ("Result",),
         "api.rules": ("Rules", "check_text", "format_text", "load", "loads"),
-        "consultation.explain.reasons": ("Reason",),
+        "inference.reasons": ("Reason",),
         "errors": ("ExpertShellError", "FaultyFileError"),
         "toolkits": ("probability",),
         "toolkits.graphs.model": ("mcl", "pagerank"),

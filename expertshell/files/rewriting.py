@@ -14,14 +14,18 @@ from expertshell.files.text import STDIN, replacing, reporting, source_of
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: Path
     shipped: bool  # an example that was reached by its name, or one that is installed
 
 
-def gather(names: Iterable[str], suffix: str, noun: str) -> list[Found]:
-    """Files, shipped examples and whatever folders hold outside their hidden folders, each once."""
-    found: dict[str, Found] = {}
+def gather(names: Iterable[str], suffix: str, noun: str) -> list[FoundFile]:
+    """The files that `names` stand for, each once. A name is a file, a shipped example or a folder.
+
+    A folder is searched for files that end in `suffix`, skipping hidden ones. `noun` is what an error calls
+    such files.
+    """
+    found: dict[str, FoundFile] = {}
     for name in names:
         folder = examples.expanded(name)
         with reporting("read", folder):
@@ -31,7 +35,9 @@ def gather(names: Iterable[str], suffix: str, noun: str) -> list[Found]:
         for path in paths:
             real = os.path.realpath(path)
             by_name = path == examples.FOLDER / f"{name.casefold()}{suffix}"
-            found.setdefault(real, Found(path, by_name or Path(__file__).parents[1] in Path(real).parents))
+            found.setdefault(
+                real, FoundFile(path, by_name or Path(__file__).parents[1] in Path(real).parents)
+            )
     return list(found.values())
 
 
@@ -55,7 +61,7 @@ def needs_converting(path: Path, source: Source) -> bool:
 
 
 def rewrite(
-    file: Found, source: Source, text: str, encoding: str | None = None, as_utf8: bool = False
+    file: FoundFile, source: Source, text: str, encoding: str | None = None, as_utf8: bool = False
 ) -> None:
     """Replace the source that was read from a file in this `encoding`.
 

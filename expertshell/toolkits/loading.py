@@ -69,5 +69,5 @@ def load_model(
     if kind == "probability":
         from expertshell.toolkits.probability import model
 
-        return model.load(path, encoding)  # type: ignore[attr-defined, unused-ignore]
+        return model.load(path, encoding)
     raise ExpertShellError(f"`kind` is {kind!r:.60}", f"give {listing(KINDS, 'or')}")

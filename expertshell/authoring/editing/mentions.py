@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 from expertshell.authoring.editing.projects import Project
 from expertshell.errors import ExpertShellError, Span
-from expertshell.inference.network import without_collection
+from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Fact, Recipe, Variable
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.rulebase.placeholders import placeholders, texts_of
-from expertshell.rulebase.reads import Reader
+from expertshell.rulebase.reads import ExpressionChecker
 from expertshell.syntax import lexer
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import (
     Advice,
     Decision,
+    Declaring,
     Goal,
     Hypotheses,
-    Let,
     Prior,
     Question,
     Rule,
@@ -44,6 +44,8 @@ class Role(IntEnum):
 
 
 class Mention(NamedTuple):
+    """One occurrence of a name or value in a file."""
+
     symbol: Fact  # a name itself has the value ""
     role: Role
     path: Path
@@ -69,9 +71,10 @@ def declared_values(statement: Statement) -> Sequence[Word]:
     return ()
 
 
-def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
+def _names_in(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
+    """Yield each name in a statement, with its value if it has one, and its role there."""
     match statement:
-        case Question() | Let() | Hypotheses() | Decision():
+        case _ if isinstance(statement, Declaring):
             yield statement.name, None, Role.DECLARED
         case Rule():
             for branch in statement.branches:
@@ -80,11 +83,12 @@ def _named(statement: Statement) -> Iterator[tuple[Word, Word | None, Role]]:
             yield from ((name, None, Role.USED) for name in statement.names)
         case Prior() | Advice():
             yield statement.about.name, statement.about.value, Role.USED
-    yield from ((name, value, Role.USED) for _, name, value in Reader(Faults()).reads(statement))
+    for _, name, value in ExpressionChecker(Faults()).reads(statement, SOURCES.declaring(statement)):
+        yield name, value, Role.USED
 
 
-def _picked(variable: Variable, default: Word) -> Iterator[Word]:
-    """The choices in a default, which is an answer: each may be cut short, hedged, or given a sureness."""
+def _choices_in(variable: Variable, default: Word) -> Iterator[Word]:
+    """Yield the words of a `default` or `else` answer that name a choice, without hedge or sureness."""
     menu = variable.type
     if not isinstance(menu, Menu) or not menu.choices:
         return
@@ -106,7 +110,7 @@ def _picked(variable: Variable, default: Word) -> Iterator[Word]:
                 break
 
 
-def _shown(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[Word]:
+def _placeholders_in(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[Word]:
     """Each `{name}` in the statement's texts."""
     if not any("{" in text for text in texts_of(statement)):
         return
@@ -118,17 +122,16 @@ def _shown(statement: Statement, variables: Mapping[str, Variable]) -> Iterator[
 
 
 class Reading:
-    """A project as far as it can be made out."""
+    """A project's rule base, with the mentions in it. Errors are collected in `faults`, not raised."""
 
     def __init__(self, project: Project) -> None:
         self.project, self.faults = project, Faults()
-        with without_collection():
-            self.base = read_rulebase(Recipe(project.root), self.faults, project.texts)
+        self.base = read_rulebase(Recipe(project.root), self.faults, SOURCES, project.texts)
         self.paths = {source: Path(source.name).resolve() for source in self.base.sources}
 
     def _mentions_in(self, statement: Statement) -> Iterator[Mention]:
         path, variables = self.paths[statement.span.source], self.base.variables
-        for name, value, role in _named(statement):
+        for name, value, role in _names_in(statement):
             yield Mention((name.key, ""), role, path, name, statement)
             if value and not (name.key in variables and not variables[name.key].choices):
                 yield Mention((name.key, value.key), role, path, value, statement)
@@ -137,18 +140,17 @@ class Reading:
                     yield Mention((name.key, word.key), role, path, word, statement)
         if isinstance(statement, Question):
             for answer in filter(None, (statement.default, statement.otherwise)):
-                for word in _picked(variables[statement.name.key], answer):
+                for word in _choices_in(variables[statement.name.key], answer):
                     yield Mention((statement.name.key, word.key), Role.USED, path, word, statement)
-        for word in _shown(statement, variables):
+        for word in _placeholders_in(statement, variables):
             yield Mention((word.key, ""), Role.USED, path, word, statement)
 
     @cached_property
     def mentions(self) -> dict[Fact, list[Mention]]:
         found = defaultdict(list)
-        with without_collection():
-            for statement in self.base.statements:
-                for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
-                    found[mention.symbol].append(mention)
+        for statement in self.base.statements:
+            for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
+                found[mention.symbol].append(mention)
         return dict(found)
 
     def statement_at(self, path: Path, offset: int) -> Statement | None:
@@ -163,7 +165,9 @@ class Reading:
     def definitions(self, symbol: Fact) -> list[Mention]:
         """The declaration, or else the conclusions, or else the first use."""
         variable = self.base.variables.get(symbol[0])
-        mentions = self.mentions[(symbol[0], "") if variable and variable.tracker else symbol]
+        mentions = self.mentions[
+            (symbol[0], "") if variable and variable.question and variable.question.model else symbol
+        ]
         role = min(each.role for each in mentions)
         return mentions[:1] if role is Role.USED else [each for each in mentions if each.role is role]
 
@@ -176,7 +180,11 @@ read = lru_cache(maxsize=4)(Reading)
 
 
 def sharing(symbol: Fact, path: Path, projects: Sequence[Project]) -> list[Reading]:
-    """The projects that hold this file, and those that share with them a file that mentions the symbol."""
+    """The projects in which a symbol must be looked for.
+
+    These are the projects that hold `path` and, transitively, those that share with them a file that mentions
+    the symbol.
+    """
     found: dict[Project, Reading] = {}
     paths = {path}
     while more := [each for each in projects if each not in found and not paths.isdisjoint(each.texts)]:
@@ -187,5 +195,6 @@ def sharing(symbol: Fact, path: Path, projects: Sequence[Project]) -> list[Readi
 
 
 def references(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
+    """Every mention of a symbol, once each, even where several projects include the same file."""
     mentions = (each for reading in readings for each in reading.mentions.get(symbol, ()))
     return list({(each.path, each.word.start): each for each in mentions}.values())

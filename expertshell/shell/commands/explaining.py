@@ -6,7 +6,7 @@ from expertshell.consultation.explain import flipping
 from expertshell.consultation.explain import whatif as trying
 from expertshell.consultation.explain.firings import has_fired, newly_fired
 from expertshell.consultation.explain.how import facts_to_prove, how
-from expertshell.consultation.explain.reasons import Reason, source_of
+from expertshell.consultation.explain.reasons import source_of
 from expertshell.consultation.explain.why import why
 from expertshell.consultation.explain.whynot import facts_to_query, whynot
 from expertshell.errors import FaultyFileError, Span, listing
@@ -14,8 +14,8 @@ from expertshell.files.numbers import figure
 from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import under
+from expertshell.inference.reasons import Reason
 from expertshell.rulebase.answers import parse_settings
-from expertshell.rulebase.base import Origin
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
 from expertshell.shell.registry import Section, command
@@ -196,14 +196,11 @@ def facts(shell: Shell) -> Result:
     for variable in variables:
         source = source_of(consultation, variable)
         if variable.name in answers:
-            rows.append(
-                (
-                    variable.name,
-                    source.removeprefix("you said ")
-                    if source.startswith("you")
-                    else f"{answers[variable.name]} ({source})",
-                )
-            )
+            if source.startswith("you"):
+                text = source.removeprefix("you said ")
+            else:
+                text = f"{answers[variable.name]} ({source})"
+            rows.append((variable.name, text))
         elif "default" in source:
             rows.append((variable.name, source))
     return Result(columns(rows) or [line("Nothing is answered yet.")], lambda: {"answers": answers})
@@ -216,11 +213,10 @@ def beliefs(shell: Shell, whole: bool) -> Result:
     running = shell.consultation.agenda.running
     base = shell.consultation.base
     ranked = outcome.ranked(running, running.network.conclusions.values())
-    shown = (
-        ranked
-        if whole
-        else [fact for fact in ranked if running.belief(fact) != 0 or base.probability_prior(fact)][:MAX_ROWS]
-    )
+    shown = ranked
+    if not whole:
+        notable = [fact for fact in ranked if running.belief(fact) != 0 or base.probability_prior(fact)]
+        shown = notable[:MAX_ROWS]
     lines = dialog.belief_bars(running, shown, 4) + more(
         len(ranked) - len(shown), f"weaker or unknown; {_ALL}"
     )
@@ -259,7 +255,7 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
     names = {
         name
         for name, _ in named
-        if base.variables[name].origin is Origin.ANSWER or len(named) == len(base.variables[name].facts)
+        if not base.variables[name].source.is_derived or len(named) == len(base.variables[name].facts)
     }
     for effect in consultation.network.wiring.effects:
         rule = effect.origin

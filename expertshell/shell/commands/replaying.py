@@ -11,13 +11,13 @@ import click
 
 from expertshell.errors import ExpertShellError, Source, Span, counted
 from expertshell.files import examples
-from expertshell.files.rewriting import Found, gather, rewrite
+from expertshell.files.rewriting import FoundFile, gather, rewrite
 from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
 from expertshell.rulebase.base import Recipe
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell, perform
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from expertshell.consultation.expectations import Difference
     from expertshell.consultation.replay import Outcome
 
-_PATH = Text("PATH", lambda shell: examples.shipped(examples.DIALOG), suffixes=(".yaml", ".yml"))
+_PATH = ArgumentType("PATH", lambda shell: examples.shipped(examples.DIALOG), suffixes=(".yaml", ".yml"))
 _BY_HAND = (
     "`--update` rewrites only expected values, and none that a YAML anchor shares. A changed question order, "
     "an answer that no longer fits, a lost conclusion or a `shows` text needs an edit or a new recording."
@@ -36,7 +36,7 @@ _BY_HAND = (
 class _Played:
     """One dialog file, and what came of it."""
 
-    file: Found
+    file: FoundFile
     dialog: "Dialog | None" = None
     network: Network | None = None
     outcomes: "list[Outcome]" = field(default_factory=list)
@@ -84,8 +84,9 @@ def replay(
     played, inputs = _play_all(shell, gather(paths, examples.DIALOG, "dialog files"), rules)
     if junit:
         refuse_to_replace(junit, inputs)
-    for each in played if update else ():
-        _update(each, shell.encoding)
+    if update:
+        for each in played:
+            _update(each, shell.encoding)
     errors = {str(each.error): each.error for each in played if each.error}
     try:
         if junit:
@@ -103,18 +104,24 @@ def replay(
         for each in played
         for outcome in each.outcomes
     ]
-    mended = [text for each in played for text in _mends(each)]
+    mended = [text for each in played for text in _update_texts(each)]
     data: dict[str, object] = {"cases": cases, "errors": list(errors), "updated": mended}
     lines = list(_report(played, update))
     if coverage:
         texts, figures = _coverage(played)
         lines += map(line, texts)
         data |= figures
-    return Result(lines, lambda: data, 2 if errors else int(not all(case["passed"] for case in cases)))
+    if errors:
+        status = 2
+    elif all(case["passed"] for case in cases):
+        status = 0
+    else:
+        status = 1
+    return Result(lines, lambda: data, status)
 
 
-def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[list[_Played], set[Path]]:
-    """What came of each file, and every file that was read."""
+def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple[list[_Played], set[Path]]:
+    """Replay each file. Return the results, and the paths of all files that were read."""
     from expertshell.consultation import dialogs
     from expertshell.consultation import replay as playing
 
@@ -148,6 +155,7 @@ def _play_all(shell: Shell, files: list[Found], rules: Path | None) -> tuple[lis
 
 
 def _update(played: _Played, encoding: str | None) -> None:
+    """Rewrite the expected values that differ in a dialog file, and replay the new text."""
     from expertshell.consultation import dialogs, updating
     from expertshell.consultation import replay as playing
 
@@ -171,14 +179,14 @@ def _update(played: _Played, encoding: str | None) -> None:
     ]
 
 
-def _mends(played: _Played) -> Iterator[str]:
+def _update_texts(played: _Played) -> Iterator[str]:
     for diagnostic, wanted, actual, label in played.mended:
         yield f"{diagnostic.span}: {label}: {(wanted and wanted.text) or 'null'} → {actual or 'null'}"
 
 
 def _report(played: list[_Played], update: bool) -> Iterator[Line]:
     for each in played:
-        yield from (Line([text], [("updated ", "yellow")]) for text in _mends(each))
+        yield from (Line([text], [("updated ", "yellow")]) for text in _update_texts(each))
         for outcome in each.outcomes:
             verdict = ("FAILED  ", "bold red") if outcome.failures else ("passed  ", "green")
             yield Line([each.title(outcome)], [verdict])
@@ -196,24 +204,28 @@ def _report(played: list[_Played], update: bool) -> Iterator[Line]:
     if update and any(outcome.failures for each in played if not each.error for outcome in each.outcomes):
         yield line(_BY_HAND)
     if outcomes:
-        mended = f", {counted(sum(len(each.mended) for each in played), 'value')} updated" * update
-        summary = f"{len(outcomes) - failed} passed, {failed} failed{mended}"
+        summary = f"{len(outcomes) - failed} passed, {failed} failed"
+        if update:
+            mended = sum(len(each.mended) for each in played)
+            summary += f", {counted(mended, 'value')} updated"
         yield line((summary, "bold red" if failed else "bold green"))
 
 
 def _write_junit(path: Path, played: list[_Played]) -> None:
-    from expertshell.shell.views.junit import Test, junit
+    from expertshell.shell.views.junit import JUnitCase, junit
 
     suites = {}
     for each in played:
         tests = [
-            Test(
+            JUnitCase(
                 outcome.name,
                 [*map(str, outcome.failures), *map(str, outcome.changes)] if outcome.failures else [],
             )
             for outcome in each.outcomes
         ]
-        suites[each.name] = tests + [Test(each.name, [str(each.error)], "error")] * bool(each.error)
+        if each.error:
+            tests.append(JUnitCase(each.name, [str(each.error)], "error"))
+        suites[each.name] = tests
     write_text(path, junit(suites))
 
 

@@ -2,13 +2,13 @@
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.explain.firings import Firing, newly_fired
-from expertshell.consultation.explain.tracks import shares_in, shares_text
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
 from expertshell.inference.evaluation import Evaluation
+from expertshell.inference.sources.markov import MarkovModels, model_in, shares_in, shares_text
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
@@ -61,7 +61,7 @@ def next_steps() -> list[Line]:
 
 
 def status(consultation: Consultation | None) -> str:
-    """The toolbar."""
+    """The text of the toolbar: the rule base, the leading belief and how many questions may remain."""
     if consultation is None:
         return " no rule base │ examples · help · Ctrl-D leaves"
     base, running = consultation.base, consultation.agenda.running
@@ -73,7 +73,7 @@ def status(consultation: Consultation | None) -> str:
 
 
 def question(variable: Variable, running: Evaluation) -> list[Line]:
-    """`running` has the values of the names that the question shows."""
+    """A question with its help and choices. `running` gives the values of the names that it shows."""
     asked, value_type = variable.question, variable.type
     assert asked
     lines = [line(), line((running.filled(asked.text), "bold"))]
@@ -115,9 +115,10 @@ def firing_lines(fired: list[Firing]) -> list[Line]:
 
 def _model_lines(before: Agenda | None, after: Agenda) -> list[Line]:
     lines = []
-    for variable in after.running.network.base.tracked:
-        tracker = variable.tracker
-        assert tracker
+    for variable in after.running.network.base.questions.values():
+        if not isinstance(variable.source, MarkovModels):
+            continue
+        tracker = model_in(variable.declaration)
         shares = shares_in(after.running, variable)
         if shares != (shares_in(before.running, variable) if before else tracker.prior.tolist()):
             lines.append(
@@ -144,7 +145,7 @@ def belief_bars(evaluation: Evaluation, facts: list[Fact], places: int = 2) -> l
 
 
 def value_lines(base: RuleBase, shown: dict[str, str]) -> list[Line]:
-    """`shown` has decisions and computed values in words, by name."""
+    """A line for each entry of `shown`, which maps a decision or computed name to its value in words."""
     return [
         line(f"{name} = " if base.variable(name).type.is_scalar else f"{name}: ", (text, "bold"), indent=2)
         for name, text in shown.items()
@@ -152,34 +153,34 @@ def value_lines(base: RuleBase, shown: dict[str, str]) -> list[Line]:
 
 
 def standings(evaluation: Evaluation, most: int) -> list[Line]:
+    """Bars for the highest beliefs, and then the goals' values: at most `most` of each."""
     facts, values = contenders(evaluation), list(goal_results(evaluation).items())
     lines = belief_bars(evaluation, facts[:most]) + more(len(facts) - most, "`beliefs` lists all")
     return lines + value_lines(evaluation.network.base, dict(values[:most]))
 
 
 def utility_lines(evaluation: Evaluation) -> list[Line]:
-    return [
-        each
-        for name, utilities in evaluation.utilities.items()
-        for each in [line()] * bool(evaluation.beliefs)
-        + columns(
-            (
-                (action, value_text(value))
-                for action, value in sorted(utilities.items(), key=lambda item: -(item[1] or 0))
-            ),
-            (name, "expected utility"),
-        )
-    ]
+    """For each decision, a table of its actions by expected utility, the best first."""
+    lines = []
+    for name, utilities in evaluation.utilities.items():
+        if evaluation.beliefs:
+            lines.append(line())
+        best_first = sorted(utilities.items(), key=lambda item: -(item[1] or 0))
+        rows = [(action, value_text(value)) for action, value in best_first]
+        lines += columns(rows, (name, "expected utility"))
+    return lines
 
 
 def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
+    """The result of a consultation: bars, utilities, conflicts, conclusions with their advice, and notes."""
     facts = contenders(evaluation)
     lines = [line(), line((title, "bold"))] if title else []
     lines += belief_bars(evaluation, facts[:MAX_VERDICTS]) + more(
         len(facts) - MAX_VERDICTS, "`beliefs` lists all"
     )
     lines += utility_lines(evaluation)
-    lines += [line()] * bool(facts or evaluation.utilities)
+    if facts or evaluation.utilities:
+        lines.append(line())
     conflicts = conflict_texts(evaluation)
     lines += [Line([text], [("Conflict: ", "bold red")]) for text in conflicts[:MAX_VERDICTS]]
     lines += more(len(conflicts) - MAX_VERDICTS)

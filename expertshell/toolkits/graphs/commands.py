@@ -9,12 +9,12 @@ from expertshell.errors import ExpertShellError
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.library import MODEL_SUFFIXES
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.toolkits.results import Outputs
 
 graph_argument = click.argument("name", type=take.model_type("GRAPH", *MODEL_SUFFIXES))
-NODE = Text("NODE", take.STATE.complete)
+NODE = ArgumentType("NODE", take.STATE.complete)
 
 
 @command(
@@ -82,7 +82,7 @@ def _inflations(text: str) -> list[float]:
 @graph_argument
 @click.option(
     "--inflation",
-    type=Text("R", parse=_inflations),
+    type=ArgumentType("R", parse=_inflations),
     multiple=True,
     help=(
         "Higher gives smaller clusters; 2 unless given. Of several, the one of greatest modularity is shown."

@@ -7,7 +7,7 @@ import click
 
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.toolkits.hmm.commands import columns_option, data_source
 from expertshell.toolkits.hmm.fit_command import (
@@ -29,7 +29,9 @@ table_argument = click.argument("table", type=take.file_type())
     "hmm train genes.csv --label diagnosis --multiplex",
 )
 @table_argument
-@click.option("--label", type=Text("COLUMN"), required=True, help="The column with each sequence's class.")
+@click.option(
+    "--label", type=ArgumentType("COLUMN"), required=True, help="The column with each sequence's class."
+)
 @columns_option
 @click.option("--multiplex", is_flag=True, help="A layer for each column, joined by a layer-switch matrix.")
 @click.option("--states", type=STATES, help="The hidden states of each model.")

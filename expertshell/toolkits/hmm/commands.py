@@ -11,7 +11,7 @@ from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result
-from expertshell.shell.registry import Section, Text, command
+from expertshell.shell.registry import ArgumentType, Section, command
 from expertshell.shell.state import Shell
 from expertshell.toolkits.markov.sampling import MAX_DRAWN
 from expertshell.toolkits.results import (
@@ -26,7 +26,7 @@ model_argument = click.argument("name", type=take.model_type("MODEL", examples.H
 columns_option = click.option(
     "--column",
     "columns",
-    type=Text("NAME"),
+    type=ArgumentType("NAME"),
     multiple=True,
     help="Observe this column of a table; may be repeated.",
 )
@@ -34,7 +34,7 @@ columns_option = click.option(
 
 def observations(function: take.Function) -> take.Function:
     words = click.argument(
-        "words", type=Text("OBS", lambda shell: shell.models.symbols(), suffixes=("",)), nargs=-1
+        "words", type=ArgumentType("OBS", lambda shell: shell.models.symbols(), suffixes=("",)), nargs=-1
     )
     file = click.option(
         "--file", type=take.file_type(), help="A sequence on each line, or a table with a step in each row."

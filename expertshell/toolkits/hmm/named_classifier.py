@@ -13,7 +13,7 @@ from expertshell.files.text import write_text
 from expertshell.kernels import Floats, Integers
 from expertshell.shell.output import Line, line
 from expertshell.shell.views.bars import columns, more
-from expertshell.shell.views.confusion import Confusion, confusion
+from expertshell.shell.views.confusion import ConfusionView, confusion
 from expertshell.toolkits import arrays
 from expertshell.toolkits.hmm import classifier as engine
 from expertshell.toolkits.hmm import writing
@@ -66,7 +66,7 @@ class ClassifierModel:
             raise ExpertShellError(f"{place}sequence {name} is impossible in every class")
         return ClassificationResult(self, sequences, chances, self._confusion(cells, chances.argmax(axis=1)))
 
-    def _confusion(self, cells: Cells, guesses: Integers) -> Confusion | None:
+    def _confusion(self, cells: Cells, guesses: Integers) -> ConfusionView | None:
         """The guesses against the table's labels, if it has any. A label may be one that the model lacks."""
         if not cells.has(self.label):
             return None
@@ -180,7 +180,7 @@ class TrainingResult(ModelResult):
         trained: NamedClassifier,
         design: engine.Design,
         sequences: int,
-        validation: Confusion | None,
+        validation: ConfusionView | None,
     ) -> None:
         self.model = model
         self.states = design.states
@@ -237,7 +237,7 @@ class ClassificationResult(ModelResult):
     """For each of `sequences`, its likeliest class in `predictions`. `accuracy` is None without labels."""
 
     def __init__(
-        self, model: ClassifierModel, sequences: list[str], chances: Floats, comparison: Confusion | None
+        self, model: ClassifierModel, sequences: list[str], chances: Floats, comparison: ConfusionView | None
     ) -> None:
         self.sequences = sequences
         self.predictions = model.names.of(chances.argmax(axis=1))
