@@ -71,6 +71,10 @@ def test_a_graph_agrees_with_igraph():
     assert load_model(write("two.edges", "1 2\n2 3\n4 5\n")).mcl().clusters == [["1", "2", "3"], ["4", "5"]]
 
 
+def test_a_probability_model():
+    assert float(load_model("loaded-die").probability("die is 6")) == 7 / 36
+
+
 def test_fitted_models_are_saved_and_loaded():
     table = {"state": list("aaabb"), "sound": list("xxyzz"), "level": [1, 2, 3, 10.5, 11.5]}
     HmmModel.fit(table, label="state").save("m.yaml")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from expertshell.toolkits.hmm.named import HmmModel
     from expertshell.toolkits.hmm.named_classifier import ClassifierModel
     from expertshell.toolkits.markov.named import ChainModel
-    from expertshell.toolkits.probability.model import Model as RandomModel
+    from expertshell.toolkits.probability.model import ProbabilityModel
 
 MODEL_SUFFIXES = (examples.CHAIN, examples.HMM, examples.GRAPH)
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".edges", ".mtx", ".gz")
@@ -32,8 +32,8 @@ class Library:
         self.paths: dict[str, Path] = {}
         self._read: dict[tuple[object, ...], tuple[object, Any]] = {}
         self._named: dict[Path, tuple[str | None, str | None]] = {}  # each file's --encoding and --sheet
-        self.defined: RandomModel | None = None  # what `prob` reads when it is given no model
-        self.queried: RandomModel | None = None
+        self.defined: ProbabilityModel | None = None  # what `prob` reads when it is given no model
+        self.queried: ProbabilityModel | None = None
 
     def path(self, name: str, suffixes: tuple[str, ...] = MODEL_SUFFIXES) -> Path:
         known = self.paths.get(name)
@@ -93,12 +93,15 @@ class Library:
 
         return self.cached(path, "classifier", lambda named, _: ClassifierModel.read(path, named, shell))
 
-    def random(self, path: Path, encoding: str | None) -> "RandomModel":
+    def random(self, path: Path, encoding: str | None) -> "ProbabilityModel":
         from expertshell.toolkits.probability.files import read_definitions
-        from expertshell.toolkits.probability.model import Model
+        from expertshell.toolkits.probability.model import ProbabilityModel
 
         return self.cached(
-            path, "prob", lambda named, _: Model(read_definitions(read_source(path, named))), encoding
+            path,
+            "prob",
+            lambda named, _: ProbabilityModel(read_definitions(read_source(path, named))),
+            encoding,
         )
 
     def graph(
