@@ -54,6 +54,10 @@ class Source:
     def line_starts(self) -> Sequence[int]:
         return array("q", accumulate((len(line) + 1 for line in self.lines), initial=0))
 
+    def as_written(self, span: "Span") -> "Span":
+        """Where the author wrote a stretch of this text. That is elsewhere if the text is a translation."""
+        return span
+
     def place(self, span: "Span") -> str:
         """How messages say where a span starts."""
         return f"{self.name}:{span.line}:{span.column}"
@@ -99,7 +103,8 @@ class Diagnostic(NamedTuple):
 
 
 def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return sorted(dict.fromkeys(diagnostics), key=lambda each: (each.span.source.name, each.span.start))
+    placed = (each._replace(span=each.span.source.as_written(each.span)) for each in diagnostics)
+    return sorted(dict.fromkeys(placed), key=lambda each: (each.span.source.name, each.span.start))
 
 
 class FaultyFileError(ExpertShellError):

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from expertshell.errors import ExpertShellError, did_you_mean
-from expertshell.files.text import EXAMPLES, STDIN
+from expertshell.files.text import DMN, EXAMPLES, STDIN
 
 FOLDER = EXAMPLES
 
@@ -60,6 +60,8 @@ def locate(name: str, suffix: str | tuple[str, ...], beside: Path | None = None)
     examples = shipped(*suffixes)
     if name.casefold() in examples:
         return examples[name.casefold()]
+    if RULES in suffixes and os.path.isfile(f"{path}{DMN}"):  # noqa: PTH113
+        return Path(f"{path}{DMN}")
     if name and os.path.isdir(path):  # noqa: PTH112
         raise ExpertShellError(f"`{name}` is a folder", "name a file in it")
     for other, (kind, command) in KINDS.items():

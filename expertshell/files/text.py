@@ -18,6 +18,7 @@ _PACKAGE = Path(__file__).parent.parent
 EXAMPLES = _PACKAGE / "rulebases" if (_PACKAGE / "rulebases").is_dir() else _PACKAGE.parent / "rulebases"
 
 STDIN = Path("-")
+DMN = ".dmn"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_LINES = (".jsonl", ".ndjson")
 OTHER_TABLES = (*WORKBOOKS, ".parquet", *JSON_LINES)  # than delimited text
@@ -42,6 +43,17 @@ def reporting(action: str, path: Path) -> Iterator[None]:
 
 def name_of(path: Path) -> str:
     return "<stdin>" if path == STDIN else str(path)
+
+
+def is_dmn(path: Path) -> bool:
+    return path.suffix.lower() == DMN
+
+
+def refuse_to_change_dmn(path: Path) -> None:
+    """A DMN file belongs to the tool that made it, so nothing here writes one."""
+    if is_dmn(path) or is_dmn(Path(os.path.realpath(path))):
+        hint = "`convert FILE -o NEW.rules` makes a rule file of it"
+        raise ExpertShellError(f"{path} names a DMN file, and those are only read", hint)
 
 
 def open_bytes(path: Path) -> AbstractContextManager[IO[bytes]]:
@@ -157,6 +169,7 @@ def _descriptor_named(path: Path) -> int | None:
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Write a file that appears only once it is complete. `mode` is for a new file."""
+    refuse_to_change_dmn(path)
     with reporting("write", path):
         if (descriptor := _descriptor_named(path)) is not None:
             # Opening it anew would empty a log that the caller's `>>` meant to add to.

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from expertshell.errors import ExpertShellError, Source, Span
 from expertshell.files.examples import RULES, locate
-from expertshell.files.text import read_source, source_of
+from expertshell.files.text import is_dmn, read_source, source_of
 from expertshell.rulebase.base import Fact, Recipe, RuleBase, Variable
 from expertshell.rulebase.dependencies import Dependencies, Read, Way
 from expertshell.rulebase.expansion import expand
@@ -76,7 +76,12 @@ class _Includer:
         if real in self.files:
             return {}
         text = self.texts.get(real)
-        source = read_source(path, self.encoding) if text is None else source_of(str(path), text)
+        if is_dmn(path):
+            from expertshell.rulebase.dmn import read_dmn
+
+            source = read_dmn(path, text, self.faults)
+        else:
+            source = read_source(path, self.encoding) if text is None else source_of(str(path), text)
         self.files[real] = None
         self._open.append(real)
         settings = self.add(source, path.parent)

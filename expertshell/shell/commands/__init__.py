@@ -11,6 +11,7 @@ _MODULES = (
     "shell.commands.saving",
     "shell.commands.checking",
     "shell.commands.formatting",
+    "shell.commands.converting",
     "shell.commands.replaying",
     "shell.commands.learning",
     "shell.commands.evaluating",

@@ -10,7 +10,7 @@ from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, FaultyFileError, counted
 from expertshell.files import examples
 from expertshell.files.rewriting import gather, needs_converting, rewrite
-from expertshell.files.text import STDIN, read_source
+from expertshell.files.text import STDIN, read_source, refuse_to_change_dmn
 from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import read_rulebase
@@ -50,6 +50,7 @@ def fmt(shell: Shell, paths: tuple[str, ...], check: bool) -> Result:
     changed, unchanged, errors = list[str](), list[str](), list[str]()
     for file in files:
         with shell.surviving(errors):
+            refuse_to_change_dmn(file.path)
             source = read_source(file.path, shell.encoding)
             text = format_text(source.text, source.name)
             differs = (text or "\n") != source.text

@@ -11,7 +11,7 @@ from expertshell.files import examples
 from expertshell.files.decoding import USUAL_ENCODINGS, encoding_named
 from expertshell.files.notation import parse_locale
 from expertshell.files.numbers import parse_fraction
-from expertshell.files.text import OTHER_TABLES, STDIN
+from expertshell.files.text import DMN, OTHER_TABLES, STDIN
 from expertshell.shell.registry import ArgumentType
 from expertshell.shell.state import Shell
 from expertshell.shell.views import diagrams, plots
@@ -24,7 +24,7 @@ _YAML = (".yaml", ".yml")
 _TABLES = (".csv", ".tsv", *OTHER_TABLES)
 # `.hmm.yaml` and its like come before `.yaml`.
 _KNOWN: tuple[str, ...] = (*examples.KINDS, examples.DIALOG, *_YAML, *_TABLES, *plots.FORMATS)
-_KNOWN += (".md", ".xml", ".db", ".mtx", ".json", ".gz")
+_KNOWN += (".md", ".xml", ".db", ".mtx", ".json", ".gz", DMN)
 
 
 def _conclusions(shell: Shell) -> Iterator[str]:
@@ -83,7 +83,7 @@ def _rules(name: str) -> Path:
     return path
 
 
-RULES = ArgumentType("RULES", lambda shell: examples.shipped(examples.RULES), _rules, (examples.RULES,))
+RULES = ArgumentType("RULES", lambda shell: examples.shipped(examples.RULES), _rules, (examples.RULES, DMN))
 RULES_OR_FOLDER = ArgumentType("RULES", RULES.complete, suffixes=RULES.suffixes)
 DIALOG = file_type(*_YAML)
 NEW_DIALOG = output_type("a dialog file", examples.DIALOG, *_YAML)
