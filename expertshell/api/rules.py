@@ -51,7 +51,7 @@ class Rules:
 
     def __repr__(self) -> str:
         base = self._shared.network.base
-        return f"<Rules {base.name}: {counted(len(base.rules), 'rule')}, {self.calculus}>"
+        return f"<Rules {base.name}: {counted(len(base.written_rules), 'rule')}, {self.calculus}>"
 
     @property
     def title(self) -> str:

@@ -10,9 +10,11 @@ from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect
 from expertshell.inference.network import Network
+from expertshell.inference.tables.rows import TableCase
 from expertshell.rulebase.base import RuleBase
 from expertshell.rulebase.findings import findings_of
 from expertshell.syntax.printer import expression_text
+from expertshell.syntax.table_model import NO_CELL
 from expertshell.syntax.tree import Expression, Rule, first_word
 
 
@@ -32,7 +34,11 @@ class RulePart(NamedTuple):
 
 def parts_to_cover(base: RuleBase) -> Iterator[RulePart]:
     """Yield each rule, branch and table row that a test could reach."""
-    for rule in base.rules:
+    for decision_table in base.decision_tables:
+        for row, place in enumerate(decision_table.row_spans):
+            if any(output.cell_of_row[row] != NO_CELL for output in decision_table.outputs):
+                yield RulePart(PartKind.ROW, place, f"{decision_table.row_title(row)} never counted")
+    for rule in base.written_rules:
         count = len(rule.branches)
         if count == 1:
             yield RulePart(PartKind.RULE, rule.span, f"{rule.title} never fired")
@@ -68,6 +74,7 @@ class Coverage:
     def __init__(self, network: Network) -> None:
         self._base = network.base
         self._branches = list(_branch_effects(network))
+        self._lookups = [effect for effect in network.wiring.effects if effect.clauses[0].lookup]
         self._rows = list(_row_conditions(network))
 
     def reached(self, agenda: Agenda) -> set[Span]:
@@ -81,6 +88,12 @@ class Coverage:
         for place, effect, condition_row in self._rows:
             if values[condition_row] > ROUNDING and not agenda.waiting[effect.row]:
                 places.add(place)
+        for effect in self._lookups:
+            case = TableCase.of(effect.clauses[0], values) if values[effect.clauses[0].row] > 0 else None
+            if case and has_fired(agenda, effect):
+                rows = case.counting_rows()
+                held = [row for row in rows if len(rows) == 1 or case.holding >> row & 1]
+                places.update(case.table.row_spans[row] for row in held)
         if not agenda.ready:  # until then, a decision is provisional
             places.update(self._chosen_actions(agenda))
         return places
@@ -97,7 +110,9 @@ class Coverage:
 def _branch_effects(network: Network) -> Iterator[tuple[Span, Effect]]:
     """The place of each branch, with the effect of each of its conclusions."""
     # An effect that stands for several branches does not tell which of them held.
-    own = [effect for effect in network.wiring.effects if not effect.is_shared]
+    own = [
+        effect for effect in network.wiring.effects if not effect.is_shared and not effect.clauses[0].lookup
+    ]
     effect_of = {id(effect.conclusion): effect for effect in own}
     for rule in network.base.rules:
         for index, branch in enumerate(rule.branches):

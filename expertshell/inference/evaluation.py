@@ -205,9 +205,11 @@ class Evaluation:
         for fact in compress(self.network.fallible[0], in_conflict(self.network, self.values).tolist()):
             table = base.variables[fact[0]].source.is_distribution or fact[0] in base.exclusive
             culprits = found.setdefault(base.variables[fact[0]].name if table else base.label(fact), set())
-            culprits.update(effect.culprit(self.values[effect.row]) for effect in wiring.effects_on[fact])
+            for effect in wiring.effects_on[fact]:
+                if effect.is_certain(self.values[effect.row]):
+                    culprits.update(effect.culprits(self.values))
         return [
-            Conflict(label, sorted(rules - {""}, key=lambda rule: (len(rule), rule)))
+            Conflict(label, sorted(rules, key=lambda rule: (len(rule), rule)))
             for label, rules in found.items()
         ]
 

@@ -32,7 +32,9 @@ class Grounds:
                 )
             )
             texts += [
-                f"{side}, {effect.title}: {expression_text(tested)}"
+                f"{side}, {effect.title}"
+                if clause.lookup
+                else f"{side}, {effect.title}: {expression_text(tested)}"
                 for effect, own in zip(effects, clauses, strict=True)
                 for clause in own
                 for tested in (clause.expression, _denial(clause.expression))

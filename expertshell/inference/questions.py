@@ -55,7 +55,7 @@ class QuestionWiring:
             self._wiring.askable[variable.key] = self._graph.add(op.MINIMUM, *conditions)
 
     def _wire_guard(self, variable: Variable) -> int:
-        """Define when a question does not apply, and return the row that is positive once its `when` holds."""
+        """Define when a question does not apply. The row returned is positive once its `when` holds."""
         assert variable.question and variable.question.guard
         wiring, graph, expressions = self._wiring, self._graph, self._expressions
         guard = wiring.guards[variable.key] = expressions.condition(variable.question.guard).row

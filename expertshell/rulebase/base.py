@@ -121,6 +121,11 @@ class RuleBase:
     def questions(self) -> dict[str, Variable]:
         return {key: variable for key, variable in self.variables.items() if variable.question}
 
+    @cached_property
+    def written_rules(self) -> list[Rule]:
+        """The rules, without those that stand for decision tables."""
+        return [rule for rule in self.rules if not rule.heading]
+
     def label(self, fact: Fact) -> str:
         variable = self.variables[fact[0]]
         return f"{variable.name} is {variable.choices[fact[1]]}" if fact[1] else variable.name

@@ -40,11 +40,7 @@ class Read(NamedTuple):
 
 
 def reachable(starts: Iterable[Vertex], inputs_of: Callable[[Vertex], Iterable[Vertex]]) -> list[Vertex]:
-    """The starts and all that they depend on, each once, the nearest first.
-
-    >>> reachable(["flu"], {"flu": ["fever", "cough"], "fever": ["temperature"], "cough": [], "temperature": []}.get)
-    ['flu', 'fever', 'cough', 'temperature']
-    """
+    """The starts and all that they depend on, each once, the nearest first."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for vertex in found:

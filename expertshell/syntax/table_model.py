@@ -62,7 +62,7 @@ class ReadTable:
         return len(self.row_spans) - self.has_else
 
     def row_number(self, row: int) -> int:
-        """As its author counts: from 1 in a rule file, and as the spreadsheet shows it in a file of its own."""
+        """From 1 in a rule file; as the spreadsheet shows it in a file of its own."""
         place = self.row_spans[row]
         return row + 1 if place.source is self.span.source else place.line
 

@@ -11,6 +11,7 @@ from tests.benchmarks.harness import HEADER
 SUITES = [
     "small",
     "rules",
+    "tables",
     "batches",
     "checking",
     "editing",

@@ -40,9 +40,9 @@ def has_fired(agenda: Agenda, effect: Effect) -> bool:
 
 
 def worth_showing(agenda: Agenda, fact: Fact) -> list[Effect]:
-    """The effects on a fact. One that stands for several branches counts only once it has fired."""
+    """The effects on a fact. One that the author never wrote counts only once it has fired."""
     effects = agenda.running.network.wiring.effects_on[fact]
-    return [effect for effect in effects if not effect.is_shared or has_fired(agenda, effect)]
+    return [effect for effect in effects if not effect.is_supplementary or has_fired(agenda, effect)]
 
 
 def strength(agenda: Agenda, effect: Effect) -> float:
@@ -77,7 +77,16 @@ def _firing(agenda: Agenda, effect: Effect, before: float, after: float) -> Firi
     if effect.is_shared:
         arithmetic += ", by whichever branch is still possible"
     label, certainty = running.network.base.label(effect.fact), float(running.values[clause.row])
-    return Firing(effect.title_for(clause), label, effect.mode, certainty, gives, before, after, arithmetic)
+    return Firing(
+        effect.title_for(clause, running.values),
+        label,
+        effect.mode,
+        certainty,
+        gives,
+        before,
+        after,
+        arithmetic,
+    )
 
 
 def newly_fired(before: Agenda | None, after: Agenda, most: int | None) -> tuple[list[Firing], int]:

@@ -31,11 +31,12 @@ from expertshell.inference.expressions import Clause
 from expertshell.inference.reasons import Reason, capped, note, today_in, truth
 from expertshell.inference.sources.base import belief_source
 from expertshell.inference.sources.conclusions import Definition, Points
+from expertshell.inference.tables.rows import TableCase
 from expertshell.rulebase.base import Fact, Variable
 from expertshell.rulebase.dependencies import Read, Way
 from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.printer import conclusion_text, expression_text
-from expertshell.syntax.tree import Junction, Not, Rule
+from expertshell.syntax.tree import Expression, Junction, Lookup, Not, Rule
 
 MAX_DEPTH = 5
 MAX_LINES = 70
@@ -139,14 +140,50 @@ class Prover:
     def _open_branch(self, effect: Effect, depth: int) -> Reason:
         assert effect.conclusion
         values = self.agenda.running.values
+        if case := TableCase.of(effect.clauses[0], values):
+            return Reason("rule", effect.title, "has rows that are still possible", self._rows(case, depth))
         tests = [
-            test for test in tests_in(effect.clauses[0]) if values[test.row] == 0 and reads_of_test(test)
+            test
+            for test in tests_in(effect.clauses[0])
+            if values[test.row] == 0 and reads_of_test(test.expression)
         ]
         parts = [self._test(test, depth) for test in tests[-MAX_TESTS:]]
         return Reason("rule", effect.title, f"may still give {conclusion_text(effect.conclusion)}", parts)
 
     def _rule(self, effect: Effect, firing: Firing, share: float, depth: int) -> Reason:
-        clause = outcome_of(self.agenda, effect)
+        values, clause = self.agenda.running.values, outcome_of(self.agenda, effect)
+        case, conclusion = TableCase.of(clause, values), effect.stated(values)
+        parts = self._rows(case, depth) if case else self._condition(effect, clause, depth)
+        if conclusion and conclusion.formula is not None and not isinstance(conclusion.formula, Lookup):
+            parts += self.prove_inputs(reads_of(conclusion.formula, numeric=True), depth)
+            parts += today_in(self.base, conclusion.formula)
+        figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
+        figures |= {"before": firing.before, "after": firing.after}
+        if effect.is_weight:
+            figures["share"] = share
+        return Reason("rule", firing.rule, firing.arithmetic, parts, figures)
+
+    def _rows(self, case: TableCase, depth: int) -> list[Reason]:
+        """The cells of the row that counts; or if several may, a line for each with its cells below."""
+        table, output, rows = case.table, case.lookup.output, case.counting_rows()
+        lines = []
+        for row in rows[: None if self.whole else MAX_RULES]:
+            cells = [
+                self._tested(test.condition(column.header), case.certainty(row, column), depth)
+                for column, test in table.tests_of(row)
+            ]
+            if row == table.tested_rows:
+                cells = [note("no other row holds" if len(rows) == 1 else "if no other row holds")]
+            if len(rows) == 1:
+                return cells
+            gives = conclusion_text(output.conclusions[output.cell_of_row[row]])
+            lines.append(Reason("rule", table.row_title(row), gives, cells))
+        if len(rows) > len(lines):
+            lines.append(note(f"and {len(rows) - len(lines):,} more rows"))
+        return lines
+
+    def _condition(self, effect: Effect, clause: Clause, depth: int) -> list[Reason]:
+        """A rule's `because`, and the tests of its condition."""
         parts = []
         if isinstance(effect.origin, Rule):
             if effect.origin.because:
@@ -156,27 +193,25 @@ class Prover:
         tests = list({test.row: test for test in tests_in(clause)}.values())
         if effect.is_shared:
             tests = [
-                test for test in tests if reads_of_test(test) and not isinstance(test.expression, Not)
+                test
+                for test in tests
+                if reads_of_test(test.expression) and not isinstance(test.expression, Not)
             ] or tests
         if isinstance(effect.origin, Rule) or concluded_in(self.consultation, effect.reads):
             hidden = [] if self.whole or len(tests) <= MAX_TESTS + 1 else tests[MAX_TESTS:]
             parts += [self._test(test, depth) for test in tests[: len(tests) - len(hidden)]]
             if hidden:
                 parts.append(note(f"and {len(hidden):,} more tests"))
-        if effect.conclusion and effect.conclusion.formula is not None:
-            parts += self.prove_inputs(reads_of(effect.conclusion.formula, numeric=True), depth)
-            parts += today_in(self.base, effect.conclusion.formula)
-        figures: dict[str, float | None] = {"certainty": firing.certainty, "gives": firing.gives}
-        figures |= {"before": firing.before, "after": firing.after}
-        if effect.is_weight:
-            figures["share"] = share
-        return Reason("rule", firing.rule, firing.arithmetic, parts, figures)
+        return parts
 
     def _test(self, test: Clause, depth: int) -> Reason:
-        certainty = float(self.agenda.running.values[test.row])
-        reads = reads_of_test(test)
+        return self._tested(test.expression, float(self.agenda.running.values[test.row]), depth)
+
+    def _tested(self, expression: Expression, certainty: float, depth: int) -> Reason:
+        """One test with its certainty, and the proofs of what it reads."""
+        reads = reads_of_test(expression)
         subject, text = (
-            expression_text(test.expression),
+            expression_text(expression),
             truth(certainty) + sources_of(self.consultation, reads),
         )
         facts = concluded_in(self.consultation, reads)
@@ -189,7 +224,7 @@ class Prover:
         proofs = [self.prove(fact, depth + 1) for fact in facts[:MAX_TESTS]]
         if len(proofs) == 1 and proofs[0].subject == subject:
             return proofs[0]._replace(figures={**proofs[0].figures, "certainty": certainty})
-        proofs += today_in(self.base, test.expression)
+        proofs += today_in(self.base, expression)
         return Reason("condition", subject, text, proofs, {"certainty": certainty})
 
 

@@ -11,7 +11,7 @@ from expertshell.rulebase.base import Fact, Variable
 from expertshell.rulebase.dependencies import Read
 from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.printer import expression_text
-from expertshell.syntax.tree import Junction, Not
+from expertshell.syntax.tree import Expression, Junction, Not
 
 
 def tests_in(clause: Clause) -> Iterator[Clause]:
@@ -26,8 +26,8 @@ def tests_in(clause: Clause) -> Iterator[Clause]:
         yield clause
 
 
-def reads_of_test(test: Clause) -> list[Read]:
-    return [] if test.expression in (EARLIER_BRANCH, Not(EARLIER_BRANCH)) else reads_of(test.expression)
+def reads_of_test(test: Expression) -> list[Read]:
+    return [] if test in (EARLIER_BRANCH, Not(EARLIER_BRANCH)) else reads_of(test)
 
 
 def standing(consultation: Consultation, fact: Fact) -> str:

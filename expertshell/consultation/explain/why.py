@@ -11,6 +11,7 @@ from expertshell.inference.evaluation import Evaluation, standing_rows
 from expertshell.inference.network import Answers
 from expertshell.inference.reasons import Reason, capped, note, truth
 from expertshell.inference.sources.base import belief_source
+from expertshell.inference.tables.rows import TableCase
 from expertshell.rulebase.base import Variable
 from expertshell.syntax.printer import conclusion_text, expression_text
 from expertshell.syntax.tree import Rule, Strategy
@@ -52,7 +53,11 @@ def why(consultation: Consultation, question: Variable) -> list[Reason]:
 
 
 def _titles(effects: list[Effect], most: int = 2) -> str:
-    titles = list(dict.fromkeys(effect.title for effect in effects))
+    return _listed([effect.title for effect in effects], most)
+
+
+def _listed(titles: list[str], most: int) -> str:
+    titles = list(dict.fromkeys(titles))
     return listing(titles) if len(titles) <= most + 1 else counted(len(titles), "rule")
 
 
@@ -88,10 +93,15 @@ def _link(consultation: Consultation, effect: Effect) -> Reason:
         return Reason(
             "rule", effect.title, f"the chance of {expression_text(clause.expression)} is {chances}"
         )
+    if case := TableCase.of(clause, agenda.running.values):
+        left = counted(len(case.possible_rows()), "row")
+        return Reason(
+            "rule", effect.title, f"concludes {case.lookup.output.name.text}, with {left} still possible"
+        )
     known, unsettled = [], []
     for test in tests_in(clause):
         text = expression_text(test.expression)
-        if agenda.low[test.row] < agenda.high[test.row] and reads_of_test(test):
+        if agenda.low[test.row] < agenda.high[test.row] and reads_of_test(test.expression):
             unsettled.append(text)
         else:
             certainty = float(agenda.final.values[test.row])
@@ -131,7 +141,11 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
     for answer, case in zip(tried, np.ascontiguousarray(values.T), strict=True):
         held = [each for each in rules if case[each.clauses[0].row] > 0]
         fired = [each for each in held if each.fires(case[each.clauses[0].row], threshold)]
-        failed = [each for each in rules if case[each.clauses[0].row] < 0 and not each.is_shared]
+        failed = [
+            each
+            for each in rules
+            if not each.clauses[0].lookup and case[each.clauses[0].row] < 0 and not each.is_supplementary
+        ]
         then = Evaluation(network, case, {**consultation.answers, question.key: answer})
         if network.is_refused(case) and _is_refused_at_once(consultation, then.answers):
             lines.append(Reason("condition", answer.text, "is refused"))
@@ -141,7 +155,9 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
         if summary := belief_source(question).summary(then, question):
             steps.append(summary)
             moved = [shift for shift in moved if shift.name not in map(network.base.label, question.facts)]
-        steps += [f"fires {_titles(fired, 1)}"] if fired else []
+        if fired:
+            titles = [each.title_for(each.clauses[0], case) for each in fired]
+            steps.append(f"fires {_listed(titles, 1)}")
         steps += [str(shift) for shift in moved[:MAX_SHIFTS]]
         steps += [f"rules out {_titles(failed, 1)}"] if failed and not moved else []
         lines.append(Reason("condition", answer.text, "; ".join(steps) or "settles nothing by itself"))

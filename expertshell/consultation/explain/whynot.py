@@ -20,10 +20,11 @@ from expertshell.inference.expressions import Clause
 from expertshell.inference.reasons import Reason, capped, note, truth
 from expertshell.inference.sources.conclusions import Odds
 from expertshell.inference.sources.hypotheses import Likelihood
+from expertshell.inference.tables.rows import TableCase
 from expertshell.rulebase.base import Fact
 from expertshell.rulebase.dependencies import Way
 from expertshell.syntax.printer import expression_text
-from expertshell.syntax.tree import Junction, Not
+from expertshell.syntax.tree import Expression, Junction, Not
 
 MAX_DEPTH = 2
 MAX_RULES = 12
@@ -88,7 +89,9 @@ class _Inquiry:
                 )
             elif step and step.certainty > 0:
                 side = "fired against it" if strength(self.agenda, effect) < 0 else "fired"
-                reasons.append(Reason("rule", effect.title, f"{side}: {step.arithmetic}"))
+                reasons.append(Reason("rule", step.rule, f"{side}: {step.arithmetic}"))
+            elif (case := TableCase.of(effect.clauses[0], values)) and not self.agenda.waiting[effect.row]:
+                reasons += [self._stopped_row(case, row, depth) for row in case.nearest_rows(MAX_BLOCKERS)]
             else:
                 reasons.append(self._stopped(effect, f": {step.arithmetic}" if step else "", depth))
         if len(effects) > len(shown):
@@ -96,9 +99,30 @@ class _Inquiry:
             reasons.append(note(f"and {len(effects) - len(shown):,} more rules{hint}"))
         return reasons or [note("no rule concludes it")]
 
+    def _stopped_row(self, case: TableCase, row: int, depth: int) -> Reason:
+        """A row of a decision table, with the cells that fail or else the row that counts instead."""
+        table = case.table
+        cells = [
+            (test.condition(column.header), case.certainty(row, column))
+            for column, test in table.tests_of(row)
+        ]
+        failed = [cell for cell in cells if cell[1] < 0] or [cell for cell in cells if cell[1] == 0]
+        if failed:
+            return Reason(
+                "rule", table.row_title(row), "is stopped by", [self._test(*cell, depth) for cell in failed]
+            )
+        others = [each for each in case.possible_rows() if each != row]
+        rival = table.row_title(others[0]) if others else "another row"
+        text = (
+            f"gives way to {rival}"
+            if len(others) <= 1 and case.holding
+            else "counts only if no other row does"
+        )
+        return Reason("rule", table.row_title(row), text)
+
     def _stopped(self, effect: Effect, arithmetic: str, depth: int) -> Reason:
         clause = effect.clauses[0]
-        title = effect.title_for(clause)
+        title = effect.title if clause.lookup else effect.title_for(clause, self.agenda.running.values)
         certainty = float(self.agenda.running.values[clause.row])
         if self.agenda.waiting[effect.row] and (certainty >= 0 or isinstance(effect, Odds)):
             pending = dict.fromkeys(
@@ -109,7 +133,11 @@ class _Inquiry:
             )
         blockers = self._blockers(clause, True)
         tests = [
-            self._test(test, depth if place < MAX_BLOCKERS else MAX_DEPTH)
+            self._test(
+                test.expression,
+                float(self.agenda.running.values[test.row]),
+                depth if place < MAX_BLOCKERS else MAX_DEPTH,
+            )
             for place, test in enumerate(blockers)
         ]
         text = f"does not hold{arithmetic}" if arithmetic else "is stopped by"
@@ -135,8 +163,7 @@ class _Inquiry:
             )
         return [test for part in clause.parts for test in self._blockers(part, wanted)]
 
-    def _test(self, test: Clause, depth: int) -> Reason:
-        certainty = float(self.agenda.running.values[test.row])
+    def _test(self, test: Expression, certainty: float, depth: int) -> Reason:
         reads = reads_of_test(test)
         text = truth(certainty) + sources_of(self.consultation, reads)
         if 0 < certainty <= self.base.threshold + ROUNDING:
@@ -156,7 +183,7 @@ class _Inquiry:
                 if self.base.variables[facts[0][0]].source.is_concluded
                 else []
             )
-        return Reason("condition", expression_text(test.expression), text, parts, {"certainty": certainty})
+        return Reason("condition", expression_text(test), text, parts, {"certainty": certainty})
 
 
 def whynot(consultation: Consultation, facts: list[Fact], whole: bool = False) -> list[Reason]:

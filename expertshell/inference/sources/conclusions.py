@@ -1,4 +1,4 @@
-"""The five things that a rule's conclusion can do to a fact: how they combine, and their arithmetic in words."""
+"""The five things that a rule's conclusion can do to a fact, each with its arithmetic in words."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from expertshell.inference.calculi import ROUNDING, Array
 from expertshell.inference.effects import Effect
 from expertshell.inference.expressions import Clause
 from expertshell.syntax.printer import expression_text
-from expertshell.syntax.tree import Junction, Word, is_literal
+from expertshell.syntax.tree import Junction, Lookup, Word, is_literal
 
 if TYPE_CHECKING:
     from expertshell.inference.evaluation import Evaluation
@@ -91,8 +91,8 @@ class Definition(Effect):
 
     mode = "definition"
 
-    def culprit(self, value: float) -> str:
-        return self.title if value == 1 else ""
+    def is_certain(self, value: float) -> bool:
+        return value == 1
 
     def beliefs_in_turn(self, evaluation: "Evaluation", rows: list[int]) -> Array:
         return np.maximum.accumulate(_after_zero(evaluation, rows))
@@ -113,8 +113,8 @@ class Assignment(Effect):
     mode = "number"
     gives_number = True
 
-    def culprit(self, value: float) -> str:
-        return self.title if math.isfinite(value) else ""
+    def is_certain(self, value: float) -> bool:
+        return math.isfinite(value)
 
     def beliefs_in_turn(self, evaluation: "Evaluation", rows: list[int]) -> Array:
         return _after_zero(evaluation, rows)
@@ -160,12 +160,16 @@ def _running_totals(evaluation: "Evaluation", rows: list[int]) -> Array:
 
 def _formula_text(effect: Effect, evaluation: "Evaluation", number: float, plus: str = "") -> str:
     """The formula and its value, or just the value if the formula is a plain number."""
-    assert effect.conclusion and effect.conclusion.formula
-    formula = effect.conclusion.formula
-    value = plus + evaluation.shown_as(evaluation.network.base.variables[effect.fact[0]], number)
-    if isinstance(formula, Word) and is_literal(formula):
+    conclusion = effect.stated(evaluation.values)
+    assert conclusion and conclusion.formula
+    formula = conclusion.formula
+    variable = evaluation.network.base.variables[effect.fact[0]]
+    if isinstance(formula, Lookup) and math.isnan(number):
+        return evaluation.shown(variable)
+    value = plus + evaluation.shown_as(variable, number)
+    if isinstance(formula, Lookup) or (isinstance(formula, Word) and is_literal(formula)):
         return value
-    if effect.conclusion.operator == "-=":
+    if conclusion.operator == "-=":
         return f"-({expression_text(formula)}) = {value}"
     return f"{expression_text(formula)} = {value}"
 

@@ -42,16 +42,14 @@ class Likelihood(Effect):
     is_weight = True
     noun = "row"
 
-    def title_for(self, clause: Clause) -> str:
+    def title_for(self, clause: Clause, values: Array) -> str:
         return expression_text(clause.expression)
 
     def fires(self, certainty: float, threshold: float) -> bool:
         return certainty > ROUNDING
 
-    def culprit(self, value: float) -> str:
-        if not math.isinf(value):
-            return ""
-        return f"the row on {self.reads[0].name.text}" if self.reads else self.title
+    def culprits(self, values: Array) -> list[str]:
+        return [f"the row on {self.reads[0].name.text}" if self.reads else self.title]
 
     def beliefs_in_turn(self, evaluation: "Evaluation", rows: list[int]) -> Array:
         facts = evaluation.network.base.variables[self.fact[0]].facts

@@ -1,4 +1,4 @@
-"""The inputs of a decision table: each reads some rows of the graph, and says which classes are still possible."""
+"""The inputs of a decision table. Each reads some rows of the graph, and finds its possible classes."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -74,7 +74,7 @@ class NumberInput(TableInput):
         self._cuts = np.array([*line.cuts, math.inf])
 
     def _class_of(self, number: float) -> int:
-        """What has been rounded on its way counts as equal to a cut that is next to it, as in a comparison."""
+        """A number that was rounded on its way equals a cut right next to it, as in a comparison."""
         found, cuts = self.line.class_of(number), self.line.cuts
         if found % 2 or self._is_text or math.isinf(number):
             return found
@@ -91,7 +91,7 @@ class NumberInput(TableInput):
 
     def state(self, values: Array) -> State:
         number = values.item(self.rows[0])
-        if number == number:  # noqa: PLR0124  (it is not NaN)
+        if not math.isnan(number):
             found = self._class_of(number)
             return found, found
         least, greatest = self._graph.ends_of(self.rows[0])
@@ -179,7 +179,7 @@ def inputs_of(table: ReadTable, expressions: "Expressions") -> Iterator[TableInp
 def _plain_input(
     column: InputColumn, height: int, expressions: "Expressions"
 ) -> tuple[TableInput | None, set[int]]:
-    """The input for the cells that list plain numbers, texts or choices that exclude each other; and those cells."""
+    """One input for the cells that list plain numbers, texts or exclusive choices; and those cells."""
     base, header = expressions.base, column.header
     variable = base.variables.get(header.key) if isinstance(header, Word) else None
     listing = {cell: test.values for cell, test in enumerate(column.tests) if test.values}

@@ -106,6 +106,14 @@ class TableLookup:
         ]
         return outcomes(self.table, self.output, classes)
 
+    def counting_cells(self, states: tuple[State, ...]) -> Cells:
+        """The distinct cells that count, or that still may."""
+        possible, certain, _ = self.outcomes(states, self.levels(states)[-1])
+        return certain or frozenset[int]().union(*map(self._without_beaten, possible))
+
+    def _without_beaten(self, cells: Cells) -> Cells:
+        return cells
+
     def fill_case(self, values: Array) -> None:
         raise NotImplementedError
 
@@ -140,7 +148,7 @@ class TableLookup:
         return found, groups
 
     def prospects(self, low: Array, high: Array) -> tuple[tuple[State, ...], Outcomes, bool]:
-        """By one case's bounds: the inputs' states, all outcomes, and whether answers may yet choose among them.
+        """By one case's bounds: the inputs' states, all outcomes, and whether answers may yet decide.
 
         This closes the gates of the inputs that cannot matter.
         """
@@ -282,7 +290,7 @@ class NumberLookup(TableLookup):
         return frozenset([*plain.values(), *(cell for cell in cells if cell in self._formulas)])
 
     def _result(self, found: _Numbers, ranges: list[tuple[Any, Any]]) -> tuple[Any, ...]:
-        """The values of this lookup's rows, for one case or for arrays of them, given the formulas' ranges."""
+        """The values of this lookup's rows, in one case or many, given the ranges of the formulas."""
         if not ranges:
             least, greatest = found.least, found.least if found.is_settled else found.greatest
             return (

@@ -197,7 +197,7 @@ def _loaded(consultation: Consultation) -> Result:
     data = {
         "name": base.name,
         "calculus": base.calculus,
-        "rules": len(base.rules),
+        "rules": len(base.written_rules),
         "questions": len(base.questions),
     }
     return Result(dialog.heading(base) + kept, lambda: data)

@@ -261,6 +261,7 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
         rule = effect.origin
         if (
             not isinstance(rule, Rule)
+            or effect.clauses[0].lookup
             or (effect.is_shared and not has_fired(agenda, effect))
             or states.get(rule.span, (rule, ""))[1] == "fired"
         ):
@@ -285,6 +286,10 @@ def rules(shell: Shell, text: str, whole: bool) -> Result:
     for table in tables:
         if not text or table.name.key in {name for name, _ in named}:
             lines += map(line, table.span.text.splitlines()[: None if whole else MAX_ROWS])
+    for each in base.decision_tables:
+        concluded = {output.name.key for output in each.outputs}
+        if not text or concluded & {name for name, _ in named}:
+            lines += map(line, each.span.text.splitlines()[: None if whole else MAX_ROWS])
     data = [
         {"rule": rule.title, "line": rule.span.line, "text": rule_text(rule), "state": state}
         for rule, state in shown

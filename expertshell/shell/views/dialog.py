@@ -40,8 +40,8 @@ def welcome() -> list[Line]:
 
 def summary(base: RuleBase) -> str:
     counts = {
-        "rule": len(base.rules),
-        "table": len(base.tables) + len(base.decisions),
+        "rule": len(base.written_rules),
+        "table": len(base.tables) + len(base.decisions) + len(base.decision_tables),
         "question": len(base.questions),
     }
     return ", ".join(

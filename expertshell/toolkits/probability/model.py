@@ -120,7 +120,3 @@ def _checked_text(text: object) -> str:
             f"a query or a part of one is a str, not {type(text).__name__}", 'write it as in "sky is rain"'
         )
     return text
-
-
-# The name under which `shell/library.py` builds one.
-Model = ProbabilityModel
