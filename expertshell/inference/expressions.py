@@ -10,7 +10,8 @@ from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.graph import Graph
 from expertshell.inference.steps import Operation
-from expertshell.inference.tables.lookups import Lookups, TableLookup
+from expertshell.inference.tables.lookups import TableLookup
+from expertshell.inference.tables.registry import Lookups
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.rulebase.formulas import is_period, moved_date
 from expertshell.syntax.functions import FUNCTIONS, ROUNDINGS

@@ -152,6 +152,8 @@ class Network:
     def chunk(self) -> int:
         """How many cases to evaluate at once. A deep network has small steps, which need more to pay."""
         cells = min(max(CHUNK_CELLS, _STEP_CELLS * len(self.steps)), 16 * CHUNK_CELLS)
+        if self.base.decision_tables:
+            cells = max(cells, 4 * CHUNK_CELLS)  # the more cases, the more of them are looked up together
         return max(32, cells // len(self.blank))
 
     def encode(self, answers: Answers) -> Cases:

@@ -200,10 +200,19 @@ def _combined_number(wiring: "Wiring", fact: Fact, effects: list[Effect]) -> int
     if any(isinstance(effect, Points) for effect in wiring.effects_on[fact]):
         wiring.assigned.setdefault(fact, graph.missing)
         return wiring.unknowns.points(sorted(effects, key=_order_of_adding))
+    lookups = {effect.clauses[0].lookup for effect in effects}
+    # A decision table that alone gives the number knows its range, so nothing needs to be worked out again.
+    table = lookups.pop() if len(lookups) == 1 else None
+    if table and len(effects) == 1:
+        wiring.assigned.setdefault(fact, graph.missing)
+        return graph.new(op.OR_ELSE, effects[0].row, table.rows["number"])
     rows = [effect.row for effect in effects] or [graph.missing]
     least = graph.add(op.LEAST, *rows)
     wiring.assigned.setdefault(fact, least)
     agreed = graph.new(op.AGREED, least, graph.add(op.GREATEST, *rows))
+    if table:
+        spread = graph.add(op.SELECT, table.rows["several"], graph.missing, table.rows["number"])
+        return graph.new(op.OR_ELSE, agreed, spread)
     return wiring.unknowns.assigned(effects, agreed, least) if effects else agreed
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ State: TypeAlias = tuple[float, ...]
 
 # In place of a case's code: it must be looked at by itself.
 IRREGULAR = -1
+_REMEMBERED_STATES = 256
 
 
 class TableInput:
@@ -131,6 +133,7 @@ class ChoiceInput(TableInput):
         self.column, self.rows, self.index, self._may_have_none = column, rows, index, may_have_none
         self._rows = np.array(rows)
         self.code_count = len(rows) + 2
+        self._classes = lru_cache(_REMEMBERED_STATES)(self._classes_in)
 
     def state(self, values: Array) -> State:
         return tuple(values.take(self._rows).tolist())
@@ -142,6 +145,9 @@ class ChoiceInput(TableInput):
         return [abs(certainty) for certainty in set(state)]
 
     def classes(self, state: State, level: float) -> Sequence[int]:
+        return self._classes(state, level)
+
+    def _classes_in(self, state: State, level: float) -> Sequence[int]:
         if max(state) >= level:
             # An answer such as `rod 0.6, coccus 0.3` leaves both.
             return [place for place, certainty in enumerate(state) if certainty > 0]

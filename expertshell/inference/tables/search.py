@@ -31,7 +31,14 @@ def counting_rows(table: ReadTable, holding: int) -> list[int]:
     """Which rows count, if exactly these hold."""
     if not holding:
         return [table.tested_rows] if table.has_else else []
-    return rows_in(holding & -holding if table.policy is Policy.FIRST else holding)
+    if table.policy is Policy.FIRST:
+        return [(holding ^ (holding - 1)).bit_length() - 1]
+    return rows_in(holding)
+
+
+def _cells_of(table: ReadTable, output: OutputColumn, holding: int) -> Cells:
+    cells = [output.cell_of_row[row] for row in counting_rows(table, holding)]
+    return frozenset([cell for cell in cells if cell != NO_CELL])
 
 
 def outcomes(
@@ -46,10 +53,10 @@ def outcomes(
             unknown.append(place)
     # An input that no remaining row tests cannot matter.
     unknown = [place for place in unknown if rows & ~inputs[place][0].untested]
-    search = _Search(table, output)
     if not unknown:
-        cells = search.cells_of(rows)
+        cells = _cells_of(table, output, rows)
         return Outcomes(frozenset([cells]), cells, frozenset())
+    search = _Search(table, output)
     try:
         return search.over(rows, {place: inputs[place] for place in unknown})
     except _TooMuchWorkError:
@@ -77,13 +84,13 @@ class _Search:
         self._visited: dict[tuple[int, int], int] = {}
         self._deciding: set[int] = set()
 
-    def cells_of(self, holding: int) -> Cells:
-        cell_of_row = self._output.cell_of_row
-        return frozenset(cell_of_row[row] for row in counting_rows(self._table, holding)) - {NO_CELL}
-
     def certain_cells(self, holding: int) -> Cells:
         """Under `unique`, a row that holds counts at once, as a rule would."""
-        return self.cells_of(holding) if holding and self._table.policy is Policy.UNIQUE else frozenset()
+        return (
+            _cells_of(self._table, self._output, holding)
+            if holding and self._table.policy is Policy.UNIQUE
+            else frozenset()
+        )
 
     def _spend(self, steps: int, rows: int) -> None:
         self._work += steps * (_WORK_OF_A_STEP + rows.bit_length() // 64)
@@ -110,7 +117,7 @@ class _Search:
             holding &= -holding
             rows &= 2 * holding - 1
         if rows == holding:
-            return self._parts.setdefault(self.cells_of(rows), len(self._parts))
+            return self._parts.setdefault(_cells_of(self._table, self._output, rows), len(self._parts))
         if (rows, level) not in self._visited:
             place, sets = self._levels[level]
             self._spend(len(sets), rows)
