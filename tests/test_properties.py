@@ -18,7 +18,7 @@ from expertshell.consultation.session import Consultation
 from expertshell.inference.evaluation import Evaluation, evaluate
 from expertshell.inference.sources.formulas import LetFormulas
 from expertshell.inference.sources.hypotheses import HypothesesTables
-from expertshell.inference.sources.rules import Rules
+from expertshell.inference.sources.rules import IfThenRules
 from expertshell.rulebase.answers import parse_answer
 from expertshell.rulebase.base import Recipe
 from expertshell.shell.state import perform
@@ -56,7 +56,10 @@ def test_beliefs_agree_with_the_oracle(random, calculus):
     _, network, answers = setting(random, calculus)
     base = network.base
     for variable in base.variables.values():
-        if isinstance(variable.source, Rules | HypothesesTables | LetFormulas) and random.random() < 0.15:
+        if (
+            isinstance(variable.source, IfThenRules | HypothesesTables | LetFormulas)
+            and random.random() < 0.15
+        ):
             answers[variable.key] = random_answer(random, variable).replace("none", "a")
     note(answers)
     evaluation, slow = evaluate(network, parsed(network, answers)), oracle.Oracle(base, answers)

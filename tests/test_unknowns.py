@@ -166,7 +166,7 @@ def test_flip_agrees_with_exhaustive_search(random):
     values = network.run(network.vary({}, [parsed(network, other) for other in others]))
     sizes = [
         sum(other[key] != text for key, text in said.items())
-        for other in compress(others, (leaders(network, goal, values).T != now).any(axis=1))
+        for other in compress(others, (now != leaders(network, goal, values).T).any(axis=1))
         # A skipped question counts only where a dialog could ask it.
         if all(
             key in said or text == "unknown" or key in askable(network, other) for key, text in other.items()

@@ -75,7 +75,7 @@ def _point(found: Range) -> Array:
     return np.where((found.least == found.greatest) & np.isfinite(found.least), found.least, np.nan)
 
 
-class _Rows:
+class _NumberRows:
     """The three rows of some numbers."""
 
     def __init__(self, rows: list[int], graph: "Graph") -> None:
@@ -107,7 +107,7 @@ class _ReadsRanges(Step):
     def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
         self.operation, self.rows = operation, np.array(rows)
         columns = zip(*[graph.nodes[row].operands for row in rows], strict=True)
-        self.operands = [_Rows(list(column), graph) for column in columns]
+        self.operands = [_NumberRows(list(column), graph) for column in columns]
 
     def ranges(self, values: Array, own: list[Array], where: Places) -> list[Range]:
         return [rows.range(values, each, where) for rows, each in zip(self.operands, own, strict=True)]
@@ -156,7 +156,7 @@ class Ranged(_ReadsRanges):
 
     def __init__(self, operation: Operation, rows: list[int], graph: "Graph") -> None:
         super().__init__(operation, rows, graph)
-        self.own = _Rows(rows, graph)
+        self.own = _NumberRows(rows, graph)
 
     def run(self, values: Array, pinned: Mask | None) -> None:
         own = [values.take(each.value, 0) for each in self.operands]

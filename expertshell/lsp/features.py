@@ -44,7 +44,7 @@ _DECLARATIONS = {
     syntax.Question: types.SymbolKind.Variable,
     syntax.Let: types.SymbolKind.Number,
     syntax.Hypotheses: types.SymbolKind.Enum,
-    syntax.Table: types.SymbolKind.Enum,
+    syntax.KeywordTable: types.SymbolKind.Enum,
     syntax.Decision: types.SymbolKind.Enum,
 }
 

@@ -4,7 +4,7 @@ from expertshell.errors import listing
 from expertshell.rulebase.source import Expansion, Sources
 from expertshell.rulebase.tables.expanding import expand_tables
 from expertshell.syntax.literals import with_dates
-from expertshell.syntax.tree import Declaring, Goal, Let, Question, Rule, Statement, Table
+from expertshell.syntax.tree import Declaring, Goal, KeywordTable, Let, Question, Rule, Statement
 from expertshell.values.words import key_of
 
 
@@ -14,7 +14,7 @@ def expand(statements: list[Statement], sources: Sources, expansion: Expansion) 
     for statement in statements:
         if isinstance(statement, Declaring) and (source := sources.declaring(statement)):
             expanded += source.expand(statement, expansion)
-        elif isinstance(statement, Table):
+        elif isinstance(statement, KeywordTable):
             _report_unknown_table(statement, sources, expansion)
         else:
             expanded.append(statement)
@@ -23,7 +23,7 @@ def expand(statements: list[Statement], sources: Sources, expansion: Expansion) 
     return [_as_meant(with_dates(statement, named), expanded) for statement in expanded]
 
 
-def _report_unknown_table(table: Table, sources: Sources, expansion: Expansion) -> None:
+def _report_unknown_table(table: KeywordTable, sources: Sources, expansion: Expansion) -> None:
     faults, keyword = expansion.faults, table.keyword
     known = [source.keyword for source in sources.others if source.keyword]
     hint = (

@@ -11,7 +11,7 @@ from expertshell.rulebase.base import SOMETHING_ELSE, Variable
 from expertshell.rulebase.dependencies import Read, Way
 from expertshell.rulebase.formulas import Formulas, FormulaTypes, undeclared_dates
 from expertshell.rulebase.reads import ExpressionChecker, PossibleValue
-from expertshell.rulebase.source import Role, SourceKind, Sources
+from expertshell.rulebase.source import ExpressionRole, SourceKind, Sources
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.literals import literal_hint
 from expertshell.syntax.tree import (
@@ -113,7 +113,7 @@ class Names:
                 if isinstance(name, Word) and isinstance(other, Word) and is_literal(other):
                     self._compared.add(name.key)
 
-    def _in_role(self, role: Role, statement: Statement) -> list[Expression]:
+    def _in_role(self, role: ExpressionRole, statement: Statement) -> list[Expression]:
         """The expressions that have this role in a declaration."""
         source = self.sources.declaring(statement)
         if source is None or not isinstance(statement, Declaring):
@@ -125,7 +125,7 @@ class Names:
         found: Formulas = defaultdict(list)
         for statement in statements:
             if isinstance(statement, Declaring):
-                for formula in self._in_role(Role.FORMULA, statement):
+                for formula in self._in_role(ExpressionRole.FORMULA, statement):
                     found[statement.name.key].append((statement.span, formula))
             elif isinstance(statement, Rule):
                 for conclusion in statement.conclusions:
@@ -140,7 +140,7 @@ class Names:
         for span, comparison in self._checker.comparisons:
             types.check_comparison(comparison, span)
         for statement in statements:
-            for number in self._in_role(Role.NUMBER, statement):
+            for number in self._in_role(ExpressionRole.NUMBER, statement):
                 types.expect(number, "number", statement.span)
         for span, call in self._checker.calls:
             match call:

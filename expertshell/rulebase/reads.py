@@ -8,7 +8,7 @@ from expertshell.errors import Source, Span, counted
 from expertshell.files.notation import read_date
 from expertshell.files.numbers import check_digits, parse_number
 from expertshell.rulebase.dependencies import Read, Way
-from expertshell.rulebase.source import Role, SourceKind
+from expertshell.rulebase.source import ExpressionRole, SourceKind
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.functions import CONDITION, FACT, FUNCTIONS, NAME, NUMBER, QUOTED, TEXT
 from expertshell.syntax.printer import expression_text
@@ -75,7 +75,7 @@ class ExpressionChecker:
             case Refusal():
                 self._condition(statement.condition)
             case _ if source and isinstance(statement, Declaring):
-                checks = {Role.CONDITION: self._condition, Role.BELIEF: self._belief}
+                checks = {ExpressionRole.CONDITION: self._condition, ExpressionRole.BELIEF: self._belief}
                 for role, expression in source.expressions(statement):
                     checks.get(role, self._number)(expression)
         return self._reads

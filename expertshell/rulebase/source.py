@@ -11,11 +11,11 @@ from typing import ClassVar, NamedTuple
 
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.table_model import ReadTable
-from expertshell.syntax.tree import Declaring, Expression, Statement, Table
+from expertshell.syntax.tree import Declaring, Expression, KeywordTable, Statement
 from expertshell.values.base import ValueType
 
 
-class Role(Enum):
+class ExpressionRole(Enum):
     """What an expression must be, where it stands."""
 
     CONDITION = auto()
@@ -55,7 +55,7 @@ class SourceKind:
 
     def declares(self, statement: Statement) -> bool:
         """Whether this source gives the statement's name its value."""
-        return isinstance(statement, Table) and statement.keyword.key == self.keyword
+        return isinstance(statement, KeywordTable) and statement.keyword.key == self.keyword
 
     def expand(self, statement: Declaring, expansion: Expansion) -> list[Statement]:
         """The statements that stand for this one. They keep its `span`, so that messages point to it."""
@@ -65,7 +65,7 @@ class SourceKind:
         """The type of the name that the statement declares."""
         raise NotImplementedError
 
-    def expressions(self, statement: Declaring) -> Iterable[tuple[Role, Expression]]:
+    def expressions(self, statement: Declaring) -> Iterable[tuple[ExpressionRole, Expression]]:
         """What the statement reads. These are type-checked, and their names become its dependencies."""
         return ()
 

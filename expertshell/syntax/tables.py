@@ -14,7 +14,7 @@ from expertshell.syntax.tree import (
     DecisionTable,
     Expression,
     Hypotheses,
-    Table,
+    KeywordTable,
     Word,
     first_word,
 )
@@ -46,8 +46,8 @@ def _cells(row: list[Any]) -> list[Any]:
     return row[1:-1] if row[-1] is None else row[1:]
 
 
-def table(span: Span, keyword: Word, name: Word, rows: list[list[Any]]) -> Table:
-    return Table(span, keyword, name, tuple(tuple(_cells(row)) for row in rows))
+def table(span: Span, keyword: Word, name: Word, rows: list[list[Any]]) -> KeywordTable:
+    return KeywordTable(span, keyword, name, tuple(tuple(_cells(row)) for row in rows))
 
 
 def decision_table(span: Span, parts: list[Any], faults: Faults) -> DecisionTable | None:

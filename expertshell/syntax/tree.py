@@ -266,7 +266,7 @@ class Decision(NamedTuple):
     actions: tuple[tuple[Word, tuple[Expression, ...]], ...]
 
 
-class Table(NamedTuple):
+class KeywordTable(NamedTuple):
     """`keyword name` and rows of cells, the header first. The source with this keyword gives it a meaning."""
 
     span: Span
@@ -287,5 +287,5 @@ class DecisionTable(NamedTuple):
 
 
 # The statements that declare a name.
-Declaring: TypeAlias = Question | Let | Hypotheses | Decision | Table
+Declaring: TypeAlias = Question | Let | Hypotheses | Decision | KeywordTable
 Statement: TypeAlias = Declaring | Rule | DecisionTable | Setting | Include | Goal | Prior | Advice | Refusal

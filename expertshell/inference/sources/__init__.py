@@ -5,7 +5,9 @@ from expertshell.inference.sources.decisions import Decisions
 from expertshell.inference.sources.formulas import LetFormulas
 from expertshell.inference.sources.hypotheses import HypothesesTables
 from expertshell.inference.sources.markov import MarkovModels
-from expertshell.inference.sources.rules import Rules
+from expertshell.inference.sources.rules import IfThenRules
 from expertshell.rulebase.source import Sources
 
-SOURCES = Sources(AskedValues(), Rules(), [LetFormulas(), HypothesesTables(), Decisions(), MarkovModels()])
+SOURCES = Sources(
+    AskedValues(), IfThenRules(), [LetFormulas(), HypothesesTables(), Decisions(), MarkovModels()]
+)

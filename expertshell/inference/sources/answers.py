@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from expertshell.inference.sources.base import BeliefSource
 from expertshell.rulebase.base import RuleBase, Variable
 from expertshell.rulebase.dependencies import Read
-from expertshell.rulebase.source import Role
+from expertshell.rulebase.source import ExpressionRole
 from expertshell.syntax.tree import Declaring, Expression, Question, Statement
 from expertshell.values.base import ValueType
 from expertshell.values.quantities import Quantity
@@ -26,9 +26,9 @@ class AskedValues(BeliefSource):
         assert isinstance(statement, Question)
         return statement.kind.declared(statement.declaration(currency))
 
-    def expressions(self, statement: Declaring) -> Iterable[tuple[Role, Expression]]:
+    def expressions(self, statement: Declaring) -> Iterable[tuple[ExpressionRole, Expression]]:
         assert isinstance(statement, Question)
-        return [] if statement.guard is None else [(Role.CONDITION, statement.guard)]
+        return [] if statement.guard is None else [(ExpressionRole.CONDITION, statement.guard)]
 
     def compile(self, wiring: "Wiring", variable: Variable) -> None:
         question = variable.question

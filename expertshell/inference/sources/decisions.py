@@ -12,7 +12,7 @@ from expertshell.inference.reasons import Reason
 from expertshell.inference.sources.base import BeliefSource, Proof
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.rulebase.dependencies import Read
-from expertshell.rulebase.source import Role
+from expertshell.rulebase.source import ExpressionRole
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Decision, Declaring, Expression, Statement
 from expertshell.values.base import ValueType
@@ -34,14 +34,14 @@ class Decisions(BeliefSource):
         actions = _decision(statement).actions
         return OneOf(statement.name.text, {action.key: action.text for action, _ in actions})
 
-    def expressions(self, statement: Declaring) -> Iterator[tuple[Role, Expression]]:
+    def expressions(self, statement: Declaring) -> Iterator[tuple[ExpressionRole, Expression]]:
         decision = _decision(statement)
         for outcome in decision.outcomes:
             if outcome is not None:
-                yield Role.BELIEF, outcome
+                yield ExpressionRole.BELIEF, outcome
         for _, utilities in decision.actions:
             for utility in utilities:
-                yield Role.NUMBER, utility
+                yield ExpressionRole.NUMBER, utility
 
     def compile(self, wiring: "Wiring", variable: Variable) -> None:
         decision, expressions = _decision(variable.declaration), wiring.expressions

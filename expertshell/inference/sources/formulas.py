@@ -8,7 +8,7 @@ from expertshell.inference.reasons import Reason, today_in
 from expertshell.inference.sources.base import BeliefSource, Proof
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.rulebase.dependencies import Read
-from expertshell.rulebase.source import Role
+from expertshell.rulebase.source import ExpressionRole
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Declaring, Expression, Let, Statement
 from expertshell.values.base import ValueType
@@ -29,8 +29,8 @@ class LetFormulas(BeliefSource):
         """A number, until the formula's own type is known."""
         return Number(statement.name.text)
 
-    def expressions(self, statement: Declaring) -> Iterable[tuple[Role, Expression]]:
-        return [(Role.FORMULA, _formula(statement))]
+    def expressions(self, statement: Declaring) -> Iterable[tuple[ExpressionRole, Expression]]:
+        return [(ExpressionRole.FORMULA, _formula(statement))]
 
     def compile(self, wiring: "Wiring", variable: Variable) -> None:
         row = wiring.expressions.number(_formula(variable.declaration))

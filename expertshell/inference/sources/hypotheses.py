@@ -19,7 +19,7 @@ from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.rulebase.dependencies import Read
 from expertshell.rulebase.findings import findings_of
 from expertshell.rulebase.reads import reads_of
-from expertshell.rulebase.source import Role
+from expertshell.rulebase.source import ExpressionRole
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import Declaring, Expression, Hypotheses, Junction, Statement
 from expertshell.values.base import ValueType
@@ -85,8 +85,8 @@ class HypothesesTables(BeliefSource):
     def value_type(self, statement: Declaring, currency: str) -> ValueType:
         return OneOf(statement.name.text, {column.key: column.text for column in _table(statement).columns})
 
-    def expressions(self, statement: Declaring) -> list[tuple[Role, Expression]]:
-        return [(Role.CONDITION, condition) for condition, _ in _table(statement).rows]
+    def expressions(self, statement: Declaring) -> list[tuple[ExpressionRole, Expression]]:
+        return [(ExpressionRole.CONDITION, condition) for condition, _ in _table(statement).rows]
 
     def priors(self, statement: Declaring) -> dict[str, float]:
         table = _table(statement)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 EARLIER_BRANCH = Word("NAME", "an earlier branch", "", 0, 0)
 
 
-class Rules(BeliefSource):
+class IfThenRules(BeliefSource):
     is_concluded = True
 
     def effects(self, expressions: Expressions, variables: list[Variable]) -> list[Effect]:
