@@ -233,7 +233,12 @@ def test_rows_that_disagree_are_a_conflict_that_names_them():
 
 
 def test_weights_in_cells_combine_as_rules_do():
-    text = "table t\nrows all\n| fever | cough | then illness |\n| yes | - | flu {cf 0.6} |\n| - | yes | flu {cf 0.5} |"
+    text = """table t
+      rows all
+      | fever | cough | then illness |
+      | yes   | -     | flu {cf 0.6} |
+      | -     | yes   | flu {cf 0.5} |
+    """
     assert result(text, fever="yes", cough="yes").beliefs["illness is flu"] == pytest.approx(0.6 + 0.5 - 0.3)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -68,3 +69,22 @@ def test_imports_run_one_way(layer):
                 parts = (node.module if isinstance(node, ast.ImportFrom) else node.names[0].name).split(".")
                 assert parts[0] not in ("click", "rich", "prompt_toolkit"), path
                 assert parts[0] != "expertshell" or ".".join(parts[:2]) in allowed, path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions, and those for type checking alone, do not run when a module loads."""
+    imports = {}
+    for path in (ROOT / "expertshell").rglob("*.py"):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        body = ast.parse(path.read_text(encoding="utf-8")).body
+        imports[module] = [
+            (node.module, each.name)
+            for node in body
+            if isinstance(node, ast.ImportFrom)
+            for each in node.names
+        ]
+    graph = {
+        module: {f"{source}.{name}" if f"{source}.{name}" in imports else source for source, name in names}
+        for module, names in imports.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) >= set(imports)

@@ -50,6 +50,11 @@ class Displayable:
         return as_html(self.elements())
 
 
+def visible(text: str) -> str:
+    """The text with each control character written as an escape, such as `\\x1b`."""
+    return text.translate(_CODES)
+
+
 def text_line(*pieces: Piece, indent: int = 0) -> TextLine:
     return TextLine(pieces, [" " * indent])
 
@@ -69,9 +74,7 @@ def bar_pieces(share: float, size: int = BAR_WIDTH) -> list[Piece]:
 
 def _width(text: str) -> int:
     """In a terminal's cells: a Chinese character takes two, and an accent none."""
-    spacing = [
-        each for each in text.translate(_CODES) if unicodedata.category(each) not in ("Mn", "Me", "Cf")
-    ]
+    spacing = [each for each in visible(text) if unicodedata.category(each) not in ("Mn", "Me", "Cf")]
     return len(spacing) + sum(unicodedata.east_asian_width(each) in ("W", "F") for each in spacing)
 
 
@@ -110,7 +113,7 @@ def as_lines(elements: Iterable[Element]) -> Iterator[TextLine]:
 
 
 def _unstyled(piece: Piece) -> str:
-    return (piece if isinstance(piece, str) else piece[0]).translate(_CODES)
+    return visible(piece if isinstance(piece, str) else piece[0])
 
 
 def as_text(elements: Iterable[Element]) -> str:

@@ -4,13 +4,22 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from expertshell.errors import Source, Span, counted
+from expertshell.errors import Source, Span
 from expertshell.files.notation import read_date
 from expertshell.files.numbers import check_digits, parse_number
 from expertshell.rulebase.dependencies import Read, Way
 from expertshell.rulebase.source import ExpressionRole, SourceKind
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.functions import CONDITION, FACT, FUNCTIONS, NAME, NUMBER, QUOTED, TEXT
+from expertshell.syntax.functions import (
+    CONDITION,
+    FACT,
+    FUNCTIONS,
+    NAME,
+    NUMBER,
+    QUOTED,
+    TEXT,
+    check_argument_count,
+)
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import (
     Call,
@@ -212,14 +221,10 @@ class ExpressionChecker:
                 "unknown-name", self._span, function, f"there is no function `{function.text}`", hint
             )
             return False
-        counts = FUNCTIONS[function.key].counts
-        if count not in counts:
-            wanted = (
-                f"{counts[0]} to {counts[-1]} arguments" if counts[1:] else counted(counts[0], "argument")
-            )
-            message = f"`{function.key}` takes {wanted.replace('1 argument', 'one argument')}, not {count}"
-            self.faults.add("type", self._span, function, message, "a number here has a decimal point: `2.5`")
-        return count in counts
+        with self.faults.catching("type", self._span, function):
+            check_argument_count(function.key, count)
+            return True
+        return False
 
     def _belief(self, expression: Expression) -> None:
         if isinstance(expression, Is):

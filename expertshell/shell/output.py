@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
 from expertshell.errors import Diagnostic, ExpertShellError, FaultyFileError, Severity, counted
+from expertshell.files.display import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
 # Text, or text with a rich style.
 Part: TypeAlias = str | tuple[str, str]
 
-# Control characters, and those that reorder a line's text.
-_VISIBLE = {
-    code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
-    for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
-} | {ord("\t"): " "}
 _ASCII = str.maketrans(
     {
         "→": "->",
@@ -58,11 +54,6 @@ class Result(NamedTuple):
 
 def line(*parts: Part, indent: int = 0) -> Line:
     return Line(parts, [" " * indent])
-
-
-def visible(text: str) -> str:
-    """The text with each control character written as an escape, such as `\\x1b`."""
-    return text.translate(_VISIBLE)
 
 
 def _bare(parts: Iterable[Part]) -> str:

@@ -18,10 +18,10 @@ from prompt_toolkit.styles import Style
 from pygments.lexer import inherit
 from pygments.token import Name
 
+from expertshell.files.display import visible
 from expertshell.shell import registry
 from expertshell.shell.completion import completions
 from expertshell.shell.highlighting import RulesLexer
-from expertshell.shell.output import visible
 from expertshell.shell.state import Shell
 from expertshell.shell.views.dialog import status
 

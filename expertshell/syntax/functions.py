@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from expertshell.errors import ExpertShellError, counted
+
 # What a function can take or give. The first three are the dimensions of the scalar types.
 NUMBER, DATE, TEXT = "number", "date", "text"
 PERIOD = "period"  # such as `days(30)`, which can only be added to a date or taken from one
@@ -44,3 +46,12 @@ FUNCTIONS = {
     **dict.fromkeys(("contains", "starts with"), Function((TEXT, QUOTED), CONDITION)),
     "matches": Function((NAME, NAME), CONDITION),
 }
+
+
+def check_argument_count(name: str, count: int) -> None:
+    """Raise unless the function takes this many arguments. Rules and probability queries both ask."""
+    counts = FUNCTIONS[name].counts
+    if count not in counts:
+        wanted = f"{counts[0]} to {counts[-1]} arguments" if counts[1:] else counted(counts[0], "argument")
+        message = f"`{name}` takes {wanted.replace('1 argument', 'one argument')}, not {count}"
+        raise ExpertShellError(message, "a number here has a decimal point: `2.5`")

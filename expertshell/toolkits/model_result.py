@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from expertshell.errors import ExpertShellError
-from expertshell.shell.output import Line, plain, visible
+from expertshell.files.display import visible
+from expertshell.shell.output import Line, plain
 from expertshell.shell.views import plots
 from expertshell.toolkits.inputs import FileName, as_path
 from expertshell.toolkits.results import MAX_ROWS, number

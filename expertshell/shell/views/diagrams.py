@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import SupportsInt
 
-from expertshell.shell.output import Line, line, visible
+from expertshell.files.display import visible
+from expertshell.shell.output import Line, line
 
 FORMATS = ("dot", "mermaid")
 # Each shape's attribute in DOT, and its brackets in Mermaid.

@@ -2,8 +2,8 @@
 
 from expertshell.consultation.agenda import Agenda
 from expertshell.consultation.explain.firings import Firing, newly_fired
-from expertshell.consultation.open_points import OpenPoints
-from expertshell.consultation.outcome import conclusions, conflict_texts, contenders, goal_results, value_text
+from expertshell.consultation.outcome import contenders, goal_results, value_text
+from expertshell.consultation.result_display import result_elements
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted
 from expertshell.files.numbers import figure
@@ -12,6 +12,7 @@ from expertshell.inference.sources.markov import MarkovModels, model_in, shares_
 from expertshell.rulebase.base import Fact, RuleBase, Variable
 from expertshell.shell.output import Line, Part, line, width
 from expertshell.shell.views.bars import bars, columns, more
+from expertshell.shell.views.elements import lines_of
 from expertshell.syntax.tree import Calculus
 from expertshell.values.choices import AnyOf, Menu
 
@@ -173,25 +174,5 @@ def utility_lines(evaluation: Evaluation) -> list[Line]:
 
 def result(evaluation: Evaluation, title: str = "Result") -> list[Line]:
     """The result of a consultation: bars, utilities, conflicts, conclusions with their advice, and notes."""
-    facts = contenders(evaluation)
-    lines = [line(), line((title, "bold"))] if title else []
-    lines += belief_bars(evaluation, facts[:MAX_VERDICTS]) + more(
-        len(facts) - MAX_VERDICTS, "`beliefs` lists all"
-    )
-    lines += utility_lines(evaluation)
-    if facts or evaluation.utilities:
-        lines.append(line())
-    conflicts = conflict_texts(evaluation)
-    lines += [Line([text], [("Conflict: ", "bold red")]) for text in conflicts[:MAX_VERDICTS]]
-    lines += more(len(conflicts) - MAX_VERDICTS)
-    found = conclusions(evaluation)
-    for each in found[:MAX_VERDICTS]:
-        lines.append(Line([(each.subject, "bold"), each.ending], (), "  "))
-        lines += [line((text, "green"), indent=2) for text in each.advice]
-    if not evaluation.network.base.goals:
-        lines.append(line("There are no rules, so there is nothing to conclude."))
-    return (
-        lines
-        + more(len(found) - MAX_VERDICTS)
-        + [line((note, "yellow")) for note in OpenPoints(evaluation).notes]
-    )
+    heading = [line(), line((title, "bold"))] if title else []
+    return heading + lines_of(result_elements(evaluation))

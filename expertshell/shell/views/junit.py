@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from expertshell.shell.output import visible
+from expertshell.files.display import visible
 
 # What XML cannot hold even as a reference, beside the control characters.
 _ILLEGAL = re.compile("[\ud800-\udfff\ufffe\uffff]")

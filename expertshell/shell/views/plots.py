@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from expertshell.errors import ExpertShellError, lacking_extra
+from expertshell.files.display import visible
 from expertshell.files.text import replacing
-from expertshell.shell.output import visible
 
 FORMATS = (".png", ".svg", ".pdf")
 _COLOUR = "#2a78b5"

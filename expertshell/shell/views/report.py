@@ -8,9 +8,9 @@ from expertshell.consultation.explain.how import how, leading_facts
 from expertshell.consultation.open_points import OpenPoints
 from expertshell.consultation.session import Consultation
 from expertshell.errors import listing
+from expertshell.files.display import visible
 from expertshell.files.numbers import figure
 from expertshell.inference.reasons import Reason
-from expertshell.shell.output import visible
 from expertshell.shell.views import dialog
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@]|^[-+=]|(?<=\w):(?=//)|(?<=www)\.")

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from expertshell.errors import counted
+from expertshell.files.display import bar_pieces
 from expertshell.files.names import NameIndex
 from expertshell.kernels import Floats, Integers
 from expertshell.shell.output import Line, line
-from expertshell.shell.views.bars import bar, columns, more
+from expertshell.shell.views.bars import columns, more
 from expertshell.toolkits.hmm.layouts import Layout
 from expertshell.toolkits.hmm.observations import ParsedObservations
 from expertshell.toolkits.hmm.parameters import EncodedSequences
@@ -136,7 +137,7 @@ class BeliefsResult(_ScoredResult):
         states = np.sort(greatest(self.array[:MAX_STEPS_SHOWN].max(axis=0), MAX_STATES_SHOWN))
 
         def cell(share: float) -> str:
-            drawn = "".join(part[0] for part in bar(share, _BAR_WIDTHS.get(len(states), 0)))
+            drawn = "".join(part[0] for part in bar_pieces(share, _BAR_WIDTHS.get(len(states), 0)))
             return f"{drawn} {share:.6f}".lstrip()
 
         table = self._step_lines(

@@ -9,7 +9,7 @@ from expertshell.errors import Source, Span, counted, did_you_mean, listing
 from expertshell.files.documents import Item
 from expertshell.files.numbers import parse_rational
 from expertshell.syntax import lexer
-from expertshell.syntax.functions import FUNCTIONS
+from expertshell.syntax.functions import check_argument_count
 from expertshell.syntax.parser import parse_expression
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.tree import (
@@ -273,8 +273,8 @@ class Scope:
             if name not in functions:
                 hint = did_you_mean(name, functions) or f"there are {listing(functions, most=30)}"
                 raise place.fault(f"there is no function `{call.function.text[:60]}`", hint)
-            if len(arguments) not in FUNCTIONS[name].counts:
-                raise place.fault(f"`{name}` does not take {counted(len(arguments), 'argument')}")
+            with place.blamed():
+                check_argument_count(name, len(arguments))
         operands = list(map(self.variable, arguments))
         with place.blamed():
             if name == "-" and len(operands) == 1:
