@@ -2,11 +2,12 @@
 
 import math
 import re
+import unicodedata
 from typing import NamedTuple
 
 from expertshell.errors import ExpertShellError, FaultyFileError, Source, Span
-from expertshell.files.notation import read_date
-from expertshell.files.numbers import check_digits, is_number, parse_number
+from expertshell.files.notation import normalised, number_readings, read_date, split_unit
+from expertshell.files.numbers import as_share, check_digits, exact, is_number, parse_number
 from expertshell.syntax import lexer
 from expertshell.syntax.faults import Faults
 from expertshell.syntax.literals import ISO_DATE, check_literals, with_dates
@@ -44,6 +45,8 @@ _DASHED_RANGE = re.compile(r"([0-9.]+)\s*[-–—]\s*([0-9.]+)")
 _TIGHT_LIST = re.compile(r"[-+]?[0-9.]+(?:,[0-9.]+)+")
 _WEIGHTS = re.compile(r"\s*([{\[][^{}\[\]\"]*[}\]])$")
 _ARITHMETIC = re.compile(r"[*^×÷]|\s[-+/]\s|[\w)][+/][0-9]|[0-9][+/][\w(]|\w\(")
+_DOTTED_DATE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}")
+_SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|DIV/0!|(?:REF|VALUE|NUM|NULL|SPILL|CALC)!)")
 _STARTS_AS_NUMBER = re.compile(
     r"(?i:not\s+)?(?:[<>=≤≥≠!]|[\[(\]].*\.\.|[-+−]?[0-9.]+(?:$|,|\s*[-–]\s*[0-9]|\s+to\s|\.\.))"
 )
@@ -141,9 +144,30 @@ def tests_a_number(text: str) -> bool:
 
 def gives_a_number(text: str) -> bool:
     """Whether a concluding cell makes its column one of numbers."""
-    if is_number(text) or ISO_DATE.fullmatch(text):
+    if is_number(text) or ISO_DATE.fullmatch(text) or _grouped_number(text) is not None:
+        return True
+    # These are refused as numbers, rather than taken for the names of values.
+    if _currency_sign(text) or _DOTTED_DATE.fullmatch(text):
         return True
     return bool(_ARITHMETIC.search(_QUOTED.sub("name", _WEIGHTS.sub("", text))))
+
+
+def _grouped_number(text: str) -> float | None:
+    """A number with signs for thousands that has only one reading, such as `1,250.50` or `1 000`."""
+    readings = set(number_readings(normalised(text)).values())
+    return readings.pop() if len(readings) == 1 and all(map(math.isfinite, readings)) else None
+
+
+def _currency_sign(text: str) -> str:
+    """The sign of an amount such as `$11` or `4,50 €`; "" for any other text."""
+    number, unit = split_unit(text)
+    return unit if len(unit) == 1 and unicodedata.category(unit) == "Sc" and number_readings(number) else ""
+
+
+def refuse_sheet_error(cell: Word) -> None:
+    """What a spreadsheet shows for a broken formula is no value."""
+    if _SHEET_ERROR.fullmatch(cell.text):
+        raise ExpertShellError(f"this cell holds the error `{cell.text}`", "mend it in the spreadsheet")
 
 
 def _part(cell: Word, start: int, end: int) -> Word:
@@ -164,6 +188,17 @@ def read_formula(cell: Word, source: Source) -> Expression:
         number = parse_number(text)
         check_digits(text, number)
         return Word("NUMBER", text.replace("−", "-").replace("–", "-"), repr(number), cell.start, cell.end)
+    if (grouped := _grouped_number(text)) is not None:
+        check_digits(text, grouped)
+        return Word("NUMBER", exact(grouped), repr(grouped), cell.start, cell.end)
+    if sign := _currency_sign(text):
+        raise ExpertShellError(f"a number in a cell takes no `{sign}`", f"write `{split_unit(text)[0]}`")
+    if text.endswith("%") and is_number(percent := text[:-1].rstrip()):
+        number = parse_number(percent)
+        share = exact(as_share(number))
+        raise ExpertShellError(
+            f"`{text}` could mean {exact(number)} or {share}", "write the one that is meant, without `%`"
+        )
     if ISO_DATE.fullmatch(text) and read_date(text):
         return Word("DATE", text, text, cell.start, cell.end)
     if dashed := _DASHED_RANGE.fullmatch(text):
@@ -178,7 +213,7 @@ def read_formula(cell: Word, source: Source) -> Expression:
     try:
         formula = parse_expression(tokens, span)
     except FaultyFileError:
-        hint = "write a number without a unit or a sign for thousands, and put a name with signs in quotes"
+        hint = "write numbers as in `1250.5`, without a unit, and put a name with signs in quotes"
         raise ExpertShellError(f"`{text[:60]}` is neither a number, a name nor a formula", hint) from None
     if isinstance(formula, Word) and formula.type == "NAME" and text[0].isdigit() and " " in text:
         raise ExpertShellError(f"`{text[:60]}` is not a number", "leave out any unit; put a name in quotes")

@@ -18,6 +18,11 @@ MAX_COLUMNS = 200
 MAX_TITLES = 12  # rows above the header
 
 THEN = re.compile(r"then\b:?\s*", re.IGNORECASE)
+_POINT_AND_THREE = re.compile(r"(?<![\w,])(?<![0-9]\.)[1-9][0-9]{0,2}\.[0-9]{3}(?!\w|[.,][0-9])")
+_DECIMAL_POINT = re.compile(
+    r"(?<![0-9])(?<![0-9]\.)(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))(?![0-9]|\.[0-9])"
+)
+_DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
 
 
 class CellGrid(NamedTuple):
@@ -106,7 +111,24 @@ def _csv_rows(path: Path, encoding: str | None) -> list[list[str]]:
             _check_size(filled - MAX_TITLES - 1, str(path))
     except csv.Error as error:
         raise ExpertShellError(f"{path}, row {len(rows) + 1}: {error}", 'a " may never be closed') from None
+    if separator == ";" and header:
+        _refuse_doubtful_points(path, rows)
     return rows
+
+
+def _refuse_doubtful_points(path: Path, rows: list[list[str]]) -> None:
+    """Where spreadsheets save with semicolons, `2.500` is mostly 2500. Only a number like `4.25` says not."""
+    header = next((at for at, row in enumerate(rows) if any(map(THEN.match, row))), len(rows))
+    lines = [";".join(row) for row in rows[header + 1 :]]
+    text = "\n".join(lines)
+    doubtful = _POINT_AND_THREE.search(text)
+    if doubtful and (_DECIMAL_COMMA.search(text) or not _DECIMAL_POINT.search(text)):
+        row, written = header + 2 + text.count("\n", 0, doubtful.start()), doubtful[0]
+        whole = written.replace(".", "")
+        raise ExpertShellError(
+            f"{path}, row {row}: `{written}` could mean {whole} or {float(written):g}",
+            f"write `{whole}` or `{written}0`",
+        )
 
 
 def _sheet_rows(path: Path, name: str | None) -> list[list[str]]:

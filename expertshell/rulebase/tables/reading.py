@@ -145,6 +145,7 @@ class TableReader:
             if text not in places:
                 places[text], cell = NO_CELL, self.grid.cell(number, header.column)
                 try:
+                    cells.refuse_sheet_error(cell)
                     if header.concludes or text.lower() != "else":
                         meanings.append(meaning(cell))
                         places[text] = len(meanings) - 1
