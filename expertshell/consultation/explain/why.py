@@ -6,6 +6,7 @@ from expertshell.consultation.explain.reasons import reads_of_test, tests_in
 from expertshell.consultation.explain.whatif import shifts
 from expertshell.consultation.session import Consultation
 from expertshell.errors import counted, listing
+from expertshell.inference.calculi import Array
 from expertshell.inference.effects import Effect
 from expertshell.inference.evaluation import Evaluation, standing_rows
 from expertshell.inference.network import Answers
@@ -118,6 +119,14 @@ def _link(consultation: Consultation, effect: Effect) -> Reason:
     return Reason("rule", effect.title, f"if {expression_text(clause.expression)} then {drawn}", parts)
 
 
+def _holds(effect: Effect, values: Array) -> bool:
+    """Whether its condition is true. For a decision table, it must also be known which row counts."""
+    if values[effect.clauses[0].row] <= 0:
+        return False
+    case = TableCase.of(effect.clauses[0], values)
+    return case is None or bool(case.holding) or len(case.counting_rows()) == 1
+
+
 def _first_few(texts: list[str]) -> str:
     return ", ".join(texts if len(texts) <= MAX_ANSWERS else [*texts[:MAX_ANSWERS], "…"])
 
@@ -139,7 +148,7 @@ def _outlook(consultation: Consultation, question: Variable, live: list[Effect])
     }
     lines = []
     for answer, case in zip(tried, np.ascontiguousarray(values.T), strict=True):
-        held = [each for each in rules if case[each.clauses[0].row] > 0]
+        held = [each for each in rules if _holds(each, case)]
         fired = [each for each in held if each.fires(case[each.clauses[0].row], threshold)]
         failed = [
             each
