@@ -85,4 +85,7 @@ class Sources(NamedTuple):
         """The source of the name that a statement declares, or None if it declares no name."""
         if not isinstance(statement, Declaring):
             return None
-        return next((source for source in (*self.others, self.answers) if source.declares(statement)), None)
+        for source in self.others:
+            if source.declares(statement):
+                return source
+        return self.answers if self.answers.declares(statement) else None

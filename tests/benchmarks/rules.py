@@ -17,7 +17,7 @@ import expertshell
 from expertshell.consultation.session import Consultation
 from expertshell.inference.network import load
 from expertshell.rulebase.base import Recipe
-from expertshell.shell import commands  # noqa: F401
+from expertshell.shell.commands import declare_all
 from expertshell.shell.output import Screen
 from expertshell.shell.repl import Repl
 from expertshell.shell.state import Shell
@@ -164,6 +164,7 @@ def until_first_prompt():
 
 
 def rows():
+    declare_all()
     bare = [sys.executable, "-c", "import numpy, lark, prompt_toolkit"]
     starts = [(until_first_prompt(), timed(lambda: subprocess.run(bare, check=True))) for _ in range(10)]
     ours, theirs = map(min, zip(*starts, strict=True))
@@ -173,7 +174,8 @@ def rows():
         # CLIPS loads the more slowly the more names there are.
         for workload, names in ((large, "3,000"), (Workload(10_000, Path(name), 1), "15,000")):
             ours, theirs = race(workload.load_ours, workload.load_theirs, rounds=3)
-            yield Row(f"Load 10,000 rules on {names} names", ours, 2, "CLIPS", theirs)
+            yield Row(f"Load 10,000 rules on {names} names", ours, 1)
+            yield Row("The same beside CLIPS", ours, None, "CLIPS", theirs)
         yield Row("Memory to consult 10,000 rules", peak_megabytes("consult", large.ours), 200, unit="MB")
         yield from one_case(small, 1_000)
         yield from one_case(large, 10_000)

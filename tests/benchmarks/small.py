@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from expertshell.files import examples
-from expertshell.shell import commands  # noqa: F401  (importing them declares them)
+from expertshell.shell.commands import declare_all
 from expertshell.shell.registry import COMMANDS, find, words_of
 from tests.benchmarks.harness import Row, timed
 
@@ -155,6 +155,7 @@ def run(line, folder):
 
 
 def rows():
+    declare_all()
     assert {find(words_of(line.removeprefix("> ")))[0].name for line in LINES} == set(COMMANDS)
     times, bare = {line: [] for line in LINES}, []
     for _ in range(ROUNDS):
