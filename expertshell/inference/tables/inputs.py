@@ -1,7 +1,8 @@
-"""The inputs of a decision table: each reads some rows of the graph, and says which classes are still possible."""
+"""The inputs of a decision table. Each reads some rows of the graph, and finds its possible classes."""
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ State: TypeAlias = tuple[float, ...]
 
 # In place of a case's code: it must be looked at by itself.
 IRREGULAR = -1
+_REMEMBERED_STATES = 256
 
 
 class TableInput:
@@ -74,7 +76,7 @@ class NumberInput(TableInput):
         self._cuts = np.array([*line.cuts, math.inf])
 
     def _class_of(self, number: float) -> int:
-        """What has been rounded on its way counts as equal to a cut that is next to it, as in a comparison."""
+        """A number that was rounded on its way equals a cut right next to it, as in a comparison."""
         found, cuts = self.line.class_of(number), self.line.cuts
         if found % 2 or self._is_text or math.isinf(number):
             return found
@@ -91,7 +93,7 @@ class NumberInput(TableInput):
 
     def state(self, values: Array) -> State:
         number = values.item(self.rows[0])
-        if number == number:  # noqa: PLR0124  (it is not NaN)
+        if not math.isnan(number):
             found = self._class_of(number)
             return found, found
         least, greatest = self._graph.ends_of(self.rows[0])
@@ -131,6 +133,7 @@ class ChoiceInput(TableInput):
         self.column, self.rows, self.index, self._may_have_none = column, rows, index, may_have_none
         self._rows = np.array(rows)
         self.code_count = len(rows) + 2
+        self._classes = lru_cache(_REMEMBERED_STATES)(self._classes_in)
 
     def state(self, values: Array) -> State:
         return tuple(values.take(self._rows).tolist())
@@ -142,6 +145,9 @@ class ChoiceInput(TableInput):
         return [abs(certainty) for certainty in set(state)]
 
     def classes(self, state: State, level: float) -> Sequence[int]:
+        return self._classes(state, level)
+
+    def _classes_in(self, state: State, level: float) -> Sequence[int]:
         if max(state) >= level:
             # An answer such as `rod 0.6, coccus 0.3` leaves both.
             return [place for place, certainty in enumerate(state) if certainty > 0]
@@ -179,7 +185,7 @@ def inputs_of(table: ReadTable, expressions: "Expressions") -> Iterator[TableInp
 def _plain_input(
     column: InputColumn, height: int, expressions: "Expressions"
 ) -> tuple[TableInput | None, set[int]]:
-    """The input for the cells that list plain numbers, texts or choices that exclude each other; and those cells."""
+    """One input for the cells that list plain numbers, texts or exclusive choices; and those cells."""
     base, header = expressions.base, column.header
     variable = base.variables.get(header.key) if isinstance(header, Word) else None
     listing = {cell: test.values for cell, test in enumerate(column.tests) if test.values}

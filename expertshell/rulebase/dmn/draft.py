@@ -69,6 +69,9 @@ class Translation(Source):
     def as_written(self, span: Span) -> Span:
         return self._places[min(span.line, len(self._places)) - 1]
 
+    def place(self, span: Span) -> str:
+        return str(self.as_written(span))
+
 
 class Draft:
     def __init__(self, reserved: set[str]) -> None:

@@ -18,9 +18,7 @@ MAX_LENGTH = 100_000  # of one expression, before or after translating
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PLAIN_NAME = re.compile(r"(?!.*\b(?:if|then|else|and|or|in|between)\b)[^\W\d][\w ]*")
 _ODD_FUNCTIONS = ("date and time", "years and months duration")
-_ESCAPE = re.compile(
-    r"\\(u[0-9a-fA-F]{4}|U0[01][0-9a-fA-F]{4}|U[01]0[0-9a-fA-F]{4}|U0[0-9a-fA-F]{5}|[\"'\\nrt])"
-)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[\"'\\nrt])")
 # What the grammar leaves out, by how it is told.
 _LEFT_OUT = {
     r"\bfor\b.*\breturn\b": "a `for` loop",

@@ -13,7 +13,7 @@ from expertshell.values.words import key_of, quoted
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WORDS = re.compile(r"[^\W\d_][\w .-]*")
-_LOOKS_LIKE_SYNTAX = re.compile(r"(?i)\b(?:to|one of|any of)\b|^(?:yes|no|true|false|inf|nan)$")
+_LOOKS_LIKE_SYNTAX = re.compile(r"(?i)\b(?:to|one of|any of)\b|\.\.|^(?:yes|no|true|false|inf|nan)$")
 
 
 class Type(StrEnum):
