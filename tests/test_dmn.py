@@ -65,7 +65,8 @@ def run(file="m.dmn", **answers):
     found = shell(["run", file, "--json", *(f"--set={name}={it}" for name, it in answers.items())]).json
     assert not found["conflicts"]
     believed = {fact for fact, belief in found["beliefs"].items() if belief > 0}
-    return believed | {f"{name} = {it}".removesuffix(".0") for name, it in found["values"].items()}
+    values = {name: it for name, it in found["values"].items() if it is not None}
+    return believed | {f"{name} = {it}".removesuffix(".0") for name, it in values.items()}
 
 
 def fees(**more):
@@ -269,7 +270,8 @@ def test_every_way_in():
     Path("cases.csv").write_text("age\n3\n")
     assert run("all.rules", age=3) == run("m", age=3) == {"Fee = 5"}
     assert expertshell.load("m.dmn").evaluate({"age": 3}).values == {"Fee": 5}
-    assert "5" in shell("batch m.dmn cases.csv").out
+    assert shell("batch m.dmn cases.csv -o out.csv").status == 0
+    assert "5" in Path("out.csv").read_text()
     assert "Fee = 5" in shell("consult m.dmn --record a.dialog.yaml", "3\n").out
     assert shell("replay a.dialog.yaml").status == 0
 
