@@ -24,6 +24,7 @@ WARNINGS = (
     "unused-question", "unused-choice", "unused-conclusion", "unused-prior",
     "duplicate-rule", "subsumed-rule", "shared-evidence", "same-side", "not-a-sum", "no-else",
     "contradiction", "no-conclusion", "spelling", "swallowed-clause", "unknown-code",
+    "table-gap", "table-overlap", "hidden-row",
 )  # fmt: skip
 # Any other error leaves a file without a meaning.
 ALLOWABLE = (*WARNINGS, "counted-twice")

@@ -1,8 +1,9 @@
 """Finds the faults of a rule file without consulting it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from expertshell.authoring.checks import firing, habits, repeats, spelling, usage, witnesses
+from expertshell.authoring.checks import firing, habits, repeats, spelling, tables, usage, witnesses
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
 from expertshell.inference.network import load
@@ -15,6 +16,8 @@ class Report(NamedTuple):
     diagnostics: list[Diagnostic]
     # The names in which a gap or a contradiction was neither found nor ruled out.
     sampled: list[str]
+    # The titles of the tables that could not be checked to the end.
+    unfinished: Sequence[str] = ()
 
 
 def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
@@ -41,5 +44,6 @@ def report_on(recipe: Recipe, texts: Texts = NO_TEXTS) -> Report:
     usage.check_usage(logic, faults, misspelt)
     repeats.check_repeats(logic, faults, live)
     habits.check_habits(base, faults)
-    sampled = witnesses.check_outcomes(logic, faults, live)
-    return Report(in_reading_order(faults.found), sampled)
+    of_tables = tables.check_tables(logic, faults)
+    sampled = witnesses.check_outcomes(logic, faults, live, tables.covered_names(logic, of_tables))
+    return Report(in_reading_order(tables.unless_allowed(logic, faults)), sampled, of_tables.unfinished)

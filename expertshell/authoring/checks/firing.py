@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
-from expertshell.authoring.checks.places import extent, place_of
+from expertshell.authoring.checks.places import extent, place_in_table, place_of
 from expertshell.errors import Span
 from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.effects import Effect
@@ -26,7 +26,7 @@ def check_sides(base: RuleBase, faults: Faults) -> None:
                 faults.add(
                     "same-side",
                     rule.span,
-                    extent(branch.condition or conclusion.name),
+                    place_in_table(rule) if rule.heading else extent(branch.condition or conclusion.name),
                     f"LS {ls:g} and LN {ln:g} are both {side} 1, so the rule speaks {way} its conclusion"
                     " whether this is true or false",
                     f"with LS {side} 1, LN lies {other} 1; leave LN out if a false condition says nothing",
@@ -125,6 +125,8 @@ class _Firing:
     def _report(self, effect: Effect) -> None:
         assert isinstance(effect.origin, Rule)
         requirement = effect.clauses[0].row, TRUE
+        if effect.origin.heading and (isinstance(effect, Odds) or not self.logic.can(requirement)):
+            return  # the checks of tables tell of rows that never hold
         title = "this branch" if effect.origin.branches[1:] else "this rule"
         if not isinstance(effect, Odds) and self.logic.can(requirement):
             code, hint = "below-threshold", "raise the weights that lead to it, or lower `threshold`"

@@ -22,7 +22,10 @@ from expertshell.inference.calculi import ROUNDING
 from expertshell.inference.network import Network
 from expertshell.inference.possibilities import Possibilities
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
+from expertshell.inference.tables.inputs import NumberInput, TableInput, inputs_of
 from expertshell.rulebase.base import Variable
+from expertshell.rulebase.dependencies import Way
+from expertshell.syntax.table_model import ReadTable
 from expertshell.syntax.tree import mirrored
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
@@ -38,6 +41,8 @@ Needs: TypeAlias = dict[int, int]
 
 # More would make a deep chain take quadratic time.
 MAX_NEEDS = 24
+# A number that a table cuts more often than this is only sampled, outside the checks of that table.
+MAX_TABLE_CUTS = 2000
 
 _READINGS = (op.READ, op.SHIFT)
 _SAME_SIGN = (op.SHIFT, op.UNSHIFT, op.CERTAINTY, op.PROBABILITY, op.TOTAL)
@@ -75,6 +80,7 @@ class Logic:
         self.known: Needs = {}  # all the sure values of each subject
         self.scales: dict[int, Scale] = {}
         self._tests: dict[int, tuple[int, int]] = {}  # by row, its subject and where it is true
+        self._comparing: set[int] = set()
         self._add_questions()
         self._add_comparisons()
 
@@ -109,10 +115,53 @@ class Logic:
                     sign, left, right = mirrored(sign), right, left
                 if self._is_constant(right) and not self._is_constant(left):
                     compared[left].append((row, sign, self.low[right]))
-        for subject, tests in compared.items():
-            self.scales[subject] = scale = self._scale(subject, [cut for _, _, cut in tests])
+                    self._comparing.add(row)
+        cuts = self._table_cuts()
+        for subject in dict.fromkeys([*compared, *cuts]):
+            tests = compared[subject]
+            self.scales[subject] = scale = self._scale(
+                subject, [*cuts[subject], *(cut for _, _, cut in tests)]
+            )
             self.known[subject] = scale.known
             self._tests.update((row, (subject, scale.where(sign, cut))) for row, sign, cut in tests)
+
+    def _table_cuts(self) -> dict[int, list[float]]:
+        """By the row of a number, the constants with which the cells of indexed tables compare it."""
+        cuts: dict[int, list[float]] = defaultdict(list)
+        for lookup in self.network.wiring.expressions.lookups.by_output.values():
+            for each, gate in zip(lookup.inputs, lookup.gates, strict=True):
+                is_number = isinstance(each, NumberInput) and any(test.ranges for test in each.column.tests)
+                if is_number and isinstance(each, NumberInput) and len(each.line.cuts) <= MAX_TABLE_CUTS:
+                    cuts[each.rows[0]] += each.line.cuts
+                    self._comparing.add(gate)
+        return cuts
+
+    def only_compares(self, row: int) -> bool:
+        """Whether a row does nothing with a number but compare it with cuts of its scale."""
+        return row in self._comparing
+
+    @cached_property
+    def table_inputs(self) -> dict[ReadTable, list[TableInput]]:
+        """The indexed inputs of each table. One whose rows are rules has none yet, so they are made here."""
+        expressions = self.network.wiring.expressions
+        found = {lookup.table: lookup.inputs for lookup in expressions.lookups.by_output.values()}
+        return {
+            table: found.get(table) or list(inputs_of(table, expressions))
+            for table in self.base.decision_tables
+        }
+
+    @cached_property
+    def asked_if_known(self) -> set[str]:
+        """The names for which an unknown answer may make a test hold."""
+        dependencies = self.base.dependencies
+        reads = (read for _, _, some in dependencies.readers() for read in some)
+        return dependencies.behind(read.name.key for read in reads if read.way is Way.KNOWN)
+
+    def range_of(self, row: int) -> tuple[float, float]:
+        """Bounds on a number, wherever it has a value."""
+        ends = (row, row) if math.isfinite(self.low[row]) else self.network.wiring.graph.ends_of(row)
+        low, high = self.low[ends[0]], self.high[ends[1]]
+        return (low, high) if low <= high else (-math.inf, math.inf)
 
     def always_has_range(self, row: int) -> bool:
         """Whether a number has a value for any sure answers."""

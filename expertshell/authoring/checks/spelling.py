@@ -1,13 +1,16 @@
 """Finds names and values that are probably typing errors, and warning codes that do not exist."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 
 from expertshell.errors import Span, did_you_mean, listing
 from expertshell.rulebase.base import Fact, RuleBase
 from expertshell.rulebase.placeholders import texts_of
 from expertshell.syntax.faults import ALLOWABLE, Faults, allowances
+from expertshell.rulebase.tables.reading import whole_span
+from expertshell.syntax.table_model import NO_CELL, Policy
 from expertshell.syntax.tree import (
     Advice,
     Declaring,
@@ -21,6 +24,7 @@ from expertshell.values.words import key_of
 # What is written more often than this is taken to be meant.
 MAX_USES = 2
 MAX_LENGTH = 60
+MAX_VALUES_OF_A_TABLE = 100
 # In shorter words, one changed letter mostly gives another word: cold, colt.
 MIN_LENGTH_TO_CHANGE = 5
 
@@ -38,7 +42,7 @@ def check_codes(base: RuleBase, faults: Faults) -> None:
     for source in base.sources:
         for span in allowances(source):
             if span.text.lower() not in ALLOWABLE:
-                hint = did_you_mean(span.text, ALLOWABLE) or f"the codes are {listing(ALLOWABLE, most=20)}"
+                hint = did_you_mean(span.text, ALLOWABLE) or f"the codes are {listing(ALLOWABLE, most=30)}"
                 faults.add("unknown-code", span, None, f"`{span.text}` is no code that can be allowed", hint)
 
 
@@ -78,6 +82,9 @@ def check_names(base: RuleBase, faults: Faults) -> set[Fact]:
     read = {each.name.key for reads in base.reads for each in reads}
     meant |= {key for key in read if key not in base.questions}
     misspelt = {(key, "") for key in _check(faults, names, meant, "name")}
+    # Among the many values of a long table, such as towns or part names, some are bound to look alike.
+    outputs = (output for table in base.decision_tables for output in table.outputs)
+    declared |= {each.name.key for each in outputs if len(each.conclusions) > MAX_VALUES_OF_A_TABLE}
     for key, uses in values.items():
         if key not in declared and len(uses) > 1:
             misspelt |= {(key, value) for value in _check(faults, uses, set(), "value")}
@@ -89,6 +96,13 @@ def _mentions(base: RuleBase) -> Iterator[tuple[Span, Word, Word | None]]:
     for span, _, reads in base.dependencies.readers():
         for _, name, value in reads:
             yield span, name, value
+    for table in base.decision_tables:
+        # Cells that are written alike are read once, but each is a use.
+        for output in table.outputs:
+            for cell, count in Counter(output.cell_of_row).items():
+                if cell != NO_CELL and count > 1 and table.policy not in (Policy.ALL, Policy.SUM):
+                    use = whole_span(table), output.name, output.conclusions[cell].value
+                    yield from repeat(use, min(count - 1, MAX_USES))
     for statement in base.statements:
         if isinstance(statement, Rule):
             for branch in statement.branches:

@@ -1,6 +1,7 @@
 """Questions, choices and conclusions that lead nowhere."""
 
 from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
+from expertshell.authoring.checks.places import indexed_table
 from expertshell.errors import Span, listing
 from expertshell.inference.sources.conclusions import Odds
 from expertshell.inference.sources.hypotheses import Likelihood
@@ -31,6 +32,7 @@ def check_usage(logic: Logic, faults: Faults, misspelt: set[Fact]) -> None:
     read = {(name.key, value.key) for way, name, value in reads if way is not Way.KNOWN and value}
     tested = ({key for key, _ in read} & useful) - goals - shown
     tested -= {name.key for way, name, _ in reads if way is Way.MATCHED}
+    tested -= _covered_by_tables(base)
     read |= misspelt
     _check_choices(logic, faults, [each for key, each in base.questions.items() if key in tested], read)
     # A value that nothing tests still makes its name known, and keeps a question from being asked.
@@ -38,10 +40,18 @@ def check_usage(logic: Logic, faults: Faults, misspelt: set[Fact]) -> None:
     _check_values(base, faults, tested - base.questions.keys(), read)
 
 
+def _covered_by_tables(base: RuleBase) -> set[str]:
+    """The names whose unlisted values act through `-`, `not` or `else` in a table, or else are its gaps."""
+    tables = {table for rule in base.rules if (table := indexed_table(rule))}
+    headers = (column.header for table in tables for column in table.inputs)
+    variables = (base.variables.get(each.key) for each in headers if isinstance(each, Word))
+    return {each.key for each in variables if each and (each.type.has_one_choice or each.source.is_derived)}
+
+
 def _check_values(base: RuleBase, faults: Faults, tested: set[str], read: set[Fact]) -> None:
     for rule in base.rules:
-        # In an `else` chain, such a value keeps the later branches from firing.
-        for branch in rule.branches if len(rule.branches) == 1 else ():
+        # In an `else` chain or a table, such a value keeps the later branches from firing.
+        for branch in rule.branches if len(rule.branches) == 1 and not indexed_table(rule) else ():
             for name, value, *_ in branch.conclusions:
                 variable = base.variables[name.key]
                 if name.key in tested and variable.choices and (fact := variable.fact(value)[0]) not in read:

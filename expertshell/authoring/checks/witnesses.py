@@ -8,13 +8,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import compress, islice
+from itertools import combinations, compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Needs, Requirement
-from expertshell.authoring.checks.places import cited, report_pair
+from expertshell.authoring.checks.overlaps import Overlaps
+from expertshell.authoring.checks.places import cited, indexed_table, report_pair
 from expertshell.authoring.checks.proofs import ExhaustiveSearch
 from expertshell.authoring.checks.repeats import claim_of
 from expertshell.authoring.checks.trials import Trials
@@ -30,7 +31,7 @@ from expertshell.inference.steps import Mask
 from expertshell.rulebase.base import Variable
 from expertshell.rulebase.dependencies import REFUSALS
 from expertshell.syntax.faults import Faults
-from expertshell.syntax.tree import Goal, Known, Not, Word
+from expertshell.syntax.tree import Goal, Known, Not, Rule, Word
 
 # The most warnings of each code. Once these are fixed, the next check reports further ones.
 MAX_WITNESSES = 10
@@ -49,16 +50,17 @@ class Claim(NamedTuple):
     side: int
 
 
-def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> list[str]:
+def check_outcomes(logic: Logic, faults: Faults, live: list[Effect], covered: set[str]) -> list[str]:
     """Warn of contradictions and gaps. `live` holds the effects that can fire.
 
-    Return the names for which the search was incomplete, so that such a fault may remain.
+    The gaps of the names in `covered` are left to the checks of tables. Return the names for which the search was incomplete, so that such a fault may remain.
     """
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
+    disputes = [claims for claims in disputes if not _are_of_one_table(claims)]
     tables = [base.variables[table.name.key] for table in base.tables]
     tables = [each for each in tables if _may_be_ruled_out(logic, each)]
-    goals = [goal for goal in base.goals if _may_stay_open(logic, goal)]
+    goals = [goal for goal in base.goals if goal.key not in covered and _may_stay_open(logic, goal)]
     if not (disputes or tables or goals):
         return []
     search = _WitnessSearch(logic, faults, disputes, [*tables, *goals])
@@ -66,6 +68,12 @@ def check_outcomes(logic: Logic, faults: Faults, live: list[Effect]) -> list[str
     search.check_tables(tables)
     search.check_goals(goals)
     return list(dict.fromkeys(search.sampled))
+
+
+def _are_of_one_table(claims: list[Claim]) -> bool:
+    """Whether a table's policy decides among these claims. Where it cannot, that is an overlap."""
+    tables = {indexed_table(claim.effect.origin) for claim in claims}
+    return len(tables) == 1 and None not in tables
 
 
 def _rows(logic: Logic, variable: Variable) -> list[int]:
@@ -139,6 +147,9 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
             and not effect.conclusion.weights.weighted
             and all(read.name.key != variable.key for read in effect.reads)
         )
+        # Under `rows all`, a table is meant to give several values.
+        if isinstance(effect.origin, Rule) and effect.origin.heading and not indexed_table(effect.origin):
+            is_plain = False
         has_one = variable.type.has_one_choice and (is_declared or (variable.key in goals and is_plain))
         value = logic.network.wiring.value[effect.fact]
         if isinstance(effect, Definition):
@@ -153,33 +164,6 @@ def _claims(logic: Logic, faults: Faults, live: list[Effect]) -> Iterator[list[C
                 if side == TRUE and has_one:
                     groups[variable.key] += [each._replace(side=value + 2) for each in claims]
     yield from groups.values()
-
-
-class _Overlaps:
-    """An index over a list of needs, to find those that may be compatible with given needs."""
-
-    def __init__(self, all_needs: list[Needs]) -> None:
-        ranges: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        for place, needs in enumerate(all_needs):
-            for subject, mask in needs.items():
-                ranges[subject].append((place, lowest_bit(mask), mask.bit_length() - 1))
-        self._ranges = {subject: np.array(each).T.copy() for subject, each in ranges.items() if each[1:]}
-        self._count = len(all_needs)
-        self._apart: dict[tuple[int, int], int] = {}
-
-    def among(self, candidates: int, needs: Needs) -> int:
-        """The `candidates` whose ranges overlap `needs`. Bit i of either mask stands for entry i."""
-        for subject, mask in needs.items():
-            if candidates and subject in self._ranges:
-                if (subject, mask) not in self._apart:
-                    places, lows, highs = self._ranges[subject]
-                    apart = np.zeros(self._count, bool)
-                    apart[places] = (highs < lowest_bit(mask)) | (lows >= mask.bit_length())
-                    self._apart[subject, mask] = int.from_bytes(
-                        np.packbits(apart, bitorder="little"), "little"
-                    )
-                candidates &= ~self._apart[subject, mask]
-        return candidates
 
 
 class _WitnessSearch:
@@ -208,7 +192,7 @@ class _WitnessSearch:
     def _targeted_cases(self, claims: list[Claim]) -> Iterator[Answers]:
         """Yield answers that are meant to fire two claims of different sides at once."""
         needs = [self.logic.needs_of(claim.requirement) or {} for claim in claims]
-        overlaps, sides, failures = _Overlaps(needs), defaultdict[int, int](int), 0
+        overlaps, sides, failures = Overlaps(needs), defaultdict[int, int](int), 0
         for place, claim in enumerate(claims):
             earlier = (1 << place) - 1
             rivals = overlaps.among(earlier & ~sides[claim.side], needs[place])
@@ -293,9 +277,9 @@ class _WitnessSearch:
             for each in compress(claims, self._clash(claims, values)[1][:, 0]):
                 is_number = isinstance(each.effect, Assignment)
                 by_outcome.setdefault(values[each.effect.row, 0] if is_number else each.side, each)
-            if len(by_outcome) > 1:
-                first, second = islice(by_outcome.values(), 2)
-                self._report_dispute(first, second, answers)
+            pairs = combinations(islice(by_outcome.values(), 20), 2)
+            if pair := next((each for each in pairs if not _are_of_one_table(list(each))), None):
+                self._report_dispute(*pair, answers)
 
     def _contradiction_witness(self, claims: list[Claim]) -> Answers | None:
         may_clash = partial(self._may_clash, claims) if id(claims) in self._overlapping else None

@@ -253,6 +253,11 @@ def _own_source(network: Network, target: Target, effects: list[Effect]) -> Sour
         )
     own_name = str(base.recipe.path) if base.recipe.path else TYPED
     for effect in weighted:
+        if isinstance(effect.origin, Rule) and effect.origin.heading:
+            raise ExpertShellError(
+                f"{effect.origin.heading} holds weights for `{name}`, and those of a table cannot be fitted",
+                "write its rows as rules",
+            )
         if (file := effect.origin.span.source.name) != own_name:
             raise ExpertShellError(
                 f"{file}, which is included, holds weights for `{name}`", "refit that file, or move them"

@@ -13,6 +13,7 @@ from expertshell.files.rewriting import gather
 from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Recipe
 from expertshell.rulebase.loader import read_rulebase
+from expertshell.rulebase.tables.grids import SheetSource
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, line
 from expertshell.shell.registry import Section, command
@@ -44,6 +45,7 @@ def check_rules(
     found: dict[object, Diagnostic] = {}
     unreadable: list[str] = []
     sampled: list[str] = []
+    unfinished: list[str] = []
     options = Options(calculus)
     recipes: list[Recipe] = []
     for name in names or [None]:
@@ -53,14 +55,19 @@ def check_rules(
         with shell.surviving(unreadable):
             report = report_on(shell.amended(recipe, options))
             sampled += report.sampled
+            unfinished += report.unfinished
             for each in report.diagnostics:
                 # Several of the files may include the same one.
                 found.setdefault((Path(each.span.source.name).resolve(), each.span.start, each.message), each)
     diagnostics = list(found.values())
     failed = any(strict or each.severity is Severity.ERROR for each in diagnostics)
     return Result(
-        _lines(diagnostics, sampled, whole) if diagnostics or not unreadable else (),
-        lambda: {"diagnostics": list(map(_data, diagnostics)), "errors": unreadable, "sampled": sampled},
+        _lines(diagnostics, sampled, unfinished, whole) if diagnostics or not unreadable else (),
+        lambda: {
+            "diagnostics": list(map(_data, diagnostics)),
+            "errors": unreadable,
+            "sampled": [*sampled, *unfinished],
+        },
         2 if unreadable else int(failed),
     )
 
@@ -82,10 +89,14 @@ def _recipes(name: str, encoding: str | None) -> list[Recipe]:
 def _data(diagnostic: Diagnostic) -> dict[str, object]:
     code, span, message, help, severity = diagnostic
     place = {"file": span.source.name, "line": span.line, "column": span.column}
+    if isinstance(span.source, SheetSource):
+        place["place"] = str(span)
     return {"code": code, "severity": severity, **place, "message": message, "help": help}
 
 
-def _lines(diagnostics: list[Diagnostic], sampled: list[str], whole: bool) -> Iterator[Line]:
+def _lines(
+    diagnostics: list[Diagnostic], sampled: list[str], unfinished: list[str], whole: bool
+) -> Iterator[Line]:
     seen: Counter[str] = Counter()
     for diagnostic in diagnostics:
         seen[diagnostic.code] += diagnostic.severity is Severity.WARNING
@@ -107,6 +118,11 @@ def _lines(diagnostics: list[Diagnostic], sampled: list[str], whole: bool) -> It
         yield line(
             f"Only some sets of answers were tried for {names}, so a gap or a contradiction may remain."
         )
-    yield line(
-        (summary or ("No faults found in those." if sampled else "No faults found."), f"bold {colour}")
-    )
+    for title in dict.fromkeys(unfinished):
+        yield line(
+            f"Not every case of {title} could be checked, so a gap, an overlap or a hidden row may remain."
+        )
+    clean = "No faults found in those." if sampled else "No faults found."
+    if unfinished and not sampled:
+        clean = "No faults found in the others."
+    yield line((summary or clean, f"bold {colour}"))
