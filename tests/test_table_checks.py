@@ -135,6 +135,29 @@ BANDS = table('ask age "?" number', "age | then band", "< 18 | child", ">= 18 | 
         (table('ask x "?" number', "x | then y", "<= 9.99 | a", ">= 10 | b"), ["above 9.99 but below 10"]),
         (table('ask x "?" date', "x | then y", "<= 2026-12-31 | a", ">= 2027-01-01 | b"), []),
         (table('ask x "?" date', "x | then y", "<= 2026-12-30 | a", ">= 2027-01-01 | b"), ["is 2026-12-31"]),
+        (table('ask x "?" date', "x | then y", "0001-01-01 to 9999-12-31 | a"), []),
+        (table('ask x "?" number\nask z "?" number', "x | then y", "< z | a", ">= z | b"), []),
+        (
+            table(
+                'ask x "?" number', "today() | x | then y", "< 2000-01-01 | - | a", ">= 2000-01-01 | - | b"
+            ),
+            [],
+        ),
+        (BANDS + "if band is child then fare is half\nif band is adult then fare is full", []),
+        (
+            BANDS.replace(">=", ">")
+            + "if band is child then fare is half\nif band is adult then fare is full",
+            ["is 18"],
+        ),
+        (BANDS + "if age > 60 then band is senior", ["while table u proves"]),
+        (
+            table('ask x "?" number', "x | then y", "< 1 | silver", "1 | sliver", "> 1 | silver"),
+            ["looks like"],
+        ),
+        (
+            table('ask x "?" number', "x | then y | then z", "< 1 | a | b", "< 1 | a | b", policy="all"),
+            ["already"],
+        ),
         (table('ask x "?" text', "x | then y", "PL, DE | a"), ["a text that no cell lists"]),
         (table('ask x "?" number', "x | then y", "unknown | a", "< 5 | b", ">= 5 | c"), []),
         (table(BMI, "bmi | then y", "<= 24.9 | a", ">= 25 | b"), ["above 24.9 but below 25"]),
@@ -151,14 +174,14 @@ BANDS = table('ask age "?" number', "age | then band", "< 18 | child", ">= 18 | 
         ),
         (
             table('ask x "?" number\nask z "?" number', "x | then y", "< z | a", "> z | b"),
-            ["`x < z` is false"],
+            ["where `x = z`"],
         ),
         (
             table(
-                'ask a "?"\nask x "?" money from 5 when a else 0',
+                'ask a "?"\nask x "?" money from 0 when a else 0',
                 "a | x | then y",
                 "no | 0 | p",
-                "yes | >= 5 | q",
+                "yes | >= 0 | q",
             ),
             [],
         ),

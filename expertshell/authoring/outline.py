@@ -13,7 +13,8 @@ from expertshell.rulebase.base import Fact, RuleBase
 from expertshell.rulebase.dependencies import Read, reachable
 from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.printer import conclusion_text, expression_text, weights_text
-from expertshell.syntax.tree import Conclusion, Rule
+from expertshell.syntax.table_model import OutputColumn
+from expertshell.syntax.tree import Conclusion, Lookup, Rule
 
 MAX_DEPTH = 4  # conclusions below one another; a deeper one starts a tree of its own
 MAX_LINES = 200
@@ -47,7 +48,7 @@ class Outline:
 
     def __init__(self, base: RuleBase) -> None:
         self.base = base
-        self.links = [link for rule in base.rules for link in self._branches(rule)] + list(self._others())
+        self.links = [*self._rules(), *self._others()]
         self.leading_to: dict[Fact, list[tuple[Link, str]]] = {}
         for link in self.links:
             for fact, effect in link.effects:
@@ -58,6 +59,24 @@ class Outline:
 
     def _read(self, reads: list[Read]) -> list[Fact]:
         return self.nodes_of(self.base.facts_read(reads))
+
+    def _rules(self) -> Iterator[Link]:
+        """Where a table's rows compete, one link stands for each column that it concludes."""
+        columns: dict[OutputColumn, Link] = {}
+        for rule, reads in zip(self.base.rules, self.base.reads, strict=True):
+            lookup = rule.branches[0].condition
+            if not isinstance(lookup, Lookup) or lookup.part == "always":
+                yield from self._branches(rule)
+                continue
+            if lookup.output not in columns:  # its first rule reads all that the column does
+                table = lookup.table
+                headers = listing(dict.fromkeys(expression_text(each.header) for each in table.inputs))
+                text = f"{counted(len(table.row_spans), 'row')} on {headers}"
+                columns[lookup.output] = Link("rule", table.title, text, self._read(reads), [])
+                yield columns[lookup.output]
+            if lookup.part != "several":
+                fact, effect = self._effect(rule.conclusions[0])
+                columns[lookup.output].effects.append((fact, "" if lookup.output.of_numbers else effect))
 
     def _branches(self, rule: Rule) -> Iterator[Link]:
         tested: dict[Fact, None] = {}

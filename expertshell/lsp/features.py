@@ -207,6 +207,11 @@ def outline(ls: Server, params: types.DocumentSymbolParams) -> list[types.Docume
             entry.children = [
                 symbol(each, types.SymbolKind.EnumMember) for each in declared_values(statement)
             ]
+        elif isinstance(statement, syntax.DecisionTable):
+            entry = symbol(
+                statement.name._replace(text=f"table {statement.name.text}"), types.SymbolKind.Struct
+            )
+            entry.detail = f"from {statement.file.text}" if statement.file else f"rows {statement.policy}"
         else:
             continue
         entry.range = buffer.range(statement.span.start, statement.span.end)

@@ -14,6 +14,7 @@ from pygls.uris import to_fs_path
 from expertshell.authoring.checks import check
 from expertshell.authoring.editing.mentions import read
 from expertshell.authoring.editing.projects import Project, projects_of, rule_files
+from expertshell.authoring.editing.tables import in_rule_files
 from expertshell.errors import Diagnostic, Severity
 from expertshell.files.text import MAX_SOURCE_BYTES
 from expertshell.lsp.buffers import Buffer
@@ -105,7 +106,7 @@ class Server(LanguageServer):
         self._checked = checked = {each: self._checked[each] for each in projects if each in self._checked}
         for project in projects:
             if project not in checked and not self._stale:
-                checked[project] = await asyncio.to_thread(check, Recipe(project.root), project.texts)
+                checked[project] = await asyncio.to_thread(_diagnostics, project)
         if not self._stale:
             self._publish(self.buffers(projects), [each for project in projects for each in checked[project]])
 
@@ -129,6 +130,10 @@ class Server(LanguageServer):
             if params != self._published.get(uri):
                 self.text_document_publish_diagnostics(params)
         self._published = news
+
+
+def _diagnostics(project: Project) -> list[Diagnostic]:
+    return in_rule_files(project, check(Recipe(project.root), project.texts))
 
 
 def _shown(buffer: Buffer, diagnostics: list[Diagnostic]) -> list[types.Diagnostic]:

@@ -7,6 +7,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String, Tex
 
 from expertshell.files.numbers import UNSIGNED
 from expertshell.syntax.lexer import CLAUSES, NAME, OPENERS, RESERVED, WEAK_OPENERS, WORD_END
+from expertshell.syntax.table_model import Policy
+from expertshell.syntax.table_tokens import HEAD
 from expertshell.values.words import STRING
 
 
@@ -18,6 +20,9 @@ class RulesLexer(RegexLexer):
     tokens = {  # noqa: RUF012
         "root": [
             (r"#.*", Comment),
+            (rf"^[ \t]*(?={HEAD.pattern})table", Keyword.Declaration),
+            (rf"^[ \t]*rows:?[ \t]+(?:{'|'.join(Policy)})(?=[ \t]*(?:#|$))", Keyword.Type),
+            (r"\[(?=[^\]|\n]*\.\.)", Operator),  # an interval in a cell, and no weights
             (rf'(?:^[ \t]*|(?<=") +)(?:{"|".join(CLAUSES)}){WORD_END}', Keyword.Type),
             (rf"^[ \t]*(?:{'|'.join([*OPENERS, *WEAK_OPENERS])}){WORD_END}", Keyword.Declaration),
             (rf"(?:{'|'.join(RESERVED)}){WORD_END}", Keyword),

@@ -10,7 +10,7 @@ The needs are necessary but not sufficient: some may be missing, but none is wro
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -19,6 +19,7 @@ import numpy as np
 
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.compiler import Wiring
 from expertshell.inference.network import Network
 from expertshell.inference.possibilities import Possibilities
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
@@ -136,19 +137,29 @@ class Logic:
                     self._comparing.add(gate)
         return cuts
 
-    def only_compares(self, row: int) -> bool:
-        """Whether a row does nothing with a number but compare it with cuts of its scale."""
-        return row in self._comparing
+    def computed_with(self, rows: Iterable[int]) -> set[int]:
+        """The operands of these rows, unless they are only compared with cuts of their scale."""
+        nodes = (self.nodes[row] for row in rows if row not in self._comparing)
+        return {
+            row for node in nodes if node.operation not in (op.PRESENT, op.HAS_RANGE) for row in node.operands
+        }
 
     @cached_property
     def table_inputs(self) -> dict[ReadTable, list[TableInput]]:
-        """The indexed inputs of each table. One whose rows are rules has none yet, so they are made here."""
-        expressions = self.network.wiring.expressions
-        found = {lookup.table: lookup.inputs for lookup in expressions.lookups.by_output.values()}
-        return {
-            table: found.get(table) or list(inputs_of(table, expressions))
-            for table in self.base.decision_tables
-        }
+        """The indexed inputs of each table.
+
+        One whose rows are rules has none. They are made in a copy of the graph, since that may add rows.
+        Those that need such a row are left out.
+        """
+        lookups = self.network.wiring.expressions.lookups.by_output.values()
+        found = {lookup.table: lookup.inputs for lookup in lookups}
+        if others := [table for table in self.base.decision_tables if table not in found]:
+            copy = Wiring(self.base)
+            count = len(copy.graph.nodes)
+            for table in others:
+                inputs = inputs_of(table, copy.expressions)
+                found[table] = [each for each in inputs if max(_rows_read(each, copy)) < count]
+        return found
 
     @cached_property
     def asked_if_known(self) -> set[str]:
@@ -311,6 +322,13 @@ class Logic:
         False is a proof that none do. True only means that it was not ruled out.
         """
         return self.reach(requirement) > floor and self.needs_of(requirement) is not None
+
+
+def _rows_read(table_input: TableInput, wiring: Wiring) -> list[int]:
+    """The rows of a table's input, without the one for no, which only negates the one for yes."""
+    first, *others = table_input.rows
+    is_yes_no = len(others) == 1 and wiring.graph.nodes[others[0]][:2] == (op.NOT, (first,))
+    return [first] if is_yes_no else table_input.rows
 
 
 def narrow(needs: Needs, more: Needs) -> int | None:

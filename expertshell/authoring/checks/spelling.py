@@ -8,8 +8,8 @@ from itertools import repeat
 from expertshell.errors import Span, did_you_mean, listing
 from expertshell.rulebase.base import Fact, RuleBase
 from expertshell.rulebase.placeholders import texts_of
-from expertshell.syntax.faults import ALLOWABLE, Faults, allowances
 from expertshell.rulebase.tables.reading import whole_span
+from expertshell.syntax.faults import ALLOWABLE, Faults, allowances
 from expertshell.syntax.table_model import NO_CELL, Policy
 from expertshell.syntax.tree import (
     Advice,

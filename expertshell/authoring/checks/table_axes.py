@@ -1,7 +1,7 @@
 """The inputs of a decision table as *axes*. Each has some *points*: values that stand for all others.
 
-With the cells `< 25` and `25 to 64` on a whole number from 0, the points are 0, 12, 25, 44, 64 and 65. Columns
-that test the same name share an axis. A set of points is an int with a bit for each, as a set of rows is.
+With the cells `< 25` and `25 to 64` on a whole number from 0, the points are 0, 12, 25, 44, 64 and 65.
+Columns that test the same name share an axis. A set of points is an int with a bit for each.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import listing
 from expertshell.inference import decimals
+from expertshell.inference import operations as op
 from expertshell.inference.calculi import Array
 from expertshell.inference.tables.index import NO_VALUE, Run, rows_in
 from expertshell.inference.tables.inputs import NumberInput, TableInput
@@ -23,8 +24,9 @@ from expertshell.rulebase.reads import reads_of
 from expertshell.rulebase.wholeness import is_whole
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.table_model import ReadTable
-from expertshell.syntax.tree import Expression, Word
+from expertshell.syntax.tree import Comparison, Expression, Word, first_word
 from expertshell.values.base import Answer
+from expertshell.values.dates import Date
 from expertshell.values.numbers import Number
 from expertshell.values.quantities import Quantity
 from expertshell.values.texts import Text, fingerprint
@@ -58,6 +60,7 @@ class Axis:
         self.variable = logic.base.variables.get(tested.key) if isinstance(tested, Word) else None
         self.names = {read.name.key for read in reads_of(tested, numeric=isinstance(inputs[0], NumberInput))}
         self.count = 0
+        self.watched = inputs[0].rows[:1]  # the rows of the graph that tell a case's point
         # The question whose answers are the points, unless a `when` or a rule may give it other values.
         self.question: Variable | None = None
         variable = self.variable
@@ -108,9 +111,10 @@ class NumberAxis(Axis):
         super().__init__(logic, inputs, tested)
         self.row = inputs[0].rows[0]
         declared = self.variable.type if self.variable else None
-        self.quantity = declared if isinstance(declared, Quantity) else Number()
+        self.quantity = declared if isinstance(declared, Quantity) else _type_in_cells(inputs[0])
         self._is_whole = is_whole(logic.base, tested)
         self._is_asked = bool(self.variable and not self.variable.source.is_derived)
+        self._is_bounded = self._is_asked or self.quantity.dimension == "date"
         low, high = (self.quantity.low, self.quantity.high) if self.question else logic.range_of(self.row)
         cuts = {cut for each in inputs if isinstance(each, NumberInput) for cut in each.line.cuts}
         cuts.update(logic.scales[self.row].cuts if self.row in logic.scales else ())
@@ -119,12 +123,12 @@ class NumberAxis(Axis):
         self._ends: list[tuple[float, float]] = []
         self.numbers: list[float] = []
         for ends, number in self._candidates():
-            if number is not None and low <= number <= high:
+            if low <= number <= high and (self.quantity.allows(number) or not self._is_bounded):
                 self._ends.append(ends)
                 self.numbers.append(number)
         self.count = len(self.numbers)
 
-    def _candidates(self) -> Iterator[tuple[tuple[float, float], float | None]]:
+    def _candidates(self) -> Iterator[tuple[tuple[float, float], float]]:
         """An answer has no fraction of a cent, though a computed amount may."""
         grain = self.quantity if self._is_asked else Number()
         for below, above in zip([-math.inf, *self._cuts], [*self._cuts, math.inf], strict=True):
@@ -150,7 +154,7 @@ class NumberAxis(Axis):
             below, above = np.array(self._ends).T
             # The last point that starts below the number, or is the number itself.
             starts = np.where(below == above, below, np.nextafter(below, math.inf))
-            found = np.maximum(starts.searchsorted(numbers - margin, "left") - 1, 0)
+            found = np.maximum(np.searchsorted(np.asarray(starts), numbers - margin) - 1, 0)
             following = np.minimum(found + 1, self.count - 1)
             for point in (found, following):
                 inside = (below[point] + margin < numbers) & (numbers < above[point] - margin)
@@ -181,6 +185,12 @@ class NumberAxis(Axis):
         if math.isfinite(high):
             words.append(f"{self.quantity.at_most if has_high else 'below'} {written(high)}")
         return " but ".join(words)
+
+
+def _type_in_cells(table_input: TableInput) -> Quantity:
+    """The type of a header that is a formula."""
+    limits = (limit for test in table_input.column.tests for limits in test.ranges for limit in limits)
+    return Date() if any(first_word(limit.operand).type == "DATE" for limit in limits) else Number()
 
 
 class TextAxis(Axis):
@@ -227,6 +237,8 @@ class ChoiceAxis(Axis):
         self._choices = choices or ["yes", "no"]
         self._may_have_none = bool(choices and self.variable and self.variable.source.is_derived)
         self.count = len(self._choices) + self._may_have_none
+        if choices:
+            self.watched = inputs[0].rows
 
     @property
     def valued(self) -> int:
@@ -244,7 +256,9 @@ class ChoiceAxis(Axis):
         return self.variable.type.samples()
 
     def points_in(self, values: Array) -> Points:
-        certainties = values[self.inputs[0].rows]
+        certainties = values[self.watched]
+        if len(self.watched) < len(self._choices):
+            certainties = np.vstack([certainties, -certainties])
         points = np.where((certainties > 0).sum(axis=0) == 1, certainties.argmax(axis=0), NO_POINT)
         if self._may_have_none:
             points[(certainties < 0).all(axis=0)] = self.count - 1
@@ -257,16 +271,44 @@ class ChoiceAxis(Axis):
         return f"{self.label} is {listing(names or ['none of its values'], 'or', 4)}"
 
 
+class OrderAxis(Axis):
+    """For cells such as `< limit` and `>= limit`. The points are less, equal and greater."""
+
+    def __init__(self, logic: Logic, inputs: list[TableInput], tested: Comparison) -> None:
+        super().__init__(logic, inputs, tested)
+        self.count, self.watched = 3, list(logic.nodes[inputs[0].rows[0]].operands)
+        self._nodes, self._tested = logic.nodes, tested
+
+    def _class_of(self, table_input: TableInput, point: int) -> int:
+        operation = self._nodes[table_input.rows[0]].operation
+        assert operation
+        sign = op.SIGN_OF[operation]
+        holds = point != 1 if sign == "!=" else "<=>"[point] in sign
+        return 0 if holds else 1
+
+    def points_in(self, values: Array) -> Points:
+        left, right = values[self.watched]
+        return np.nan_to_num(decimals.order(left, right) + 1, nan=NO_POINT).astype(np.intp)
+
+    def describe(self, points: int) -> str:
+        sign = {0b001: "<", 0b010: "=", 0b100: ">", 0b011: "<=", 0b110: ">=", 0b101: "!="}[points]
+        return f"`{expression_text(self._tested.left)} {sign} {expression_text(self._tested.right)}`"
+
+
 def axes_of(logic: Logic, table: ReadTable) -> list[Axis]:
     """The axes of a table, in the order of its columns."""
-    alike: dict[tuple[int, ...], list[TableInput]] = defaultdict(list)
+    alike: dict[tuple[bool, tuple[int, ...]], list[TableInput]] = defaultdict(list)
     for each in logic.table_inputs[table]:
-        alike[tuple(each.rows)].append(each)
+        operation, operands, _ = logic.nodes[each.rows[0]]
+        is_order = operation in op.SIGN_OF and isinstance(_tested_by(logic, each), Comparison)
+        alike[is_order, operands if is_order else tuple(each.rows)].append(each)
     axes: list[Axis] = []
-    for inputs in alike.values():
+    for (is_order, _), inputs in alike.items():
         tested = _tested_by(logic, inputs[0])
         variable = logic.base.variables.get(tested.key) if isinstance(tested, Word) else None
-        if not isinstance(inputs[0], NumberInput):
+        if is_order and isinstance(tested, Comparison):
+            axes.append(OrderAxis(logic, inputs, tested))
+        elif not isinstance(inputs[0], NumberInput):
             axes.append(ChoiceAxis(logic, inputs, tested))
         elif variable and isinstance(variable.type, Text):
             axes.append(TextAxis(logic, inputs, tested))

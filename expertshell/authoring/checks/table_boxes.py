@@ -26,7 +26,7 @@ class WorkLimitError(Exception):
 
 
 class _PointTree:
-    """Halves the points of an axis again and again, so that a stretch of like points is passed in one step."""
+    """Halves the points of an axis again and again, so that like points are passed in one step."""
 
     def __init__(self, rows: Sequence[int], first: int, last: int) -> None:
         self.first, self.last = first, last
@@ -44,6 +44,8 @@ class TableSpace:
     def __init__(self, axes: list[Axis], height: int) -> None:
         if len(axes) > MAX_AXES or height * sum(axis.count for axis in axes) > MAX_BITS:
             raise WorkLimitError
+        # An input that can have no value at all is the fault of its own statement.
+        axes = [axis for axis in axes if axis.count]
         self.axes, self.all_rows = axes, (1 << height) - 1
         self._trees = [_PointTree(axis.rows, 0, axis.count - 1) for axis in axes]
         self._step = 1 + height // _ROWS_OF_A_STEP

@@ -38,7 +38,7 @@ class _Pool:
     def __init__(self, trials: Trials, axes: dict[int, Axis], names: set[str], refusals: list[int]) -> None:
         self._trials, self._logic, self.axes, self._refusals = trials, trials.logic, axes, refusals
         self._questions = [each for key, each in self._logic.base.questions.items() if key in names]
-        self._watched = sorted({row for axis in axes.values() for row in axis.inputs[0].rows})
+        self._watched = sorted({row for axis in axes.values() for row in axis.watched})
         self.cases: list[Answers] = []
         self._values: Array = np.zeros((len(self._watched), 0))
         self._points = {level: np.zeros(0, np.intp) for level in axes}
@@ -46,9 +46,12 @@ class _Pool:
         options = [self._options(question) for question in self._questions]
         room = max(24, MAX_CELLS // len(self._logic.nodes))
         is_small = math.prod(map(len, options)) <= min(room, MAX_CASES)
-        computed = self._computed_with()
+        tested = [*self._watched, *(axis.inputs[0].rows[0] for axis in axes.values()), *refusals]
+        behind = reachable(tested, lambda row: self._logic.nodes[row].operands)
+        computed = self._computed_with(behind)
         # Whether any other sure answers act as those of some case do.
         self.is_complete = is_small and not computed and all(map(self._has_few_answers, self._questions))
+        self.is_complete &= not self._depends_on_more(behind)
         if is_small:
             self._add(product(*options))
         if not self.is_complete:
@@ -74,15 +77,18 @@ class _Pool:
     def _has_few_answers(self, question: Variable) -> bool:
         return isinstance(question.type, Quantity) or question.type.has_few_answers
 
-    def _computed_with(self) -> set[str]:
-        """The numbers that bear on the axes in some way other than a comparison with a constant."""
-        logic, wiring = self._logic, self._logic.network.wiring
-        operands: set[int] = set()
-        for row in reachable([*self._watched, *self._refusals], lambda row: logic.nodes[row].operands):
-            if not logic.only_compares(row) and logic.nodes[row].operation not in (op.PRESENT, op.HAS_RANGE):
-                operands.update(logic.nodes[row].operands)
+    def _computed_with(self, rows: list[int]) -> set[str]:
+        """The numbers that these rows use in some way other than a comparison with a constant."""
+        operands, value = self._logic.computed_with(rows), self._logic.network.wiring.value
         numbers = (each for each in self._questions if isinstance(each.type, Quantity))
-        return {each.key for each in numbers if wiring.value[each.facts[0]] in operands}
+        return {each.key for each in numbers if value[each.facts[0]] in operands}
+
+    def _depends_on_more(self, rows: list[int]) -> bool:
+        """Whether the day, or how sure an answer is, may lead to points that sure answers do not."""
+        nodes = self._logic.nodes
+        return self._logic.network.wiring.today in rows or any(
+            nodes[row].operation is op.AS_NUMBER for row in rows
+        )
 
     def _sample(self, options: list[list[Answer]], computed: set[str], count: int) -> list[list[Answer]]:
         """Random answers. A number that is computed with is often any number, and not one of its options."""
@@ -120,7 +126,7 @@ class _Pool:
         if not cases:
             return
         values = self._trials.run(cases)
-        accepted = ~(values[self._refusals] > 0).any(axis=0)
+        accepted = np.asarray(~(values[self._refusals] > 0).any(axis=0))
         self.cases += compress(cases, accepted)
         self._values = np.hstack([self._values, values[self._watched][:, accepted]])
         for level, axis in self.axes.items():

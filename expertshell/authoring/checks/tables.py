@@ -81,7 +81,7 @@ def covered_names(logic: Logic, report: TablesReport) -> set[str]:
 
 
 def unless_allowed(logic: Logic, faults: Faults) -> list[Diagnostic]:
-    """The warnings, without those on a table that a comment above its rows allows, and one of a code a row."""
+    """The warnings, without those on a table that a comment above its rows allows, and without repeats."""
     found = faults.found
     for table in logic.base.decision_tables:
         head, rows = table_head(table), set(table.row_spans)

@@ -143,7 +143,14 @@ class Trials:
 
     def tries_all(self, variable: Variable) -> bool:
         """Whether `answers` is exhaustive: any other sure answer has the effect of one of them."""
+        row = self.network.wiring.value[variable.facts[0]]
+        if isinstance(variable.type, Quantity) and row in self.logic.scales and row not in self._computed:
+            return True
         return self._alternatives.are_all_tried(variable)
+
+    @cached_property
+    def _computed(self) -> set[int]:
+        return self.logic.computed_with(range(len(self.logic.nodes)))
 
     def _answer(self, variable: Variable, option: int) -> Answer:
         """The answer that a code from `_options` stands for."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Needs, Requirement
+from expertshell.authoring.checks.logic import FALSE, TRUE, Logic, Requirement
 from expertshell.authoring.checks.overlaps import Overlaps
 from expertshell.authoring.checks.places import cited, indexed_table, report_pair
 from expertshell.authoring.checks.proofs import ExhaustiveSearch
@@ -53,7 +53,8 @@ class Claim(NamedTuple):
 def check_outcomes(logic: Logic, faults: Faults, live: list[Effect], covered: set[str]) -> list[str]:
     """Warn of contradictions and gaps. `live` holds the effects that can fire.
 
-    The gaps of the names in `covered` are left to the checks of tables. Return the names for which the search was incomplete, so that such a fault may remain.
+    The gaps of the names in `covered` are left to the checks of tables.
+    Return the names for which the search was incomplete, so that such a fault may remain.
     """
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]

@@ -1,5 +1,6 @@
 """Completion in an editor. The lexer says what has been begun at the cursor, and the parser what may come."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
@@ -8,14 +9,19 @@ from typing import Literal, NamedTuple
 
 from expertshell.authoring.editing.mentions import read, spelled
 from expertshell.authoring.editing.projects import Project
+from expertshell.errors import ExpertShellError, Source
 from expertshell.files.text import source_of
 from expertshell.rulebase.base import RuleBase, Variable
+from expertshell.rulebase.tables.grids import THEN
 from expertshell.syntax import lexer
+from expertshell.syntax.cells import read_formula
 from expertshell.syntax.functions import FUNCTIONS
 from expertshell.syntax.parser import expected_after
-from expertshell.syntax.tree import Calculus, Strategy, Word
+from expertshell.syntax.table_model import Policy
+from expertshell.syntax.table_tokens import cells_of
+from expertshell.syntax.tree import Calculus, Call, Strategy, Word
 from expertshell.syntax.weights import RANGES
-from expertshell.values.words import key_of
+from expertshell.values.words import STRING, key_of
 
 MAX_OFFERS = 200
 
@@ -27,6 +33,10 @@ _KEYWORDS = {
 }
 _SETTINGS: dict[str, Iterable[str]] = {"calculus": Calculus, "questions": Strategy, "enough": ["settled"]}
 _DECLARING = ("_ASK", "_LET", *lexer.TABLE_OPENERS)
+# What stands before the entry that is being typed in a cell.
+_EARLIER_ENTRIES = re.compile(rf"(?i:not\s+)?(?:(?:{STRING}|[^,\"])*,\s*)*")
+# What stands before the name that is being typed in a formula.
+_EARLIER_TERMS = re.compile(r"(?i:.*(?:[<>=*/+^(\[,]|\s-|\.\.|\sto\s)\s*)?")
 
 
 class Offer(NamedTuple):
@@ -48,6 +58,11 @@ def completions(project: Project, path: Path, offset: int) -> tuple[int, int, li
     # The half-written line would add half a name, and could swallow the next statement.
     base = read(project.edited({path: text[:line_start] + text[line_end:]})).base
     last, start, end = tokens[-1], tokens[-1].start, offset
+    if tokens[0].type == "DECISION_TABLE":
+        typed, found = _in_table(base, tokens)
+        if typed.startswith('"') and text.startswith('"', offset):
+            end += 1
+        return offset - len(typed), end, _matching(found, typed.removeprefix('"'))
     opened = next((each for each in tokens if each.type == "STRAY" and each.start >= line_start), None)
     offers: Iterable[Offer] = ()
     if opened and opened.text in "{[":
@@ -69,11 +84,65 @@ def completions(project: Project, path: Path, offset: int) -> tuple[int, int, li
         expected = expected_after(before) if before else set()
         words = [word for word, kind in _KEYWORDS.items() if kind in expected and before]
         if "NAME" not in expected and (not before or before[-1].end <= line_start):
-            words += ["if", *lexer.OPENERS, *lexer.WEAK_OPENERS]
+            words += ["if", "table", *lexer.OPENERS, *lexer.WEAK_OPENERS]
         offers = [*_operands(base, before, expected), *_keywords(dict.fromkeys(words))]
         found = _matching(offers, text[start:offset])
         return start, end, found + _following(before, last, text[start:offset])
     return start, end, _matching(offers, text[start:offset])
+
+
+def _in_table(base: RuleBase, tokens: list[Word]) -> tuple[str, list[Offer]]:
+    """What has been typed of a policy or of a cell's entry, and all that may stand there."""
+    last = tokens[-1]
+    if last.type == "POLICY":
+        return last.text.removesuffix(_LETTER), list(_values(Policy))
+    if last.type != "CELLS":
+        return "", []
+    header = next(each for each in tokens if each.type == "CELLS")
+    headers, cells = cells_of(header.text), cells_of(last.text)
+    cell = cells[-1].removesuffix(_LETTER)
+    if last is header:
+        then = THEN.match(cell) if cell.lower() != "then" else None
+        typed = _after(_EARLIER_TERMS, cell[then.end() :] if then else cell)
+        return typed, [*_names(base), *_keywords(["then"] if typed == cell else [])]
+    if len(cells) > len(headers):
+        return "", []
+    return _in_cell(base, headers[len(cells) - 1], cell, is_first=len(cells) == 1)
+
+
+def _in_cell(base: RuleBase, header: str, cell: str, is_first: bool) -> tuple[str, list[Offer]]:
+    then = THEN.match(header)
+    header = header[then.end() :] if then else header
+    try:
+        tested = read_formula(Word("NAME", header, "", 0, len(header)), Source("", header))
+    except ExpertShellError:
+        return "", []
+    variable = base.variables.get(tested.key) if isinstance(tested, Word) else None
+    if isinstance(tested, Call) or (variable and variable.type.dimension in ("number", "date")):
+        typed = _after(_EARLIER_TERMS, cell)
+        offers = [each for each in _names(base) if base.variables[key_of(each.label)].type.is_scalar]
+    else:
+        typed = cell if then else _after(_EARLIER_ENTRIES, cell)
+        if variable:
+            offers = list(_values((variable.choices or variable.type.menu).values()))
+        else:
+            offers = [] if isinstance(tested, Word) else list(_values(["yes", "no"]))
+    words = ["-"]
+    if not then and isinstance(tested, Word):
+        words += ["known", "unknown"]
+    if not then:
+        words += ["not", "else"] if is_first else ["not"]
+    return typed, [*offers, *_keywords(words if typed == cell else [])]
+
+
+def _after(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.match(text)
+    return text[match.end() :] if match else text
+
+
+def _names(base: RuleBase) -> Iterator[Offer]:
+    for variable in base.variables.values():
+        yield Offer(variable.name, "name", spelled(variable.name, is_value=False), _detail(variable))
 
 
 def _matching(offers: Iterable[Offer], typed: str) -> list[Offer]:
@@ -113,8 +182,7 @@ def _operands(base: RuleBase, before: list[Word], expected: set[str]) -> Iterato
     elif before[-1].type == "SETTING":
         yield from _values(_SETTINGS.get(before[-1].key, ()))
     elif "_OPEN" in expected or "NUMBER" not in expected:  # else it is a new choice
-        for variable in base.variables.values():
-            yield Offer(variable.name, "name", spelled(variable.name, is_value=False), _detail(variable))
+        yield from _names(base)
         yield from (Offer(name, "function", f"{name}(") for name in FUNCTIONS if "_OPEN" in expected)
 
 

@@ -16,6 +16,7 @@ from expertshell.syntax.tree import (
     Calculus,
     Conclusion,
     Decision,
+    DecisionTable,
     Hypotheses,
     Let,
     Prior,
@@ -155,7 +156,11 @@ def _symbol(reading: Reading, mention: Mention) -> Iterator[str]:
             yield f"Decided as {values}, by the greatest expected utility."
         case _ if variable.question:
             yield f"Asked, since nothing concludes it: {variable.question.text}"
-    concluding = (each.statement for each in reading.mentions[symbol] if each.role is Role.CONCLUDED)
+    concluding = [each.statement for each in reading.mentions[symbol] if each.role is Role.CONCLUDED]
+    if tables := dict.fromkeys(
+        f"table {each.name.text}" for each in concluding if isinstance(each, DecisionTable)
+    ):
+        yield f"Concluded by {listing(tables)}."
     if rules := list({each.span: each for each in concluding if isinstance(each, Rule)}.values()):
         yield f"Concluded by {counted(len(rules), 'rule')}:"
         yield "\n".join(f"- {rule.title}: {rule_text(rule)}" for rule in rules[:MAX_RULES])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expertshell.authoring.editing.projects import Project
+from expertshell.authoring.editing.tables import occurrences, table_statements
 from expertshell.errors import ExpertShellError, Span
 from expertshell.inference.sources import SOURCES
 from expertshell.rulebase.base import Fact, Recipe, Variable
@@ -21,6 +22,7 @@ from expertshell.syntax.faults import Faults
 from expertshell.syntax.tree import (
     Advice,
     Decision,
+    DecisionTable,
     Declaring,
     Goal,
     Hypotheses,
@@ -51,6 +53,12 @@ class Mention(NamedTuple):
     path: Path
     word: Word
     statement: Statement
+
+    @property
+    def table_file(self) -> str:
+        """The CSV file or workbook in which it stands, if any. Then `word` is that file's name."""
+        file = self.statement.file if isinstance(self.statement, DecisionTable) else None
+        return file.text if file else ""
 
 
 def spelled(text: str, is_value: bool) -> str:
@@ -128,8 +136,27 @@ class Reading:
         self.project, self.faults = project, Faults()
         self.base = read_rulebase(Recipe(project.root), self.faults, SOURCES, project.texts)
         self.paths = {source: Path(source.name).resolve() for source in self.base.sources}
+        self._tables = {table.span: table for table in self.base.decision_tables}
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The statements as written: each decision table in place of the rules that it stands for."""
+        written = [each for each in self.base.statements if not (isinstance(each, Rule) and each.heading)]
+        sources = dict.fromkeys(span.source for span in self._tables)
+        return [*written, *(table for source in sources for table in table_statements(source))]
+
+    def _mentions_in_table(self, statement: DecisionTable) -> Iterator[Mention]:
+        path, variables = self.paths[statement.span.source], self.base.variables
+        table = self._tables.get(statement.span)
+        for name, value, word, is_concluded in occurrences(statement, table) if table else ():
+            if not value or name not in variables or variables[name].choices:
+                role = Role.CONCLUDED if is_concluded else Role.USED
+                yield Mention((name, value), role, path, statement.file or word, statement)
 
     def _mentions_in(self, statement: Statement) -> Iterator[Mention]:
+        if isinstance(statement, DecisionTable):
+            yield from self._mentions_in_table(statement)
+            return
         path, variables = self.paths[statement.span.source], self.base.variables
         for name, value, role in _names_in(statement):
             yield Mention((name.key, ""), role, path, name, statement)
@@ -148,19 +175,19 @@ class Reading:
     @cached_property
     def mentions(self) -> dict[Fact, list[Mention]]:
         found = defaultdict(list)
-        for statement in self.base.statements:
+        for statement in self.statements:
             for mention in sorted(self._mentions_in(statement), key=lambda each: each.word.start):
                 found[mention.symbol].append(mention)
         return dict(found)
 
     def statement_at(self, path: Path, offset: int) -> Statement | None:
-        near = (each for each in self.base.statements if touches(each.span, offset))
+        near = (each for each in self.statements if touches(each.span, offset))
         return next((each for each in near if self.paths[each.span.source] == path), None)
 
     def mention_at(self, path: Path, offset: int) -> Mention | None:
         statement = self.statement_at(path, offset)
         mentions = self._mentions_in(statement) if statement else ()
-        return next((each for each in mentions if touches(each.word, offset)), None)
+        return next((each for each in mentions if touches(each.word, offset) and not each.table_file), None)
 
     def definitions(self, symbol: Fact) -> list[Mention]:
         """The declaration, or else the conclusions, or else the first use."""
@@ -169,7 +196,9 @@ class Reading:
             (symbol[0], "") if variable and variable.question and variable.question.model else symbol
         ]
         role = min(each.role for each in mentions)
-        return mentions[:1] if role is Role.USED else [each for each in mentions if each.role is role]
+        if role is Role.USED:
+            return mentions[:1]
+        return list({(each.path, each.word.start): each for each in mentions if each.role is role}.values())
 
 
 def touches(place: Span | Word, offset: int) -> bool:

@@ -35,6 +35,11 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
                 f"this is a state of {model_in(variable.declaration).title}", "rename it in the model's file"
             )
     mentions = references(symbol, readings)
+    if outside := next((each for each in mentions if each.table_file), None):
+        raise ExpertShellError(
+            f"this also stands in {outside.table_file}, which the editor cannot change",
+            "rename it by hand, there and in the rules",
+        )
     for path in {each.path for each in mentions}:
         if path.is_relative_to(examples.FOLDER.resolve()):
             raise ExpertShellError(
