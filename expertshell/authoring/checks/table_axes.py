@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from operator import and_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from expertshell.rulebase.reads import reads_of
 from expertshell.rulebase.wholeness import is_whole
 from expertshell.syntax.printer import expression_text
 from expertshell.syntax.table_model import ReadTable
-from expertshell.syntax.tree import Comparison, Expression, Word, first_word
+from expertshell.syntax.tree import Comparison, Expression, Not, Word, first_word
 from expertshell.values.base import Answer
 from expertshell.values.dates import Date
 from expertshell.values.numbers import Number
@@ -60,7 +61,8 @@ class Axis:
         self.variable = logic.base.variables.get(tested.key) if isinstance(tested, Word) else None
         self.names = {read.name.key for read in reads_of(tested, numeric=isinstance(inputs[0], NumberInput))}
         self.count = 0
-        self.watched = inputs[0].rows[:1]  # the rows of the graph that tell a case's point
+        self._logic = logic
+        self.watched = [_test_of(logic, inputs[0]).row]  # the rows of the graph that tell a case's point
         # The question whose answers are the points, unless a `when` or a rule may give it other values.
         self.question: Variable | None = None
         variable = self.variable
@@ -245,6 +247,8 @@ class ChoiceAxis(Axis):
         return (1 << len(self._choices)) - 1
 
     def _class_of(self, table_input: TableInput, point: int) -> int:
+        if _test_of(self._logic, table_input).is_negated:
+            return 1 - point
         return point if point < len(self._choices) else NO_VALUE
 
     def answer(self, point: int) -> Answer:
@@ -276,15 +280,16 @@ class OrderAxis(Axis):
 
     def __init__(self, logic: Logic, inputs: list[TableInput], tested: Comparison) -> None:
         super().__init__(logic, inputs, tested)
-        self.count, self.watched = 3, list(logic.nodes[inputs[0].rows[0]].operands)
-        self._nodes, self._tested = logic.nodes, tested
+        self.count, self.watched = 3, list(logic.nodes[self.watched[0]].operands)
+        self._tested = tested
 
     def _class_of(self, table_input: TableInput, point: int) -> int:
-        operation = self._nodes[table_input.rows[0]].operation
+        _, row, is_negated = _test_of(self._logic, table_input)
+        operation = self._logic.nodes[row].operation
         assert operation
         sign = op.SIGN_OF[operation]
         holds = point != 1 if sign == "!=" else "<=>"[point] in sign
-        return 0 if holds else 1
+        return 0 if holds != is_negated else 1
 
     def points_in(self, values: Array) -> Points:
         left, right = values[self.watched]
@@ -299,12 +304,13 @@ def axes_of(logic: Logic, table: ReadTable) -> list[Axis]:
     """The axes of a table, in the order of its columns."""
     alike: dict[tuple[bool, tuple[int, ...]], list[TableInput]] = defaultdict(list)
     for each in logic.table_inputs[table]:
-        operation, operands, _ = logic.nodes[each.rows[0]]
-        is_order = operation in op.SIGN_OF and isinstance(_tested_by(logic, each), Comparison)
-        alike[is_order, operands if is_order else tuple(each.rows)].append(each)
+        tested, row, _ = _test_of(logic, each)
+        operation, operands, _ = logic.nodes[row]
+        is_order = operation in op.SIGN_OF and isinstance(tested, Comparison)
+        alike[is_order, operands if is_order else (row,)].append(each)
     axes: list[Axis] = []
     for (is_order, _), inputs in alike.items():
-        tested = _tested_by(logic, inputs[0])
+        tested = _test_of(logic, inputs[0]).expression
         variable = logic.base.variables.get(tested.key) if isinstance(tested, Word) else None
         if is_order and isinstance(tested, Comparison):
             axes.append(OrderAxis(logic, inputs, tested))
@@ -315,6 +321,21 @@ def axes_of(logic: Logic, table: ReadTable) -> list[Axis]:
         else:
             axes.append(NumberAxis(logic, inputs, tested))
     return axes
+
+
+class _Test(NamedTuple):
+    """What an input reads, with its row of the graph. Without `not`, `yes` and `no` share an axis."""
+
+    expression: Expression
+    row: int
+    is_negated: bool
+
+
+def _test_of(logic: Logic, table_input: TableInput) -> _Test:
+    tested, row = _tested_by(logic, table_input), table_input.rows[0]
+    if isinstance(tested, Not) and logic.nodes[row].operation is op.NOT:
+        return _Test(tested.operand, logic.nodes[row].operands[0], True)
+    return _Test(tested, row, False)
 
 
 def _tested_by(logic: Logic, table_input: TableInput) -> Expression:

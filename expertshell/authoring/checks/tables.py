@@ -5,7 +5,7 @@ once answers are known that lead there.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from expertshell.authoring.checks.trials import Trials
 from expertshell.errors import Diagnostic, Span, listing
 from expertshell.inference.network import Answers
 from expertshell.inference.tables.index import rows_in
+from expertshell.rulebase.base import RuleBase
 from expertshell.rulebase.reads import reads_of
 from expertshell.syntax.cells import number_of
 from expertshell.syntax.faults import Faults
@@ -65,19 +66,33 @@ def covered_names(logic: Logic, report: TablesReport) -> set[str]:
     base = logic.base
     if not base.decision_tables:
         return set()
-    gapped = {output.name.key for table in report.with_gaps for output in table.outputs}
-    by_rules = {each.name.key for rule in base.rules if not rule.heading for each in rule.conclusions}
-    covered = set()
+    gapped = _concluded_by(report.with_gaps)
+    of_tables = _concluded_by(base.decision_tables)
+    # Under `rows all`, it is no fault if no row holds.
+    listed = _concluded_by(table for table in base.decision_tables if table.policy is Policy.ALL)
+    by_rules = {each.name.key for rule in base.written_rules for each in rule.conclusions}
+    may_lack_value = (by_rules | listed) - set(_always_concluded(base))
+    for key, variable in base.questions.items():
+        if variable.question and variable.question.guard and not variable.question.otherwise:
+            may_lack_value.add(key)
+    covered = listed - by_rules
     for goal in base.goals:
         behind = base.dependencies.behind([goal.key])
-        questions = (base.variables[key].question for key in behind)
-        may_be_barred = any(each and each.guard and not each.otherwise for each in questions)
-        is_of_tables = any(
-            output.name.key == goal.key for table in base.decision_tables for output in table.outputs
-        )
-        if behind & gapped or (is_of_tables and not behind & by_rules and not may_be_barred):
+        if behind & gapped or (goal.key in of_tables and not behind & may_lack_value):
             covered.add(goal.key)
     return covered
+
+
+def _concluded_by(tables: Iterable[ReadTable]) -> set[str]:
+    return {output.name.key for table in tables for output in table.outputs}
+
+
+def _always_concluded(base: RuleBase) -> Iterator[str]:
+    """Points, and the names that each branch of a rule with a bare `else` concludes."""
+    for rule in base.written_rules:
+        yield from (each.name.key for each in rule.conclusions if each.operator != "=")
+        if rule.branches[-1].condition is None:
+            yield from set.intersection(*({each.name.key for each in own} for _, own in rule.branches))
 
 
 def unless_allowed(logic: Logic, faults: Faults) -> list[Diagnostic]:

@@ -58,7 +58,7 @@ def check_outcomes(logic: Logic, faults: Faults, live: list[Effect], covered: se
     """
     base = logic.base
     disputes = [claims for claims in _claims(logic, faults, live) if len({each.side for each in claims}) > 1]
-    disputes = [claims for claims in disputes if not _are_of_one_table(claims)]
+    disputes = [claims for claims in disputes if not (_are_of_one_table(claims) or _are_branches(claims))]
     tables = [base.variables[table.name.key] for table in base.tables]
     tables = [each for each in tables if _may_be_ruled_out(logic, each)]
     goals = [goal for goal in base.goals if goal.key not in covered and _may_stay_open(logic, goal)]
@@ -75,6 +75,14 @@ def _are_of_one_table(claims: list[Claim]) -> bool:
     """Whether a table's policy decides among these claims. Where it cannot, that is an overlap."""
     tables = {indexed_table(claim.effect.origin) for claim in claims}
     return len(tables) == 1 and None not in tables
+
+
+def _are_branches(claims: list[Claim]) -> bool:
+    """Whether each claim has its own branch of one rule, so that sure answers make only one of them."""
+    conditions = {claim.effect.clauses[0].row for claim in claims}
+    return len(conditions) == len(claims) and all(
+        each.effect.origin is claims[0].effect.origin for each in claims
+    )
 
 
 def _rows(logic: Logic, variable: Variable) -> list[int]:
