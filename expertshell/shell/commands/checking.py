@@ -124,5 +124,5 @@ def _lines(
         )
     clean = "No faults found in those." if sampled else "No faults found."
     if unfinished and not sampled:
-        clean = "No faults found in the others."
+        clean = "No faults found in what was checked."
     yield line((summary or clean, f"bold {colour}"))
