@@ -312,3 +312,9 @@ def test_a_name_may_still_start_with_table():
         result("if wooden then chair {cf 0.5}\n  table is set {cf 0.4}", wooden="yes").beliefs["table is set"]
         == 0.4
     )
+
+
+def test_flip_finds_a_narrow_band():
+    text = 'ask n "n?" whole number\ntable t\n| n | then band |\n| 7013 | rare |\n| else | usual |'
+    (flip,) = expertshell.loads(text).evaluate({"n": 3}).flip().found
+    assert flip.changes == {"n": "7013"}

@@ -32,6 +32,7 @@ def test_examples_run_and_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     for language, name, body in BLOCK.findall(text):
         if name:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(body, encoding="utf-8")
         if language == "rules":
             assert compiled(body).base.variables

@@ -10,6 +10,7 @@ import numpy as np
 from expertshell.consultation.explain.turning_points import turning_points
 from expertshell.inference import operations as op
 from expertshell.inference.network import Answers, Network
+from expertshell.inference.tables.inputs import NumberInput
 from expertshell.rulebase.base import Variable
 from expertshell.syntax.tree import mirrored
 from expertshell.values.base import UNKNOWN, Answer
@@ -34,7 +35,13 @@ class Alternatives:
         self._tests: dict[int, set[tuple[str, float]]] = defaultdict(set)
         self._computed: set[int] = set()
         graph = network.wiring.graph
-        for operation, operands, _ in graph.nodes:
+        gates = set()
+        for lookup in network.wiring.expressions.lookups.by_output.values():
+            for table_input, gate in zip(lookup.inputs, lookup.gates, strict=True):
+                if isinstance(table_input, NumberInput):
+                    self._tests[table_input.rows[0]] |= table_input.comparisons()
+                    gates.add(gate)
+        for node, (operation, operands, _) in enumerate(graph.nodes):
             if operation in op.SIGN_OF:
                 written, (left, right) = op.SIGN_OF[operation], operands
                 for sign, row, other in ((written, left, right), (mirrored(written), right, left)):
@@ -42,7 +49,7 @@ class Alternatives:
                         self._tests[row].add((sign, graph.blank[other]))
                     else:
                         self._computed.add(row)
-            elif operation not in (op.PRESENT, op.HAS_RANGE):
+            elif operation not in (op.PRESENT, op.HAS_RANGE) and node not in gates:
                 self._computed.update(operands)
 
     def _options(self, variable: Variable) -> Sequence[Answer]:

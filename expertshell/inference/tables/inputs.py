@@ -71,9 +71,17 @@ class NumberInput(TableInput):
         runs = {cell: list(map(line.run_of, own)) for cell, own in cells.items()}
         self.index = _index(column, height, runs, line.count)
         self.code_count = line.count + 2
+        self._cells = cells
         self._is_whole = is_whole(expressions.base, column.header)
         self._is_text = bool(column.tests[next(iter(cells))].values)
         self._cuts = np.array([*line.cuts, math.inf])
+
+    def comparisons(self) -> set[tuple[str, float]]:
+        """The sign and the number of each test that its cells make."""
+        intervals = [each for own in self._cells.values() for each in own]
+        tests = {(">=" if each.has_low else ">", each.low) for each in intervals}
+        tests |= {("<=" if each.has_high else "<", each.high) for each in intervals}
+        return {(sign, cut) for sign, cut in tests if math.isfinite(cut)}
 
     def _class_of(self, number: float) -> int:
         """A number that was rounded on its way equals a cut right next to it, as in a comparison."""
