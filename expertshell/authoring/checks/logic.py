@@ -10,7 +10,7 @@ The needs are necessary but not sufficient: some may be missing, but none is wro
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -19,10 +19,14 @@ import numpy as np
 
 from expertshell.inference import operations as op
 from expertshell.inference.calculi import ROUNDING
+from expertshell.inference.compiler import Wiring
 from expertshell.inference.network import Network
 from expertshell.inference.possibilities import Possibilities
 from expertshell.inference.scales import NO_BIT, UNKNOWN_BIT, YES_BIT, Scale
+from expertshell.inference.tables.inputs import NumberInput, TableInput, inputs_of
 from expertshell.rulebase.base import Variable
+from expertshell.rulebase.dependencies import Way
+from expertshell.syntax.table_model import ReadTable
 from expertshell.syntax.tree import mirrored
 from expertshell.values.choices import Menu
 from expertshell.values.numbers import Number
@@ -38,6 +42,8 @@ Needs: TypeAlias = dict[int, int]
 
 # More would make a deep chain take quadratic time.
 MAX_NEEDS = 24
+# A number that a table cuts more often than this is only sampled, outside the checks of that table.
+MAX_TABLE_CUTS = 2000
 
 _READINGS = (op.READ, op.SHIFT)
 _SAME_SIGN = (op.SHIFT, op.UNSHIFT, op.CERTAINTY, op.PROBABILITY, op.TOTAL)
@@ -75,6 +81,7 @@ class Logic:
         self.known: Needs = {}  # all the sure values of each subject
         self.scales: dict[int, Scale] = {}
         self._tests: dict[int, tuple[int, int]] = {}  # by row, its subject and where it is true
+        self._comparing: set[int] = set()
         self._add_questions()
         self._add_comparisons()
 
@@ -109,10 +116,63 @@ class Logic:
                     sign, left, right = mirrored(sign), right, left
                 if self._is_constant(right) and not self._is_constant(left):
                     compared[left].append((row, sign, self.low[right]))
-        for subject, tests in compared.items():
-            self.scales[subject] = scale = self._scale(subject, [cut for _, _, cut in tests])
+                    self._comparing.add(row)
+        cuts = self._table_cuts()
+        for subject in dict.fromkeys([*compared, *cuts]):
+            tests = compared[subject]
+            self.scales[subject] = scale = self._scale(
+                subject, [*cuts[subject], *(cut for _, _, cut in tests)]
+            )
             self.known[subject] = scale.known
             self._tests.update((row, (subject, scale.where(sign, cut))) for row, sign, cut in tests)
+
+    def _table_cuts(self) -> dict[int, list[float]]:
+        """By the row of a number, the constants with which the cells of indexed tables compare it."""
+        cuts: dict[int, list[float]] = defaultdict(list)
+        for lookup in self.network.wiring.expressions.lookups.by_output.values():
+            for each, gate in zip(lookup.inputs, lookup.gates, strict=True):
+                is_number = isinstance(each, NumberInput) and any(test.ranges for test in each.column.tests)
+                if is_number and isinstance(each, NumberInput) and len(each.line.cuts) <= MAX_TABLE_CUTS:
+                    cuts[each.rows[0]] += each.line.cuts
+                    self._comparing.add(gate)
+        return cuts
+
+    def computed_with(self, rows: Iterable[int]) -> set[int]:
+        """The operands of these rows, unless they are only compared with cuts of their scale."""
+        nodes = (self.nodes[row] for row in rows if row not in self._comparing)
+        return {
+            row for node in nodes if node.operation not in (op.PRESENT, op.HAS_RANGE) for row in node.operands
+        }
+
+    @cached_property
+    def table_inputs(self) -> dict[ReadTable, list[TableInput]]:
+        """The indexed inputs of each table.
+
+        One whose rows are rules has none. They are made in a copy of the graph, since that may add rows.
+        Those that need such a row are left out.
+        """
+        lookups = self.network.wiring.expressions.lookups.by_output.values()
+        found = {lookup.table: lookup.inputs for lookup in lookups}
+        if others := [table for table in self.base.decision_tables if table not in found]:
+            copy = Wiring(self.base)
+            count = len(copy.graph.nodes)
+            for table in others:
+                inputs = inputs_of(table, copy.expressions)
+                found[table] = [each for each in inputs if max(_rows_read(each, copy)) < count]
+        return found
+
+    @cached_property
+    def asked_if_known(self) -> set[str]:
+        """The names for which an unknown answer may make a test hold."""
+        dependencies = self.base.dependencies
+        reads = (read for _, _, some in dependencies.readers() for read in some)
+        return dependencies.behind(read.name.key for read in reads if read.way is Way.KNOWN)
+
+    def range_of(self, row: int) -> tuple[float, float]:
+        """Bounds on a number, wherever it has a value."""
+        ends = (row, row) if math.isfinite(self.low[row]) else self.network.wiring.graph.ends_of(row)
+        low, high = self.low[ends[0]], self.high[ends[1]]
+        return (low, high) if low <= high else (-math.inf, math.inf)
 
     def always_has_range(self, row: int) -> bool:
         """Whether a number has a value for any sure answers."""
@@ -262,6 +322,13 @@ class Logic:
         False is a proof that none do. True only means that it was not ruled out.
         """
         return self.reach(requirement) > floor and self.needs_of(requirement) is not None
+
+
+def _rows_read(table_input: TableInput, wiring: Wiring) -> list[int]:
+    """The rows of a table's input, without the one for no, which only negates the one for yes."""
+    first, *others = table_input.rows
+    is_yes_no = len(others) == 1 and wiring.graph.nodes[others[0]][:2] == (op.NOT, (first,))
+    return [first] if is_yes_no else table_input.rows
 
 
 def narrow(needs: Needs, more: Needs) -> int | None:
