@@ -144,6 +144,7 @@ def test_hit_policies_and_defaults(policy, expected):
         (('"5"', '"5"'), "D is 5"),
         (('"unknown"', '"yes"'), "D is unknown"),
         (("true", "false"), "D"),
+        (('"Yes"', '"No"'), "D"),
         (("x", "x"), "D = 1"),
         (("if x > 0 then -x else 2", "null"), "D = -1"),
         (('date("2025-03-01")', ""), "D = 2025-03-01"),
@@ -174,6 +175,11 @@ def test_outputs(cells, expected):
 def test_literal_expressions(expression, expected):
     model(given("Profit/Loss", "number"), decision("D", literal(expression)))
     assert run(**{"Profit/Loss": 5}) == expected
+
+
+def test_a_table_that_tests_nothing():
+    model(decision("D", table({"x": "number"}, [("-", "1"), ("-", "2")], "COLLECT:SUM")))
+    assert run() == {"D = 3"}
 
 
 def test_structures_allowed_values_and_knowledge_models():

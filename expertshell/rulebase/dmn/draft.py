@@ -22,6 +22,7 @@ from expertshell.rulebase.dmn.terms import (
     prose,
     spelled,
 )
+from expertshell.syntax.printer import label_text
 from expertshell.values.words import key_of
 
 MAX_CHARACTERS = 32 * 2**20
@@ -138,12 +139,13 @@ class Draft:
             name.has_choices = values[0].constant is not None
             if any((value.constant is not None) != name.has_choices for value in values):
                 raise no_counterpart("a string that is a constant in one case and a free text in another")
+        name.is_given(values)
         if not cases:
             self.leave_empty(name)
         elif cases[0].condition == TRUE and name.type is not Type.BOOLEAN and not name.has_choices:
             self.add([Line(f"let {name.term.text} = {values[0].text}", span)])
         else:
-            self.add([Line(text, span) for text in _rule(name, cases)])
+            self.add([Line(text, span) for text in (f"rule {label_text(name.text)}", *_rule(name, cases))])
         return name
 
     def leave_empty(self, name: Name) -> None:
@@ -166,7 +168,7 @@ class Draft:
 
 
 def _goal(name: Name) -> str:
-    if not name.has_choices or len(name.values) < 2:
+    if not name.has_choices or name.is_yes_no or len(name.values) < 2:
         return f"goal {name.term.text}"
     kind = "any of" if name.type is Type.LIST else "one of"
     return f"goal {name.term.text} {kind} {', '.join(map(spelled, name.values.values()))}"

@@ -82,7 +82,7 @@ class Scope:
         parts = node.children
         match node.data:
             case "number":
-                digits = f"{Decimal(parts[0]):f}"
+                digits = f"{Decimal(str(parts[0])):f}"
                 return Term(digits, Type.NUMBER, constant=digits)
             case "string":
                 return string(string_in(parts[0]))
@@ -146,8 +146,8 @@ class Scope:
         return self.term(node, wanted)
 
     def type_tested_by(self, test: Node) -> Type | None:
-        """The type that a test's first constant has, if it has one."""
-        for node in test.iter_subtrees_topdown():
+        """The type that a test's outermost constant has, if it has one."""
+        for node in reversed(list(test.iter_subtrees())):
             word = name_in(node.children[0]) if node.data in ("name", "call") else ""
             if node.data == "temporal" or (
                 node.data == "call" and word in ("date", "date and time", "today")

@@ -88,11 +88,11 @@ class Feel:
         raise ExpertShellError(f"`{' '.join(text.split())}` cannot be read as FEEL")
 
 
-def name_in(token: str) -> str:
-    return " ".join(token.strip("`").split())
+def name_in(token: object) -> str:
+    return " ".join(str(token).strip("`").split())
 
 
-def string_in(token: str) -> str:
+def string_in(token: object) -> str:
     """The text between a string's quotes, with its escapes read."""
 
     def unescaped(match: re.Match[str]) -> str:
@@ -102,7 +102,9 @@ def string_in(token: str) -> str:
         return " " if code in "nrt" else code
 
     # Two escapes may be the halves of one character.
-    return _ESCAPE.sub(unescaped, token[1:-1]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return (
+        _ESCAPE.sub(unescaped, str(token)[1:-1]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def unwrapped(node: Node) -> Node:

@@ -167,7 +167,8 @@ class Table:
         for rule, value in values.items():
             with reading(places[rule]):
                 column.cells[rule] = self._conclusion(name, value)
-        if type is Type.NUMBER and all(value.name for value in values.values()):
+        name.is_given(list(values.values()))
+        if name.type is Type.NUMBER and all(value.name for value in values.values()):
             # Bare names alone would be read as the values of a name with choices.
             column.cells = {rule: f"1 * {cell}" for rule, cell in column.cells.items()}
         if self.policy == "PRIORITY" and listed:
@@ -210,7 +211,8 @@ class Table:
         return name.value(list_item(value))
 
     def _write(self, title: str) -> None:
-        tested = [*self.tested, *self.conditions.values()]
+        # A table of ours must test something, even if every row always holds.
+        tested = [*self.tested, *self.conditions.values()] or [Column(TRUE.text)]
         rows = [(self.element, [column.header for column in tested + self.concluded], "")]
         numbered = sorted(enumerate(self.rules, 1), key=lambda each: self.ranks[each[1]])
         for number, rule in numbered:
@@ -220,12 +222,12 @@ class Table:
             notes += [rule.text_of("description"), *(n.text_of("text") for n in rule.all("annotationEntry"))]
             rows.append((rule, cells, "; ".join(filter(None, notes))))
         defaults = [column.cells.get(self.element, "") for column in self.concluded]
-        if tested and any(defaults):
+        if any(defaults):
             rows.append((self.element, ["else", *[""] * (len(tested) - 1), *defaults], ""))
         columns = zip(*(cells for _, cells, _ in rows), strict=True)
         widths = [min(max(map(len, column)), _WIDEST_ALIGNED) for column in columns]
         lines = [
-            Line(f"table {self.scope.draft.table_title(f'{title} table')}", self.element.span),
+            Line(f"table {self.scope.draft.table_title(title)}", self.element.span),
             Line(f"  rows {_ROWS[self.policy]}", self.element.span),
         ]
         for element, cells, note in rows:

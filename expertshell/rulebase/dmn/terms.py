@@ -9,6 +9,7 @@ from typing import NamedTuple
 from expertshell.errors import ExpertShellError, Span
 from expertshell.rulebase.dmn.feel import MAX_LENGTH, no_counterpart
 from expertshell.syntax.lexer import NAME
+from expertshell.values.choices import TRUTH_VALUES
 from expertshell.values.words import key_of, quoted
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -71,6 +72,14 @@ class Name:
     has_choices: bool = False  # for a string: whether it is one of `values`, or else free text
     values: dict[str, str] = field(default_factory=dict)  # by key: all that it is given or tested for
     allowed: dict[str, str] = field(default_factory=dict)  # those of them that the model declares
+    is_yes_no: bool = False  # a string that is only ever given words such as "Yes" and "No"
+
+    def is_given(self, values: Sequence["Term"]) -> None:
+        """Note all the constants that are concluded for the name."""
+        keys = {key_of(value.constant or "") for value in values}
+        self.is_yes_no = self.has_choices and bool(keys) and keys <= TRUTH_VALUES.keys()
+        if self.is_yes_no and self.type is Type.LIST:
+            raise no_counterpart("a list of yes and no", "use another hit policy, or other words")
 
     def value(self, text: str) -> str:
         """Note one of the name's values, and spell it."""
