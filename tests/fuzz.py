@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["expertshell"]):
     from expertshell.inference.evaluation import evaluate
     from expertshell.inference.network import load
     from expertshell.rulebase.answers import parse_answer, parse_settings
-    from expertshell.rulebase.base import Recipe
+    from expertshell.rulebase.base import LoadRequest
     from expertshell.shell import commands  # noqa: F401  (importing them declares them)
     from expertshell.shell.state import perform
 
@@ -54,7 +54,7 @@ def shipped_texts(suffix):
 
 def rules():
     def attempt(text):
-        network = load(Recipe(None, source_of("", text).text))
+        network = load(LoadRequest(None, source_of("", text).text))
         answers = {}
         for key, question in network.base.questions.items():
             with suppress(ExpertShellError):
@@ -72,7 +72,7 @@ def rules():
 
 
 def answers():
-    network = load(Recipe(None, EVERY_QUESTION))
+    network = load(LoadRequest(None, EVERY_QUESTION))
     base = network.base
 
     def attempt(text):
@@ -94,10 +94,10 @@ def dialog_files():
 
     def attempt(text):
         dialog = dialogs.parse_dialog(source_of("", text), Path("fuzzed.dialog.yaml"))
-        recipe = dialog.recipe()
-        network = networks.get(recipe) or load(recipe)
-        if not recipe.typed:
-            networks[recipe] = network
+        load_request = dialog.load_request()
+        network = networks.get(load_request) or load(load_request)
+        if not load_request.typed:
+            networks[load_request] = network
         outcomes = list(replay.replay(dialog, network, perform))
         updating.updated(dialog, [each for outcome in outcomes for each in outcome.differences])
 

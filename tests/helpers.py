@@ -13,7 +13,7 @@ from expertshell.files.examples import RULES, locate
 from expertshell.inference.evaluation import evaluate
 from expertshell.inference.network import load
 from expertshell.rulebase.answers import parse_answer
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell import cli, registry
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import Calculus, Strategy
@@ -22,11 +22,11 @@ from tests import oracle
 
 def compiled(text, calculus=None, questions=None, enough=None):
     options = Options(calculus and Calculus(calculus), questions and Strategy(questions), enough)
-    return load(Recipe(None, str(text), options))
+    return load(LoadRequest(None, str(text), options))
 
 
 def shipped(name):
-    return load(Recipe(locate(name, RULES)))
+    return load(LoadRequest(locate(name, RULES)))
 
 
 def parsed(network, answers):

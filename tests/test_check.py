@@ -13,7 +13,7 @@ from expertshell.authoring.checks import check
 from expertshell.files import examples
 from expertshell.inference.evaluation import evaluate
 from expertshell.rulebase.answers import parse_settings
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.syntax.faults import WARNINGS
 from expertshell.syntax.settings import Options
 from expertshell.syntax.tree import Calculus, Rule
@@ -25,7 +25,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def found(text):
-    return [(each.code, each.span.line) for each in check(Recipe(None, text))]
+    return [(each.code, each.span.line) for each in check(LoadRequest(None, text))]
 
 
 def witness(diagnostic):
@@ -157,14 +157,14 @@ def test_one_warning_for_one_fault(text, expected):
 )
 def test_the_answers_of_a_contradiction_can_be_pasted(text):
     Path("my.rules").write_text(text)
-    (diagnostic,) = check(Recipe(Path("my.rules")))
+    (diagnostic,) = check(LoadRequest(Path("my.rules")))
     assert diagnostic.code == "contradiction"
     assert shell(f"run my.rules --json {witness(diagnostic)}".replace("'\"'\"'", "’")).json["conflicts"]
 
 
 def test_a_gap_comes_with_only_the_answers_that_make_it():
     text = "if age < 18 then x is p\nif age > 18 and a then x is q\nif age > 18 and not a then x is r"
-    (diagnostic,) = check(Recipe(None, text))
+    (diagnostic,) = check(LoadRequest(None, text))
     assert (diagnostic.code, witness(diagnostic)) == ("no-conclusion", "--set age=18")
 
 
@@ -174,7 +174,7 @@ def test_the_one_missing_row_of_a_decision_table_is_found():
         for row in product(["yes", "no"], repeat=8)
     ]
     rules = [f"if {row} then h is v{number % 3}" for number, row in enumerate(rows) if number != 77]
-    (diagnostic,) = check(Recipe(None, "\n".join(rules)))
+    (diagnostic,) = check(LoadRequest(None, "\n".join(rules)))
     assert witness(diagnostic) == "--set " + rows[77].replace(" is ", "=").replace(" and ", " --set ")
 
 
@@ -196,7 +196,7 @@ def sure_answers(random, base):
 def test_what_is_said_of_random_rules_is_true(random, calculus):
     text = str(random_rules(random))
     network = compiled(text, calculus)
-    diagnostics = check(Recipe(None, text, Options(Calculus(calculus))))
+    diagnostics = check(LoadRequest(None, text, Options(Calculus(calculus))))
     values = network.run(
         network.vary({}, [parsed(network, sure_answers(random, network.base)) for _ in range(60)])
     )
@@ -237,14 +237,16 @@ def test_unsaved_texts_stand_in_for_files():
         Path("main.rules").absolute(): 'include "new"\r\nif a then h',
         Path("new.rules"): "\nif a then h",
     }
-    (diagnostic,) = check(Recipe(Path("main.rules")), texts)
+    (diagnostic,) = check(LoadRequest(Path("main.rules")), texts)
     assert str(diagnostic.span) == "main.rules:2:4"
     assert diagnostic.message.startswith("rule at line 2 of new.rules already")
 
 
 def test_every_half_written_file_gives_diagnostics():
     text, path = examples.locate("visit", examples.RULES).read_text(encoding="utf-8"), Path("new.rules")
-    seen = {each.code for end in range(0, len(text), 7) for each in check(Recipe(path), {path: text[:end]})}
+    seen = {
+        each.code for end in range(0, len(text), 7) for each in check(LoadRequest(path), {path: text[:end]})
+    }
     assert {"empty", "syntax"} <= seen
 
 
@@ -283,7 +285,7 @@ ERRORS = dict(
 def test_the_manuals_errors_have_their_codes(code):
     example = ERRORS[code].replace("` `", "\n").replace("\\|", "|")
     Path("my.rules").write_text(re.sub(r"\(…\(a\)…\)", "(" * 60 + "a" + ")" * 60, example), encoding="utf-8")
-    assert {each.code for each in check(Recipe(Path("my.rules")))} == {code}
+    assert {each.code for each in check(LoadRequest(Path("my.rules")))} == {code}
 
 
 def test_the_manual_shows_every_code():

@@ -122,9 +122,9 @@ def test_typed_rules_and_options_survive_in_another_folder(monkeypatch):
     monkeypatch.chdir("elsewhere")
     typing("y", CLOSE)
     after, _ = typing("y")
-    recipe = after.consultation.base.recipe
-    assert recipe._replace(path=None) == before.consultation.base.recipe._replace(path=None)
-    assert (recipe.typed, recipe.options.today) == ("if b then d\n", date(2020, 2, 3))
+    load_request = after.consultation.base.load_request
+    assert load_request._replace(path=None) == before.consultation.base.load_request._replace(path=None)
+    assert (load_request.typed, load_request.options.today) == ("if b then d\n", date(2020, 2, 3))
     assert (answers(after), after.consultation.asked) == ({"born": "2000-02-01"}, ("born",))
 
 

@@ -20,7 +20,7 @@ from expertshell.inference.sources.formulas import LetFormulas
 from expertshell.inference.sources.hypotheses import HypothesesTables
 from expertshell.inference.sources.rules import IfThenRules
 from expertshell.rulebase.answers import parse_answer
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.state import perform
 from expertshell.syntax.printer import rule_text
 from expertshell.values.base import UNKNOWN
@@ -271,7 +271,7 @@ def test_a_saved_consultation_replays_and_resumes_exactly(random, calculus, stra
         wander(random, consultation)
         path.write_text(recorder.text(consultation, path), encoding="utf-8")
     dialog = read_dialog(path)
-    resumed, misfits = resume(dialog, Recipe(), perform)
+    resumed, misfits = resume(dialog, LoadRequest(), perform)
     going_on = Consultation(consultation.network)  # a `done` is not resumed
     going_on.set(consultation.answers, checked=False)
     assert (state(resumed), misfits) == (state(going_on), [])

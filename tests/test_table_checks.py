@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from expertshell.authoring.checks import report_on, table_boxes
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from tests.helpers import shell
 
 QUESTIONS = """\
@@ -21,7 +21,7 @@ CASES = [{"age": a, "smoker": s, "region": r} for a, s, r in product(range(7), [
 
 
 def report(text):
-    return report_on(Recipe(None, text))
+    return report_on(LoadRequest(None, text))
 
 
 def found(text):

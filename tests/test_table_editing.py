@@ -14,7 +14,7 @@ from expertshell.authoring.editing.renaming import rename
 from expertshell.authoring.editing.tables import in_rule_files
 from expertshell.authoring.outline import Outline
 from expertshell.errors import ExpertShellError
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.highlighting import RulesLexer
 from tests.helpers import compiled, shell
 
@@ -96,7 +96,7 @@ def test_a_table_in_a_file(tmp_path):
     assert rename(("smoker", ""), "smokes", [reading])[1] == "smokes"
 
     (tmp_path / "t.csv").write_text("region,then risk\nnorth,high\nsuoth,low\n")
-    (fault,) = in_rule_files(project, check(Recipe(path), project.texts))
+    (fault,) = in_rule_files(project, check(LoadRequest(path), project.texts))
     assert fault.span.text == 'table t from "t.csv"'
     assert fault.message.startswith("t.csv, row 3, column `region`: ")
 

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
 from expertshell.inference.network import load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.web import app
 from expertshell.web.forms import Served
 from expertshell.web.server import Listener
@@ -163,7 +163,7 @@ def test_rule_text_is_escaped_and_no_folder_is_named(tmp_path):
     rules = """title T\nask T T one of T, "a, b"\n  help T\nif T is T then "h<x>" {cf 0.9}\n  because T
 advice "h<x>" T\n"""
     path.write_text(rules.replace("T", '"<x>`\'&"'), encoding="utf-8")
-    visitor = Visitor(Served(load(Recipe(path))))
+    visitor = Visitor(Served(load(LoadRequest(path))))
     pages = [visitor.html, visitor.answer("<x>").html, visitor.answer("a, b").html]
     pages += [visitor.press(change="<x>`'&").html, visitor.answer("<x>`'&").html]
     assert "(0.90)" in visitor.page.text

@@ -75,7 +75,7 @@ class Consultation:
     def answer(self, value: object) -> None:
         """Answer the open question; None is unknown."""
         self._session.answer(
-            answer_of(self._open_question(), value, self._session.base.recipe.notation, shortcuts=True)
+            answer_of(self._open_question(), value, self._session.base.load_request.notation, shortcuts=True)
         )
 
     def set(self, answers: Given) -> None:

@@ -174,7 +174,7 @@ def _cases(
 ) -> tuple[Block, str]:
     """All rows of the table, and the target's column as the table spells it."""
     if network:
-        notation = network.base.recipe.notation
+        notation = network.base.load_request.notation
     elif isinstance(locale, Notation):
         notation = locale
     else:

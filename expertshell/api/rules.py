@@ -16,7 +16,7 @@ from expertshell.files import examples
 from expertshell.files.notation import PLAIN, Notation, parse_locale
 from expertshell.files.text import MAX_SOURCE_BYTES, source_of
 from expertshell.inference import network
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.syntax import settings
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def load(
     found = examples.locate(os.fspath(path), examples.RULES, Path()).absolute()
     return Rules(
         network.load(
-            Recipe(found, "", _options(calculus, questions, enough, today), encoding, _notation(locale))
+            LoadRequest(found, "", _options(calculus, questions, enough, today), encoding, _notation(locale))
         )
     )
 
@@ -151,7 +151,9 @@ def loads(
 ) -> Rules:
     """Rules from their text. The files that it names are looked for in the current folder."""
     compiled = network.load(
-        Recipe(None, _source(text), _options(calculus, questions, enough, today), None, _notation(locale))
+        LoadRequest(
+            None, _source(text), _options(calculus, questions, enough, today), None, _notation(locale)
+        )
     )
     if not compiled.base.statements:
         raise ExpertShellError("the text holds no rules")
@@ -162,7 +164,7 @@ def check_text(text: str) -> list[Diagnostic]:
     """The errors in the text of rules, or if it has none, the warnings."""
     from expertshell.authoring.checks import check
 
-    return check(Recipe(None, _source(text)))
+    return check(LoadRequest(None, _source(text)))
 
 
 def format_text(text: str) -> str:

@@ -70,7 +70,7 @@ class AnswerReader:
 
     def _read(self, name: str, value: object, shortcuts: bool) -> tuple[str, Answer]:
         variable = self.variable(name)
-        found = variable.key, answer_of(variable, value, self.network.base.recipe.notation, shortcuts)
+        found = variable.key, answer_of(variable, value, self.network.base.load_request.notation, shortcuts)
         is_worth_keeping = type(value) in _REMEMBERED_TYPES and len(str(value)) <= _MAX_REMEMBERED_LENGTH
         if is_worth_keeping and not shortcuts and not variable.type.is_scalar:
             if len(self._remembered) >= _MAX_REMEMBERED:

@@ -14,7 +14,7 @@ from expertshell.files import examples
 from expertshell.files.documents import Item, parse_document
 from expertshell.files.examples import RULES, locate
 from expertshell.files.text import STDIN, read_source
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.syntax import settings
 
 MAX_EXPECTED = 8
@@ -55,12 +55,12 @@ class Dialog(NamedTuple):
     steps: list[DialogStep] | None
     cases: list[Case]
 
-    def recipe(self, other: Path | None = None) -> Recipe:
+    def load_request(self, other: Path | None = None) -> LoadRequest:
         """What to load. `other` stands in for the rule file, or for `rules` if that is all there is."""
         if other or self.rulebase is None:
-            return Recipe(other, "" if other and self.rulebase is None else self.typed, self.options)
+            return LoadRequest(other, "" if other and self.rulebase is None else self.typed, self.options)
         with self.rulebase.blamed():
-            return Recipe(locate(self.rulebase.text, RULES, self.path.parent), self.typed, self.options)
+            return LoadRequest(locate(self.rulebase.text, RULES, self.path.parent), self.typed, self.options)
 
 
 def read_dialog(path: Path) -> Dialog:
@@ -188,9 +188,12 @@ class Recorder:
         steps = list(self._steps)
         if consultation.halted:
             steps.append(_dump([{"do": "done"} | _expectation(consultation)]))
-        recipe = consultation.base.recipe
-        header = {"rulebase": recipe.path and _reference(recipe.path, path.parent), "rules": recipe.typed}
-        options = recipe.options._replace(today=consultation.base.today)
+        load_request = consultation.base.load_request
+        header = {
+            "rulebase": load_request.path and _reference(load_request.path, path.parent),
+            "rules": load_request.typed,
+        }
+        options = load_request.options._replace(today=consultation.base.today)
         header |= {name: value and str(value) for name, value in options._asdict().items()}
         body = "".join(f"  {line}\n" for step in steps for line in step.rstrip("\n").split("\n"))
         return _dump({key: value for key, value in header.items() if value}) + (

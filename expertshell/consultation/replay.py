@@ -14,7 +14,7 @@ from expertshell.errors import MAX_SUGGESTIONS, Diagnostic, ExpertShellError, Fa
 from expertshell.inference.evaluation import RefusedError
 from expertshell.inference.network import Network, load
 from expertshell.rulebase.answers import parse_answer, parse_settings
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.values.base import UNKNOWN
 from expertshell.values.words import key_of
 
@@ -204,7 +204,7 @@ def _without_done(steps: list[DialogStep]) -> Iterator[DialogStep]:
             yield step
 
 
-def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultation, list[str]]:
+def resume(dialog: Dialog, wanted: LoadRequest, perform: Perform) -> tuple[Consultation, list[str]]:
     """The saved consultation under today's rules, and why some of its answers no longer fit.
 
     Whoever resumes wants to go on, so a saved `done` no longer stops the questions.
@@ -212,10 +212,10 @@ def resume(dialog: Dialog, wanted: Recipe, perform: Perform) -> tuple[Consultati
     same = wanted.path is None or (
         dialog.rulebase is not None and Path(dialog.rulebase.text).stem == wanted.path.stem
     )
-    recipe = (
+    load_request = (
         wanted._replace(typed=dialog.typed, options=wanted.options.over(dialog.options)) if same else wanted
     )
-    consultation = Consultation(load(recipe._replace(path=wanted.path or dialog.recipe().path)))
+    consultation = Consultation(load(load_request._replace(path=wanted.path or dialog.load_request().path)))
     if dialog.steps is None and len(dialog.cases) != 1:
         raise ExpertShellError(f"{dialog.path} holds test cases, not one consultation", "`replay` runs them")
     steps = dialog.steps or [

@@ -98,7 +98,7 @@ def with_notations(
     """
     types = {name: base.variables[key].type for key, name in columns.items()}
     quantities = [name for name, own in types.items() if isinstance(own, Quantity)]
-    given = base.recipe.notation
+    given = base.load_request.notation
     notations, is_surveyed = dict.fromkeys(quantities, given), False
     for block in blocks:
         if not is_surveyed and any(_is_doubtful(block, name, types[name], given) for name in quantities):

@@ -18,7 +18,7 @@ from expertshell.inference.loops import resolve_loops
 from expertshell.inference.sources import SOURCES
 from expertshell.inference.sources.hypotheses import Likelihood
 from expertshell.inference.steps import Bounds, Loop, Mask, Step
-from expertshell.rulebase.base import Fact, Recipe, RuleBase, Variable
+from expertshell.rulebase.base import Fact, LoadRequest, RuleBase, Variable
 from expertshell.rulebase.loader import NO_TEXTS, Texts, read_rulebase
 from expertshell.rulebase.priors import check_weights
 from expertshell.syntax.faults import Faults
@@ -57,7 +57,7 @@ class Network:
     def up_to_date(self) -> "Network":
         """The same rules with the clock's date as `today()`, unless a date was given or none is read."""
         base = self.base
-        if base.today is None or base.recipe.options.today or base.today == date.today():
+        if base.today is None or base.load_request.options.today or base.today == date.today():
             return self
         return _compile(replace(base, today=date.today()), Faults())
 
@@ -238,16 +238,16 @@ class Network:
         return low, high
 
 
-def load(recipe: Recipe, texts: Texts = NO_TEXTS) -> Network:
+def load(load_request: LoadRequest, texts: Texts = NO_TEXTS) -> Network:
     faults = Faults()
-    return _compile(read_rulebase(recipe, faults, SOURCES, texts), faults)
+    return _compile(read_rulebase(load_request, faults, SOURCES, texts), faults)
 
 
 def under(calculus: Calculus, base: RuleBase) -> Network:
     """The same rules under another calculus. Fails with the weights that they lack for it."""
     faults = Faults()
-    options = base.recipe.options._replace(calculus=calculus)
-    base = replace(base, calculus=calculus, recipe=base.recipe._replace(options=options))
+    options = base.load_request.options._replace(calculus=calculus)
+    base = replace(base, calculus=calculus, load_request=base.load_request._replace(options=options))
     check_weights(base, faults)
     return _compile(base, faults)
 

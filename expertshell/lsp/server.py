@@ -18,7 +18,7 @@ from expertshell.authoring.editing.tables import in_rule_files
 from expertshell.errors import Diagnostic, Severity
 from expertshell.files.text import MAX_SOURCE_BYTES
 from expertshell.lsp.buffers import Buffer
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 
 MAX_DIAGNOSTICS = 500  # for one file
 PAUSE = 0.01  # seconds without an edit before a check starts
@@ -133,7 +133,7 @@ class Server(LanguageServer):
 
 
 def _diagnostics(project: Project) -> list[Diagnostic]:
-    return in_rule_files(project, check(Recipe(project.root), project.texts))
+    return in_rule_files(project, check(LoadRequest(project.root), project.texts))
 
 
 def _shown(buffer: Buffer, diagnostics: list[Diagnostic]) -> list[types.Diagnostic]:

@@ -33,7 +33,7 @@ def parse_answer(
 def parse_settings(base: RuleBase, text: str, *, in_full: bool = False) -> dict[str, Answer]:
     """`NAME=ANSWER`, or several in a row. One alone may also read `NAME is ANSWER` or `NAME ANSWER`."""
     check_length(text)
-    notation = PLAIN if in_full else base.recipe.notation
+    notation = PLAIN if in_full else base.load_request.notation
 
     def named(start: int, end: int) -> Variable | None:
         return base.variables.get(key_of(text[start:end]).strip('"'))

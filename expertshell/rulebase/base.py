@@ -77,7 +77,7 @@ class Variable:
         return (self.key, value.key), False
 
 
-class Recipe(NamedTuple):
+class LoadRequest(NamedTuple):
     """What a rule base is loaded from: a file, statements typed on top of it, and overriding settings."""
 
     path: Path | None = None
@@ -89,7 +89,7 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True)
 class RuleBase:
-    recipe: Recipe
+    load_request: LoadRequest
     files: tuple[Path, ...]
     sources: tuple[Source, ...]
     statements: tuple[Statement, ...]  # all but settings and includes
@@ -115,7 +115,7 @@ class RuleBase:
 
     @property
     def name(self) -> str:
-        return self.recipe.path.stem if self.recipe.path else "typed rules"
+        return self.load_request.path.stem if self.load_request.path else "typed rules"
 
     @cached_property
     def questions(self) -> dict[str, Variable]:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 from expertshell.errors import ExpertShellError, Source, Span
 from expertshell.files.examples import RULES, locate
 from expertshell.files.text import is_dmn, read_source, source_of
-from expertshell.rulebase.base import Fact, Recipe, RuleBase, Variable
+from expertshell.rulebase.base import Fact, LoadRequest, RuleBase, Variable
 from expertshell.rulebase.dependencies import Dependencies, Read, Way
 from expertshell.rulebase.expansion import expand
 from expertshell.rulebase.findings import check_tables
@@ -118,31 +118,37 @@ class _Includer:
         return first
 
 
-def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts = NO_TEXTS) -> RuleBase:
+def read_rulebase(
+    load_request: LoadRequest, faults: Faults, sources: Sources, texts: Texts = NO_TEXTS
+) -> RuleBase:
     """The rule base as far as it can be made out. It is sound only if no fault was added."""
-    includer = _Includer(faults, texts, recipe.encoding)
-    settings = includer.add_file(recipe.path) if recipe.path else {}
-    settings |= includer.add(Source(TYPED, recipe.typed), Path())
-    expansion = Expansion(faults, recipe.encoding)
+    includer = _Includer(faults, texts, load_request.encoding)
+    settings = includer.add_file(load_request.path) if load_request.path else {}
+    settings |= includer.add(Source(TYPED, load_request.typed), Path())
+    expansion = Expansion(faults, load_request.encoding)
     statements = expand(includer.statements, sources, expansion)
-    if recipe.path and not statements and not faults.found:
+    if load_request.path and not statements and not faults.found:
         hint = "a rule reads `if sky is overcast then rain {cf 0.7}`"
-        faults.add("empty", Span(includer.sources[0], 0, 0), None, f"{recipe.path} holds no rules", hint)
+        faults.add(
+            "empty", Span(includer.sources[0], 0, 0), None, f"{load_request.path} holds no rules", hint
+        )
 
     def every(kind: type[Wanted]) -> tuple[Wanted, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))
 
     names = Names(statements, sources, faults, includer.currency())
     base = RuleBase(
-        recipe=recipe,
+        load_request=load_request,
         files=tuple(dict.fromkeys([*includer.files, *expansion.files])),
         sources=tuple(includer.sources),
         statements=tuple(statements),
         title=settings.get("title", ""),
-        calculus=recipe.options.calculus or settings.get("calculus") or implied_calculus(statements, names),
-        strategy=recipe.options.questions or settings.get("questions", Strategy.NEEDED),
+        calculus=load_request.options.calculus
+        or settings.get("calculus")
+        or implied_calculus(statements, names),
+        strategy=load_request.options.questions or settings.get("questions", Strategy.NEEDED),
         threshold=settings.get("threshold", DEFAULT_THRESHOLD),
-        enough=recipe.options.enough or settings.get("enough"),
+        enough=load_request.options.enough or settings.get("enough"),
         variables=names.variables,
         goals=_declared_goals(every(Goal), names) or _implied_goals(statements, names),
         exclusive=_exclusive(every(Goal), expansion.tables, names),
@@ -158,7 +164,7 @@ def read_rulebase(recipe: Recipe, faults: Faults, sources: Sources, texts: Texts
         decision_tables=tuple(expansion.tables),
         decisions=every(Decision),
         refusals=every(Refusal),
-        today=(recipe.options.today or date.today()) if names.reads_today else None,
+        today=(load_request.options.today or date.today()) if names.reads_today else None,
     )
     check_weights(base, faults)
     check_tables(base, faults)

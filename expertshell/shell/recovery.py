@@ -5,7 +5,7 @@ from collections.abc import Callable
 from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError, counted
 from expertshell.inference.network import load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.commands.consulting import going_on, tell_of_saved_day, warn_of_misfits
 from expertshell.shell.output import error_lines
 from expertshell.shell.state import Shell
@@ -19,10 +19,12 @@ def offer_to_recover(shell: Shell, journal: Journal, ask: Callable[[str], bool |
     A shell that was started on a rule file offers only the answers to that file, and mentions the others.
     """
     for found in abandoned(shell.notify):
-        name = found.recipe.path.stem if found.recipe.path else "typed rules"
+        name = found.load_request.path.stem if found.load_request.path else "typed rules"
         answers = counted(len(found.answers), "unsaved answer")
         summary = f"Found {answers} to {name}, from {found.changed:%Y-%m-%d %H:%M}."
-        is_other_file = shell.current and not _is_same_file(shell.current.base.recipe, found.recipe)
+        is_other_file = shell.current and not _is_same_file(
+            shell.current.base.load_request, found.load_request
+        )
         # A recording would be written over with what was found.
         if is_other_file or shell.record:
             shell.notify(f"{summary} To go on there, start `expertshell` by itself.")
@@ -44,17 +46,19 @@ def offer_to_recover(shell: Shell, journal: Journal, ask: Callable[[str], bool |
             return
 
 
-def _is_same_file(one: Recipe, other: Recipe) -> bool:
+def _is_same_file(one: LoadRequest, other: LoadRequest) -> bool:
     return one.path is not None and other.path is not None and one.path.resolve() == other.path.resolve()
 
 
 def _recover(shell: Shell, journal: Journal, found: Abandoned) -> None:
     """Make the abandoned dialog the shell's own, under the rule file as it is now."""
-    recipe = found.recipe
+    load_request = found.load_request
     if shell.current:
         # What the command line chose wins, as with `consult --resume`.
-        recipe = recipe._replace(options=shell.current.base.recipe.options.over(recipe.options))
-    consultation = Consultation(load(recipe))
+        load_request = load_request._replace(
+            options=shell.current.base.load_request.options.over(load_request.options)
+        )
+    consultation = Consultation(load(load_request))
     misfits = []
     for name, text, was_asked in found.answers:
         try:

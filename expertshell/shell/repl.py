@@ -289,7 +289,7 @@ class Repl:
     def _answer(self, question: Variable, text: str) -> None:
         """Parse an answer and commit it, or hold it back until "How sure?" is answered."""
         try:
-            answer = parse_answer(question, text, self.shell.consultation.base.recipe.notation)
+            answer = parse_answer(question, text, self.shell.consultation.base.load_request.notation)
         except ExpertShellError as error:
             self._refused = True
             if "did you mean" not in error.help and (hint := registry.suggest(text.partition(" ")[0], 0.7)):

@@ -11,7 +11,7 @@ from expertshell.consultation.session import Consultation
 from expertshell.errors import ExpertShellError
 from expertshell.files.notation import PLAIN, Notation
 from expertshell.files.text import STDIN
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell import registry
 from expertshell.shell.library import Library
 from expertshell.shell.output import Line, Screen, error_lines, line, plain, to_json
@@ -43,23 +43,25 @@ class Shell:
         self.models = Library()
         self.confirm: Callable[[str], bool] | None = None  # set where someone is there to ask
 
-    def recipe(self, command: str) -> Recipe:
+    def load_request(self, command: str) -> LoadRequest:
         """How to read the loaded rules again, for a command that was given none."""
-        if self.current is None or self.current.base.recipe.path == STDIN:
+        if self.current is None or self.current.base.load_request.path == STDIN:
             raise ExpertShellError(f"`{command}` needs RULES", f"name a file, as in `{command} my.rules`")
-        return self.current.base.recipe
+        return self.current.base.load_request
 
-    def new_recipe(self, path: Path | None, options: Options, is_data_read: bool = False) -> Recipe:
+    def new_load_request(
+        self, path: Path | None, options: Options, is_data_read: bool = False
+    ) -> LoadRequest:
         """How to load rules under the command's options. Where data are read, --encoding is for those."""
         encoding = None if is_data_read else self.encoding
-        return Recipe(path, "", options._replace(today=self.today), encoding, self.notation or PLAIN)
+        return LoadRequest(path, "", options._replace(today=self.today), encoding, self.notation or PLAIN)
 
-    def amended(self, recipe: Recipe, options: Options) -> Recipe:
-        """The recipe of the loaded rules, with whatever the command's options change."""
-        return recipe._replace(
-            options=options._replace(today=self.today).over(recipe.options),
-            encoding=self.encoding or recipe.encoding,
-            notation=self.notation or recipe.notation,
+    def amended(self, load_request: LoadRequest, options: Options) -> LoadRequest:
+        """What the loaded rules came from, with whatever the command's options change."""
+        return load_request._replace(
+            options=options._replace(today=self.today).over(load_request.options),
+            encoding=self.encoding or load_request.encoding,
+            notation=self.notation or load_request.notation,
         )
 
     @property

@@ -22,7 +22,7 @@ from expertshell.errors import ExpertShellError, Notify
 from expertshell.files.notation import Notation
 from expertshell.files.text import STDIN
 from expertshell.inference.network import Network
-from expertshell.rulebase.base import Recipe, RuleBase
+from expertshell.rulebase.base import LoadRequest, RuleBase
 from expertshell.syntax import settings
 from expertshell.values.base import Answer
 
@@ -55,22 +55,22 @@ def _lock(file: BinaryIO, wait: bool) -> None:
     fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _recipe_data(base: RuleBase) -> dict[str, object]:
-    recipe = base.recipe
-    options = recipe.options._replace(today=base.today or recipe.options.today)
+def _request_data(base: RuleBase) -> dict[str, object]:
+    load_request = base.load_request
+    options = load_request.options._replace(today=base.today or load_request.options.today)
     return {
         # The next shell may start in another folder.
-        "path": str(recipe.path.absolute()) if recipe.path else None,
-        "typed": recipe.typed,
+        "path": str(load_request.path.absolute()) if load_request.path else None,
+        "typed": load_request.typed,
         "options": {name: str(value) for name, value in options._asdict().items() if value},
-        "encoding": recipe.encoding,
-        "notation": recipe.notation._asdict(),
+        "encoding": load_request.encoding,
+        "notation": load_request.notation._asdict(),
     }
 
 
-def _recipe_from(data: dict[str, Any]) -> Recipe:
+def _request_from(data: dict[str, Any]) -> LoadRequest:
     options = {name: settings.PARSERS[name](text) for name, text in data["options"].items()}
-    return Recipe(
+    return LoadRequest(
         path=Path(data["path"]) if data["path"] else None,
         typed=str(data["typed"]),
         options=settings.Options(**options),
@@ -92,7 +92,7 @@ class Journal:
 
     def keep(self, consultation: Consultation) -> bool:
         """Bring the file up to date with the consultation, and say whether that worked."""
-        if consultation.base.recipe.path == STDIN:  # such rules cannot be loaded again
+        if consultation.base.load_request.path == STDIN:  # such rules cannot be loaded again
             self.discard()
             return False
         if self._network is consultation.network and self._answers == consultation.answers:
@@ -123,7 +123,7 @@ class Journal:
         file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
         try:
             _lock(file, wait=True)
-            _append(file, [_recipe_data(consultation.base), *_answer_lines(consultation, without={})])
+            _append(file, [_request_data(consultation.base), *_answer_lines(consultation, without={})])
         except BaseException:
             _remove(file)
             raise
@@ -171,7 +171,7 @@ class Abandoned(NamedTuple):
 
     file: BinaryIO
     changed: datetime
-    recipe: Recipe
+    load_request: LoadRequest
     answers: list[KeptAnswer]
 
     def remove(self) -> None:
@@ -215,4 +215,4 @@ def _read(file: BinaryIO) -> Abandoned | None:
         KeptAnswer(str(line["name"]), str(line["text"]), bool(line["was_asked"])) for line in lines[1:]
     ]
     changed = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime)
-    return Abandoned(file, changed, _recipe_from(lines[0]), answers)
+    return Abandoned(file, changed, _request_from(lines[0]), answers)

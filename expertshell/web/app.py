@@ -71,7 +71,7 @@ def dialog_file(served: Served, body: bytes) -> Response:
         visit.question = visit.consultation.question
         return _html(served, visit)
     # Written as if beside the rules, it names their file and no folder; written elsewhere, an example's name.
-    rules = (served.base.recipe.path or _HERE).resolve()
+    rules = (served.base.load_request.path or _HERE).resolve()
     folder = _HERE if rules.parent == examples.FOLDER.resolve() else rules.parent
     # NAME.dialog.yaml would replace the author's tests there.
     name = f"{served.base.name}-answers{examples.DIALOG}"

@@ -36,7 +36,7 @@ class Served(Shared):
         self.questions = {each.name: each for each in self.base.questions.values()}
         self._alternatives = Alternatives(network)
         texts = [source.text for source in self.base.sources]
-        self.edition = sha256(ascii([texts, self.base.recipe.options]).encode()).hexdigest()[:16]
+        self.edition = sha256(ascii([texts, self.base.load_request.options]).encode()).hexdigest()[:16]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Served, (self.network,)
@@ -121,7 +121,7 @@ def restored(served: Served, form: Form) -> Visit:
 def submitted(served: Served, form: Form) -> Visit:
     """Act on the button that was pressed in a form, and return what to show next."""
     visit, action = restored(served, form), _one(form, "do")
-    consultation, notation = visit.consultation, served.base.recipe.notation
+    consultation, notation = visit.consultation, served.base.load_request.notation
     entry = Entry(tuple(filter(str.strip, form.get("value", ()))), _one(form, "sure", Entry().sure))
     if changing := served.questions.get(_one(form, "change")):
         visit.question = changing

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from expertshell.authoring.checks import check
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from tests.benchmarks.harness import Row, race
 
 
@@ -79,5 +79,5 @@ def rows():
             ]
             yield Row(f"`check`, 10,000 rules: {name}", elapsed, 5)
         texts = {path: "\n".join(layers(1_000)[0])}
-        (elapsed,) = race(lambda: check(Recipe(path), texts))
+        (elapsed,) = race(lambda: check(LoadRequest(path), texts))
         yield Row("Checking unsaved text, 1,000 rules", elapsed, 0.2)

@@ -16,7 +16,7 @@ import clips
 import expertshell
 from expertshell.consultation.session import Consultation
 from expertshell.inference.network import load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.commands import declare_all
 from expertshell.shell.output import Screen
 from expertshell.shell.repl import Repl
@@ -75,7 +75,7 @@ class Workload:
         return {name: each if self.random.random() < 0.85 else -each for name, each in sure.items()}
 
     def load_ours(self, strategy=None):
-        return load(Recipe(self.ours, options=Options(questions=strategy)))
+        return load(LoadRequest(self.ours, options=Options(questions=strategy)))
 
     def load_theirs(self):
         environment = clips.Environment()

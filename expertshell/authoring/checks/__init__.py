@@ -7,7 +7,7 @@ from expertshell.authoring.checks import firing, habits, repeats, spelling, tabl
 from expertshell.authoring.checks.logic import Logic
 from expertshell.errors import Diagnostic, FaultyFileError, in_reading_order
 from expertshell.inference.network import load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.rulebase.loader import NO_TEXTS, Texts
 from expertshell.syntax.faults import Faults
 
@@ -20,17 +20,17 @@ class Report(NamedTuple):
     unfinished: Sequence[str] = ()
 
 
-def check(recipe: Recipe, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
-    return report_on(recipe, texts).diagnostics
+def check(load_request: LoadRequest, texts: Texts = NO_TEXTS) -> list[Diagnostic]:
+    return report_on(load_request, texts).diagnostics
 
 
-def report_on(recipe: Recipe, texts: Texts = NO_TEXTS) -> Report:
+def report_on(load_request: LoadRequest, texts: Texts = NO_TEXTS) -> Report:
     """The errors, or the warnings if there is no error. `texts` stands in for files on disk.
 
-    Raises ExpertShellError only if the recipe's own file cannot be read.
+    Raises ExpertShellError only if the requested file cannot be read.
     """
     try:
-        network = load(recipe, texts)
+        network = load(load_request, texts)
     except FaultyFileError as error:
         # Warnings about what is left of a broken file would often be false.
         return Report(error.diagnostics, [])

@@ -215,7 +215,7 @@ class Trials:
     def as_options(self, answers: Answers) -> str:
         """The answers as options of `run`, such as `--set age=4`, quoted for the prompt or a shell."""
         base = self.logic.base
-        words = ["--calculus", base.calculus] if base.recipe.options.calculus else []
+        words = ["--calculus", base.calculus] if base.load_request.options.calculus else []
         words += ["--today", str(base.today)] if base.today else []
         for key, variable in base.questions.items():
             if key in answers:

@@ -13,7 +13,7 @@ from expertshell.authoring.editing.projects import Project
 from expertshell.authoring.editing.tables import occurrences, table_statements
 from expertshell.errors import ExpertShellError, Span
 from expertshell.inference.sources import SOURCES
-from expertshell.rulebase.base import Fact, Recipe, Variable
+from expertshell.rulebase.base import Fact, LoadRequest, Variable
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.rulebase.placeholders import placeholders, texts_of
 from expertshell.rulebase.reads import ExpressionChecker
@@ -134,7 +134,7 @@ class Reading:
 
     def __init__(self, project: Project) -> None:
         self.project, self.faults = project, Faults()
-        self.base = read_rulebase(Recipe(project.root), self.faults, SOURCES, project.texts)
+        self.base = read_rulebase(LoadRequest(project.root), self.faults, SOURCES, project.texts)
         self.paths = {source: Path(source.name).resolve() for source in self.base.sources}
         self._tables = {table.span: table for table in self.base.decision_tables}
 

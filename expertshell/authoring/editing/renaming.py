@@ -8,7 +8,7 @@ from pathlib import Path
 from expertshell.authoring.editing.mentions import TABLE_WORDS, Mention, Reading, references, spelled
 from expertshell.errors import ExpertShellError
 from expertshell.files import examples
-from expertshell.files.text import source_of
+from expertshell.files.text import refuse_to_change_dmn, source_of
 from expertshell.inference.sources.markov import MarkovModels, model_in
 from expertshell.rulebase.answers import parse_answer
 from expertshell.rulebase.base import Fact
@@ -41,6 +41,7 @@ def renamable(symbol: Fact, readings: Sequence[Reading]) -> list[Mention]:
             "rename it by hand, there and in the rules",
         )
     for path in {each.path for each in mentions}:
+        refuse_to_change_dmn(path)
         if path.is_relative_to(examples.FOLDER.resolve()):
             raise ExpertShellError(
                 f"this would change the shipped example {path.name}", "work on a copy of it"

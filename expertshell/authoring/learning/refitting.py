@@ -251,7 +251,7 @@ def _own_source(network: Network, target: Target, effects: list[Effect]) -> Sour
             f"no rule of {base.name} gives `{name}` a weight",
             "give each rule to be fitted a first guess, such as `{cf 0.5}`",
         )
-    own_name = str(base.recipe.path) if base.recipe.path else TYPED
+    own_name = str(base.load_request.path) if base.load_request.path else TYPED
     for effect in weighted:
         if isinstance(effect.origin, Rule) and effect.origin.heading:
             raise ExpertShellError(

@@ -62,7 +62,7 @@ def batch(
     from expertshell.inference.overruling import overruled, overruling_notice
     from expertshell.shell.commands.cases import open_cases
 
-    network = load(shell.new_recipe(rules, Options(calculus), is_data_read=True))
+    network = load(shell.new_load_request(rules, Options(calculus), is_data_read=True))
     paths = [output, rejects] if rejects else [output]
     for path in paths:
         check_output(path, [table, *network.base.files])

@@ -11,7 +11,7 @@ from expertshell.errors import Diagnostic, ExpertShellError, Severity, counted, 
 from expertshell.files import examples
 from expertshell.files.rewriting import gather
 from expertshell.inference.sources import SOURCES
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.rulebase.tables.grids import SheetSource
 from expertshell.shell.commands import parameters as take
@@ -47,13 +47,15 @@ def check_rules(
     sampled: list[str] = []
     unfinished: list[str] = []
     options = Options(calculus)
-    recipes: list[Recipe] = []
+    load_requests: list[LoadRequest] = []
     for name in names or [None]:
         with shell.surviving(unreadable):
-            recipes += [shell.recipe("check")] if name is None else _recipes(name, shell.encoding)
-    for recipe in recipes:
+            load_requests += (
+                [shell.load_request("check")] if name is None else _load_requests(name, shell.encoding)
+            )
+    for load_request in load_requests:
         with shell.surviving(unreadable):
-            report = report_on(shell.amended(recipe, options))
+            report = report_on(shell.amended(load_request, options))
             sampled += report.sampled
             unfinished += report.unfinished
             for each in report.diagnostics:
@@ -72,15 +74,15 @@ def check_rules(
     )
 
 
-def _recipes(name: str, encoding: str | None) -> list[Recipe]:
+def _load_requests(name: str, encoding: str | None) -> list[LoadRequest]:
     """Of a folder, the files that no other there includes: alone, those may lack names."""
     paths = [file.path for file in gather([name], examples.RULES, "rule files")]
     reads: dict[Path, set[Path]] = {path: set() for path in paths}
     for path in paths if len(paths) > 1 else ():
         with suppress(ExpertShellError):
-            reads[path] = {*read_rulebase(Recipe(path, encoding=encoding), Faults(), SOURCES).files}
+            reads[path] = {*read_rulebase(LoadRequest(path, encoding=encoding), Faults(), SOURCES).files}
     return [
-        Recipe(path)
+        LoadRequest(path)
         for path, own in reads.items()
         if not own or not any(own < other for other in reads.values())
     ]

@@ -14,7 +14,7 @@ from expertshell.files.text import STDIN, read_source, refuse_sheet, refuse_to_r
 from expertshell.inference.evaluation import accepted
 from expertshell.inference.network import load, under
 from expertshell.rulebase.answers import parse_settings
-from expertshell.rulebase.base import Recipe, RuleBase
+from expertshell.rulebase.base import LoadRequest, RuleBase
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.commands import saving
 from expertshell.shell.library import DATA_SUFFIXES
@@ -108,15 +108,15 @@ def consult(
 
         saved = dialogs.parse_dialog(read_source(resume, shell.encoding), resume)
         consultation, misfits = replay.resume(
-            saved, shell.new_recipe(rules, options, is_data_read=True), perform
+            saved, shell.new_load_request(rules, options, is_data_read=True), perform
         )
         tell_of_saved_day(shell, consultation)
     elif rules is not None:
-        consultation = Consultation(load(shell.new_recipe(rules, options)))
+        consultation = Consultation(load(shell.new_load_request(rules, options)))
     else:
-        recipe = shell.consultation.base.recipe
-        amended = shell.amended(recipe, options)
-        network = shell.consultation.network if amended == recipe else load(amended)
+        load_request = shell.consultation.base.load_request
+        amended = shell.amended(load_request, options)
+        network = shell.consultation.network if amended == load_request else load(amended)
         consultation, misfits = shell.consultation.moved_to(network)
     restored = dict(consultation.answers)
     if given:
@@ -156,11 +156,11 @@ def run(shell: Shell, rules: Path | None, calculus: Calculus | None, given: tupl
     Without RULES, the loaded rules and answers are used, and stay as they are.
     """
     if rules is not None:
-        network, answers = load(shell.new_recipe(rules, Options(calculus))), {}
+        network, answers = load(shell.new_load_request(rules, Options(calculus))), {}
     else:
         network, answers = shell.consultation.network, shell.consultation.answers
         if shell.today or shell.notation:
-            network = load(shell.amended(network.base.recipe, Options()))
+            network = load(shell.amended(network.base.load_request, Options()))
         network = under(calculus, network.base) if calculus else network
     evaluation = accepted(network, answers | _given(network.base, given))
     return Result(dialog.result(evaluation, ""), lambda: outcome.result_data(evaluation))
@@ -186,7 +186,7 @@ def load_file(
     if rules.suffix.lower() in DATA_SUFFIXES:
         return shell.models.load(shell, rules)
     refuse_sheet(rules, shell.sheet)
-    network = load(shell.new_recipe(rules, Options(calculus, questions, enough)))
+    network = load(shell.new_load_request(rules, Options(calculus, questions, enough)))
     _begin(shell, Consultation(network), asking=False)
     return _loaded(shell.consultation)
 
@@ -203,8 +203,8 @@ def _loaded(consultation: Consultation) -> Result:
     return Result(dialog.heading(base) + kept, lambda: data)
 
 
-def _move(shell: Shell, recipe: Recipe) -> Consultation:
-    network = load(recipe)
+def _move(shell: Shell, load_request: LoadRequest) -> Consultation:
+    network = load(load_request)
     shell.current, misfits = shell.current.moved_to(network) if shell.current else (Consultation(network), [])
     warn_of_misfits(shell, misfits)
     return shell.current
@@ -217,15 +217,15 @@ def reload(shell: Shell, path: Path | None = None) -> Result:
 
     Rules that were typed at the prompt are dropped.
     """
-    recipe = Recipe() if path and not shell.current else shell.consultation.base.recipe
-    if (path := path or recipe.path) in (None, STDIN):
+    load_request = LoadRequest() if path and not shell.current else shell.consultation.base.load_request
+    if (path := path or load_request.path) in (None, STDIN):
         raise ExpertShellError("these rules have no file", "`load` one, or `edit my.rules`")
-    is_loaded_file = path and recipe.path and path.resolve() == recipe.path.resolve()
-    encoding = shell.encoding or (recipe.encoding if is_loaded_file else None)
-    consultation = _move(shell, recipe._replace(path=path, typed="", encoding=encoding))
-    if recipe.typed:
+    is_loaded_file = path and load_request.path and path.resolve() == load_request.path.resolve()
+    encoding = shell.encoding or (load_request.encoding if is_loaded_file else None)
+    consultation = _move(shell, load_request._replace(path=path, typed="", encoding=encoding))
+    if load_request.typed:
         shell.notify("Dropped what was typed at the prompt:")
-        shell.tell([line(text, indent=2) for text in recipe.typed.splitlines()])
+        shell.tell([line(text, indent=2) for text in load_request.typed.splitlines()])
     return _loaded(consultation)
 
 
@@ -238,7 +238,7 @@ def edit(shell: Shell, file: Path | None) -> Result:
     A shipped example is first copied to the current folder.
     """
     base = None if file and not shell.current else shell.consultation.base
-    path = file or (base and base.recipe.path)
+    path = file or (base and base.load_request.path)
     if not path or path == STDIN:
         raise ExpertShellError("these rules have no file", "name one, as in `edit my.rules`")
     if base and path.parent == examples.FOLDER:
@@ -255,7 +255,7 @@ def edit(shell: Shell, file: Path | None) -> Result:
         click.edit(filename=str(path.absolute()))
     except click.ClickException as error:
         raise ExpertShellError(error.message, "set $EDITOR to your editor") from None
-    included = base and base.recipe.path and file and path.resolve() in base.files
+    included = base and base.load_request.path and file and path.resolve() in base.files
     try:
         return reload(shell, None if included else path)
     except ExpertShellError:
@@ -265,14 +265,14 @@ def edit(shell: Shell, file: Path | None) -> Result:
 
 def add_typed(shell: Shell, text: str) -> list[Line]:
     """Try a statement on top of the loaded rules."""
-    recipe = shell.current.base.recipe if shell.current else Recipe()
+    load_request = shell.current.base.load_request if shell.current else LoadRequest()
     keyword, _, value = text.partition(" ")
     if keyword.lower() in Options._fields:
         chosen = {keyword.lower(): settings.PARSERS[keyword.lower()](value.strip())}
-        recipe = recipe._replace(options=recipe.options._replace(**chosen))
+        load_request = load_request._replace(options=load_request.options._replace(**chosen))
     else:
-        recipe = recipe._replace(typed=f"{recipe.typed}{text}\n")
-    consultation = _move(shell, recipe)
+        load_request = load_request._replace(typed=f"{load_request.typed}{text}\n")
+    consultation = _move(shell, load_request)
     message = f"Now {dialog.summary(consultation.base)}."
     if not shell.asking:
         message += " `consult` asks the questions."

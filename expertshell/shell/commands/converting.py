@@ -7,7 +7,7 @@ import click
 from expertshell.errors import ExpertShellError
 from expertshell.files.text import is_dmn, write_text
 from expertshell.inference.network import load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Result, line
 from expertshell.shell.registry import Section, command
@@ -27,7 +27,7 @@ def convert(shell: Shell, file: Path, output: Path | None, force: bool) -> Resul
     if not is_dmn(file):
         raise ExpertShellError(f"{file} is no file that `convert` takes", "it takes a `.dmn` file")
     # Loading finds every fault, so that no rules are written that would not run.
-    text = format_text(load(Recipe(file)).base.sources[0].text, str(file))
+    text = format_text(load(LoadRequest(file)).base.sources[0].text, str(file))
     if output is None:
         return Result(map(line, text.splitlines()), lambda: {"rules": text})
     if output.is_file() and not force and not (shell.confirm and shell.confirm(f"Replace {output}?")):

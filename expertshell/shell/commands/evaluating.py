@@ -48,7 +48,7 @@ def evaluate(
     from expertshell.api.learning import score
     from expertshell.api.rules import Rules
 
-    network = load(shell.new_recipe(rules, Options(calculus, questions, enough), is_data_read=True))
+    network = load(shell.new_load_request(rules, Options(calculus, questions, enough), is_data_read=True))
     scored = score(
         Rules(network),
         table,

@@ -12,7 +12,7 @@ from expertshell.files import examples
 from expertshell.files.rewriting import gather, needs_converting, rewrite
 from expertshell.files.text import STDIN, read_source, refuse_to_change_dmn
 from expertshell.inference.sources import SOURCES
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.rulebase.loader import read_rulebase
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, line
@@ -103,8 +103,8 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
 
     # Not compiled, so that a loop of rules can be looked at.
     faults = Faults()
-    recipe = Recipe(rules) if rules else shell.recipe("graph")
-    base = read_rulebase(shell.amended(recipe, Options()), faults, SOURCES)
+    load_request = LoadRequest(rules) if rules else shell.load_request("graph")
+    base = read_rulebase(shell.amended(load_request, Options()), faults, SOURCES)
     if faults.found:
         raise FaultyFileError(faults.found)
     outline = Outline(base)
@@ -129,4 +129,4 @@ def graph(shell: Shell, rules: Path | None, style: str, goal: str | None, whole:
 def _mark_as_utf8(consultation: Consultation) -> None:
     """So that `reload` reads the rules as they now are."""
     base = consultation.base
-    consultation.base = replace(base, recipe=base.recipe._replace(encoding=None))
+    consultation.base = replace(base, load_request=base.load_request._replace(encoding=None))

@@ -79,7 +79,7 @@ def learn(
     from expertshell.api.rules import Rules
     from expertshell.authoring.learning import checksum
 
-    network = load(shell.new_recipe(refit, Options(), is_data_read=True)) if refit else None
+    network = load(shell.new_load_request(refit, Options(), is_data_read=True)) if refit else None
     if output:
         # A name that will be refused should not cost the time of learning first.
         check_output(output, [table, *(network.base.files if network else ())])

@@ -14,7 +14,7 @@ from expertshell.files import examples
 from expertshell.files.rewriting import FoundFile, gather, rewrite
 from expertshell.files.text import name_of, read_source, refuse_to_replace, write_text
 from expertshell.inference.network import Network, load
-from expertshell.rulebase.base import Recipe
+from expertshell.rulebase.base import LoadRequest
 from expertshell.shell.commands import parameters as take
 from expertshell.shell.output import Line, Result, diagnostic_lines, error_lines, line
 from expertshell.shell.registry import ArgumentType, Section, command
@@ -128,10 +128,10 @@ def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple
     inputs = {file.path for file in files}
 
     @cache
-    def loaded(recipe: Recipe) -> Network:
-        inputs.update([recipe.path] if recipe.path else ())
+    def loaded(load_request: LoadRequest) -> Network:
+        inputs.update([load_request.path] if load_request.path else ())
         # The rules that a dialog refers to are UTF-8, whatever the dialog is.
-        network = load(recipe._replace(encoding=shell.encoding if recipe.path == rules else None))
+        network = load(load_request._replace(encoding=shell.encoding if load_request.path == rules else None))
         inputs.update(network.base.files)
         return network
 
@@ -140,14 +140,14 @@ def _play_all(shell: Shell, files: list[FoundFile], rules: Path | None) -> tuple
         try:
             source = read_source(each.file.path, shell.encoding)
             each.dialog = dialog = dialogs.parse_dialog(source, each.file.path)
-            each.network = loaded(dialog.recipe(rules))
+            each.network = loaded(dialog.load_request(rules))
             each.outcomes = list(playing.replay(dialog, each.network, perform))
         except ExpertShellError as error:
             each.error = error
             continue
         try:
             if rules:
-                before = playing.replay(dialog, loaded(dialog.recipe()), perform)
+                before = playing.replay(dialog, loaded(dialog.load_request()), perform)
                 each.outcomes = list(map(playing.compared, before, each.outcomes))
         except ExpertShellError:
             shell.notify(f"{each.name}: its own rules do not load, so only its saved values are compared")

@@ -80,8 +80,8 @@ def save(shell: Shell, file: Path | None) -> Result:
     write = recording(shell, path)
     may_replace(shell, path)
     write(shell.consultation)
-    if encoding := shell.consultation.base.recipe.encoding:
-        rules = shell.consultation.base.recipe.path
+    if encoding := shell.consultation.base.load_request.encoding:
+        rules = shell.consultation.base.load_request.path
         shell.notify(
             f"To resume or replay it, first make the rules UTF-8: `fmt --encoding {encoding} {rules}`."
         )

@@ -52,7 +52,7 @@ def serve(
         from expertshell.web.server import Listener
     if rules == STDIN:
         raise ExpertShellError("rules from stdin cannot be served", "put them in a file")
-    network = load(shell.new_recipe(rules, Options(calculus, questions, enough)))
+    network = load(shell.new_load_request(rules, Options(calculus, questions, enough)))
     listener = Listener(host, port)
     with listener.socket:
         if not listener.is_loopback:
