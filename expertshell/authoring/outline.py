@@ -210,6 +210,6 @@ class _Drawing:
         facts = [
             listing(variable.choices.values(), "or") * (not fact[1]),
             "" if prior is None else f"prior {prior:g}",
-            "asked" * bool(variable.question),
+            "asked" if variable.question else "",
         ]
         return "; ".join(filter(None, facts))

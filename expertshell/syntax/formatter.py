@@ -64,7 +64,7 @@ def _between(gap: str, is_first: bool, is_last: bool) -> list[str]:
     for row in rows[not is_first :]:
         attached = attached and row.find("#") > len(margin)
         if comment := _comment(row):
-            lines.append(INDENT * attached + comment)
+            lines.append(INDENT + comment if attached else comment)
         elif lines[-1] if lines else not is_first:
             lines.append("")
     return lines[:-1] if is_last and lines[-1:] == [""] else lines

@@ -111,7 +111,7 @@ def lines_of(pieces: list[Piece]) -> Iterator[str]:
     rows = [part for part in parts if part[0].type == "CELLS"]
     for part in parts[: len(parts) - len(rows)]:
         if part[0].type in ("_IF", "_ELSE"):
-            yield from _wrapped(part, INDENT * (opener == "RULE"), INDENT)
+            yield from _wrapped(part, INDENT if opener == "RULE" else "", INDENT)
         else:
             yield from _wrapped(part, INDENT, INDENT * 2)
     yield from _aligned(rows, [cells_of(row[0].text) for row in rows])

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from tests.benchmarks.harness import Row, timed
 
 BARE = [sys.executable, "-c", "import numpy, lark, prompt_toolkit"]
 ROUNDS, SLOWEST = 3, 5
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 # A line that starts with `>` is typed into a consultation. In each round they run in this order.
 LINES = """
@@ -49,6 +52,8 @@ serve weather --port 0
 > exit
 check weather
 fmt weather.rules
+convert fee.dmn -o fee.rules
+consult news2
 graph weather
 replay weather
 learn days.csv --target tomorrow -o out.rules
@@ -116,6 +121,7 @@ def write_inputs(folder):
             for walk in range(10)
             for _ in range(5)
         ],
+        "fee.dmn": [re.search(r"```xml fee.dmn\n(.*?)```", (DOCS / "dmn.md").read_text(), re.DOTALL)[1]],
         "matrix.csv": [",sun,rain", "sun,0.9,0.1", "rain,0.5,0.5"],
         "links.mtx": ["%%MatrixMarket matrix coordinate pattern general", "3 3 3", "1 2", "2 3", "3 1"],
     }
