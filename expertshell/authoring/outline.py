@@ -208,7 +208,7 @@ class _Drawing:
     def _about(self, fact: Fact) -> str:
         variable, prior = self.base.variables[fact[0]], self.base.probability_prior(fact)
         facts = [
-            listing(variable.choices.values(), "or") * (not fact[1]),
+            "" if fact[1] else listing(variable.choices.values(), "or"),
             "" if prior is None else f"prior {prior:g}",
             "asked" if variable.question else "",
         ]

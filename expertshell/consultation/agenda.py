@@ -112,8 +112,8 @@ class Planner:
     def _bounds(self, case: Cases, unanswered: list[str]) -> tuple[Mask, Array, Array]:
         """The rows of the answers that may still come, and each row's lower and upper bound.
 
-        A question whose `when` can no longer hold is dropped. That may rule out others, so this repeats until
-        none is dropped.
+        A question whose `when` can no longer hold is dropped. That may rule out others, so unless the bounds
+        have already allowed for it, this repeats until none is dropped.
         """
         inputs, askable = self.wiring.inputs, self.wiring.askable
         while True:
@@ -122,6 +122,9 @@ class Planner:
             low, high = self.network.bound(case, open_rows, gated=True)
             possible = [key for key in unanswered if key not in askable or high[askable[key]] > 0]
             if len(possible) == len(unanswered):
+                return open_rows, low, high
+            if self.network.closes_questions_in_time:
+                open_rows[_rows_of(inputs, set(unanswered).difference(possible))] = False
                 return open_rows, low, high
             unanswered = possible
 

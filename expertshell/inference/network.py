@@ -149,6 +149,11 @@ class Network:
         return steps, {number: np.array(pairs).T for number, pairs in found.items()}
 
     @property
+    def closes_questions_in_time(self) -> bool:
+        """Whether a gated `bound` closes each question that cannot be asked before anything reads it."""
+        return self._gated[0] is not self.steps
+
+    @property
     def chunk(self) -> int:
         """How many cases to evaluate at once. A deep network has small steps, which need more to pay."""
         cells = min(max(CHUNK_CELLS, _STEP_CELLS * len(self.steps)), 16 * CHUNK_CELLS)

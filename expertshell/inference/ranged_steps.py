@@ -52,6 +52,9 @@ class Prospect(NamedTuple):
 
 
 def _where(condition: Mask, then: Prospect, otherwise: Prospect) -> Prospect:
+    # Most steps have few nodes, which often all take the same side.
+    if (count := np.count_nonzero(condition)) in (0, condition.size):
+        return then if count else otherwise
     return Prospect._make(np.where(condition, *pair) for pair in zip(then, otherwise, strict=True))
 
 

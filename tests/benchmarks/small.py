@@ -1,8 +1,8 @@
 """Every command on a lecture-sized input, each time as on its very first run, beside a bare import."""
 
 import os
-import shutil
 import re
+import shutil
 import statistics
 import subprocess
 import sys
