@@ -138,8 +138,8 @@ def test_every_command_that_reads_a_file_takes_the_option():
     for name, command in registry.COMMANDS.items():
         params = command.parser.params
         if any(getattr(each.type, "suffixes", ()) for each in params) and name not in ("save", "report"):
-            # Mail names its own encoding.
-            assert name.startswith("spam") or "encoding" in [each.name for each in params], name
+            # Mail and XML name their own encoding.
+            assert name.startswith(("spam", "convert")) or "encoding" in [each.name for each in params], name
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
