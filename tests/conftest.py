@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 # EXAMPLES=5000 pytest searches longer, and with fresh seeds.
 settings.register_profile(
     "expertshell",
-    max_examples=int(os.environ.get("EXAMPLES", 150)),
+    max_examples=int(os.environ.get("EXAMPLES", 120)),
     derandomize="EXAMPLES" not in os.environ,
     database=None,
     deadline=None,

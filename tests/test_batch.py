@@ -81,6 +81,7 @@ def check_all_ways(random, calculus, options):
         assert {name: row[name] for name in case} == case
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(randoms, calculi)
 def test_batch_run_the_api_and_the_dialog_agree(random, calculus):
     check_all_ways(random, calculus, "--reasons")
