@@ -318,3 +318,17 @@ def test_flip_finds_a_narrow_band():
     text = 'ask n "n?" whole number\ntable t\n| n | then band |\n| 7013 | rare |\n| else | usual |'
     (flip,) = expertshell.loads(text).evaluate({"n": 3}).flip().found
     assert flip.changes == {"n": "7013"}
+
+
+def test_not_holds_for_a_concluded_name_that_has_none_of_its_values():
+    text = """
+    table bands
+      | n   | then band |
+      | 1   | high      |
+      | 2   | low       |
+    table fees
+      | band     | then fee |
+      | high     | 9        |
+      | not high | 4        |
+    """
+    assert [result(text, n=n).results["fee"] for n in (1, 2, 3)] == [9, 4, 4]

@@ -172,9 +172,19 @@ class ChoiceInput(TableInput):
         return codes
 
 
-def _index(column: InputColumn, height: int, runs: dict[int, list[Run]], count: int) -> ColumnIndex:
-    """`runs` are the classes that each cell lists. A cell with `not` holds for the others."""
-    held = {cell: complement(own, count) if column.tests[cell].negated else own for cell, own in runs.items()}
+def _index(
+    column: InputColumn, height: int, runs: dict[int, list[Run]], count: int, may_have_none: bool = False
+) -> ColumnIndex:
+    """`runs` are the classes that each cell lists. A cell with `not` holds for the others.
+
+    If the name `may_have_none` of its values, as one that rules conclude may, `not high` holds then too.
+    """
+    held = dict(runs)
+    for cell, listed in runs.items():
+        if column.tests[cell].negated:
+            held[cell] = complement(listed, count)
+            if may_have_none:
+                held[cell].append((NO_VALUE, NO_VALUE))
     return ColumnIndex(column.cell_of_row[:height], held)
 
 
@@ -217,12 +227,7 @@ def _plain_input(
         cell: [(places[value.key],) * 2 for value in values if value.key in places]
         for cell, values in listing.items()
     }
-    # A name that rules conclude may have none of its values, and then `not high` holds.
-    index = _index(column, height, runs, len(places))
-    if not is_answer:
-        negated = {cell: [(NO_VALUE, NO_VALUE), *complement(own, len(places))] for cell, own in runs.items()}
-        held = {cell: negated[cell] if column.tests[cell].negated else own for cell, own in runs.items()}
-        index = ColumnIndex(column.cell_of_row[:height], held)
+    index = _index(column, height, runs, len(places), may_have_none=not is_answer)
     return ChoiceInput(column, rows, index, may_have_none=not is_answer), set(listing)
 
 

@@ -54,15 +54,13 @@ class TableLookup:
         self.level, self.graph = expressions.level, expressions.graph
         # A gate stands between an input and the lookup. While the input cannot change the outcome, the gate's
         # bounds are closed, so that the agenda does not ask about it.
-        self.gates = [
-            self.graph.new(op.TOTAL, *each.rows[:1] if _is_yes_no(self.graph, each) else each.rows)
-            for each in inputs
-        ]
+        self.gates = [self.graph.new(op.TOTAL, *each.rows) for each in inputs]
         self.rows: dict[int | str, int] = {}
         self.outcomes = lru_cache(REMEMBERED)(self._outcomes)
         self._by_code: dict[int, Any] = {}
 
     def add_rows(self, parts: Sequence[int | str], operands: list[int]) -> None:
+        """Give each part a row. They share one operand, so that one step computes them all."""
         operation = Operation(_LookupStep, self, rank=4)
         joined = self.graph.new(op.TOTAL, *operands, self.graph.constant(0.0))
         self.rows = {part: self.graph.new(operation, joined) for part in parts}
@@ -89,15 +87,19 @@ class TableLookup:
         return certain or frozenset[int]().union(*map(self._without_beaten, possible))
 
     def _without_beaten(self, cells: Cells) -> Cells:
+        """Of cells whose rows hold together, those that count. Among values, all do."""
         return cells
 
     def fill_case(self, values: Array) -> None:
+        """Write this lookup's rows for one case."""
         raise NotImplementedError
 
     def fill_cases(self, values: Array) -> None:
+        """Write them for a matrix with a column for each case."""
         raise NotImplementedError
 
     def bound_case(self, low: Array, high: Array) -> None:
+        """Write their lowest and highest values for one case, whatever is still answered."""
         raise NotImplementedError
 
     def grouped(self, values: Array, look_up: Any) -> tuple[list[Any], np.typing.NDArray[np.intp]]:
@@ -139,11 +141,3 @@ class TableLookup:
             if place not in found.deciding:
                 low[gate] = high[gate] = 0.0
         return states, found, any(is_open[place] for place in found.deciding)
-
-
-def _is_yes_no(graph: "Graph", table_input: TableInput) -> bool:
-    return len(table_input.rows) == 2 and graph.nodes[table_input.rows[1]] == (
-        op.NOT,
-        (table_input.rows[0],),
-        (),
-    )
